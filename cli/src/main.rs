@@ -1,0 +1,3 @@
+//! The `phasetime` command.
+
+fn main() {}

@@ -1,0 +1,37 @@
+//! Device timelines: how busy a queue or stream was.
+
+/// One queue or stream. Its span is its busy time plus its idle time.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Device {
+    /// The name in reports.
+    pub name: String,
+    /// How intervals were measured, such as `timestamps`, `events` or `drain`.
+    pub method: String,
+    /// About how much the measuring adds to each interval.
+    pub timer_cost_ns: u64,
+    /// How many intervals were recorded.
+    pub intervals: u64,
+    /// The length of their union.
+    pub busy_ns: u64,
+    /// The gaps between them.
+    pub idle_ns: u64,
+    /// Intervals that were asked for and could not be measured.
+    pub lost: u64,
+    /// Where the latest interval ended, on the device's clock. Only recording needs it.
+    pub frontier_ns: Option<u64>,
+}
+
+impl Device {
+    /// Adds an interval and returns the idle time before it. Intervals come in order of their
+    /// starts, which is what keeps the union in fixed memory.
+    pub fn add(&mut self, start_ns: u64, end_ns: u64) -> u64 {
+        let frontier_ns = self.frontier_ns.unwrap_or(start_ns);
+        let gap_ns = start_ns.saturating_sub(frontier_ns);
+        self.intervals += 1;
+        self.idle_ns = self.idle_ns.saturating_add(gap_ns);
+        self.busy_ns =
+            self.busy_ns.saturating_add(end_ns.saturating_sub(start_ns.max(frontier_ns)));
+        self.frontier_ns = Some(frontier_ns.max(end_ns));
+        gap_ns
+    }
+}

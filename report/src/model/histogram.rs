@@ -1,0 +1,145 @@
+//! Log-linear histograms of durations.
+
+/// The layout of a histogram over all of `u64` with `2^BITS` buckets an octave.
+#[derive(Clone, Copy, Debug)]
+pub struct Buckets<const BITS: u32>;
+
+impl<const BITS: u32> Buckets<BITS> {
+    /// The number of buckets.
+    pub const COUNT: usize = (65 - BITS as usize) << BITS;
+
+    /// The bucket that holds `value`.
+    #[inline(always)]
+    pub const fn index(value: u64) -> usize {
+        let shift = (value | 1 << BITS).ilog2() - BITS;
+        ((shift as usize) << BITS) + (value >> shift) as usize
+    }
+
+    /// The least and the greatest value in a bucket.
+    pub const fn bounds(index: usize) -> (u64, u64) {
+        let shift = (index >> BITS).saturating_sub(1);
+        let least = ((index - (shift << BITS)) as u64) << shift;
+        (least, least + ((1 << shift) - 1))
+    }
+
+    /// The value that stands for a bucket.
+    pub const fn middle(index: usize) -> u64 {
+        let (least, greatest) = Self::bounds(index);
+        least + (greatest - least) / 2
+    }
+}
+
+/// The recorder bins ticks to within 1.6%. Binning those again as nanoseconds, so that profiles
+/// from different clocks merge exactly, must keep the sum of both errors under 2%.
+type Fine = Buckets<8>;
+
+/// The distribution of some durations, with their exact extremes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Histogram {
+    /// (middle of the bucket, count), ascending, with no empty bucket.
+    buckets: Vec<(u64, u64)>,
+    min_ns: u64,
+    max_ns: u64,
+}
+
+impl Histogram {
+    /// Builds a histogram from (nanoseconds, count) pairs in any order, and the exact extremes.
+    pub fn from_parts(
+        counts: impl IntoIterator<Item = (u64, u64)>,
+        min_ns: u64,
+        max_ns: u64,
+    ) -> Self {
+        let counts = counts.into_iter().filter(|&(_, count)| count > 0);
+        let buckets: Vec<_> = counts.map(|(ns, count)| (bin(ns), count)).collect();
+        if buckets.is_empty() {
+            return Self::default();
+        }
+        Self { buckets: coalesce(buckets), min_ns, max_ns: max_ns.max(min_ns) }
+    }
+
+    /// Adds one duration.
+    pub fn add(&mut self, ns: u64) {
+        self.widen(ns, ns);
+        let value = bin(ns);
+        match self.buckets.binary_search_by_key(&value, |&(value, _)| value) {
+            Ok(at) => self.buckets[at].1 = self.buckets[at].1.saturating_add(1),
+            Err(at) => self.buckets.insert(at, (value, 1)),
+        }
+    }
+
+    /// Adds every duration of `other`, losing nothing.
+    pub fn merge(&mut self, other: &Self) {
+        if other.is_empty() {
+            return;
+        }
+        self.widen(other.min_ns, other.max_ns);
+        self.buckets.extend_from_slice(&other.buckets);
+        self.buckets = coalesce(std::mem::take(&mut self.buckets));
+    }
+
+    fn widen(&mut self, min_ns: u64, max_ns: u64) {
+        self.min_ns = if self.is_empty() { min_ns } else { self.min_ns.min(min_ns) };
+        self.max_ns = self.max_ns.max(max_ns);
+    }
+
+    /// Whether it holds no duration.
+    pub fn is_empty(&self) -> bool {
+        self.buckets.is_empty()
+    }
+
+    /// The number of durations.
+    pub fn count(&self) -> u64 {
+        self.buckets.iter().fold(0, |sum, &(_, count)| sum.saturating_add(count))
+    }
+
+    /// The shortest duration, or zero.
+    pub fn min_ns(&self) -> u64 {
+        self.min_ns
+    }
+
+    /// The longest duration, or zero.
+    pub fn max_ns(&self) -> u64 {
+        self.max_ns
+    }
+
+    /// The (nanoseconds, count) pairs that are not empty, ascending.
+    pub fn buckets(&self) -> &[(u64, u64)] {
+        &self.buckets
+    }
+
+    /// The nearest-rank percentile, for `percent` from 0 to 100. Zero when empty.
+    pub fn percentile_ns(&self, percent: f64) -> u64 {
+        let count = self.count();
+        // Rounding error must not lift an exact rank, such as 99.9% of 1,000, to the next one.
+        let rank = (percent * count as f64 / 100.0 * (1.0 - 1e-14)).ceil() as u64;
+        if rank <= 1 {
+            return self.min_ns;
+        }
+        if rank >= count {
+            return self.max_ns;
+        }
+        let mut seen = 0u64;
+        let bucket = self.buckets.iter().find(|&&(_, count)| {
+            seen = seen.saturating_add(count);
+            seen >= rank
+        });
+        bucket.map_or(self.max_ns, |&(ns, _)| ns.clamp(self.min_ns, self.max_ns))
+    }
+}
+
+fn bin(ns: u64) -> u64 {
+    Fine::middle(Fine::index(ns))
+}
+
+fn coalesce(mut buckets: Vec<(u64, u64)>) -> Vec<(u64, u64)> {
+    // The stable sort merges ascending runs in linear time.
+    buckets.sort_by_key(|&(value, _)| value);
+    buckets.dedup_by(|next, kept| {
+        let same = next.0 == kept.0;
+        if same {
+            kept.1 = kept.1.saturating_add(next.1);
+        }
+        same
+    });
+    buckets
+}

@@ -1,0 +1,132 @@
+//! Steps: training steps, frames or request batches.
+
+use super::{Histogram, Key};
+
+/// A summary of any number of steps, in fixed memory.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Steps {
+    /// How many ended.
+    pub count: u64,
+    /// The sum of their durations.
+    pub total_ns: u64,
+    /// The part of that which sections on the stepping thread cover.
+    pub covered_ns: u64,
+    /// Their durations.
+    pub histogram: Histogram,
+    /// Their durations in order.
+    pub history: StepHistory,
+    /// The longest one.
+    pub slowest: Option<Step>,
+}
+
+impl Steps {
+    /// Adds a step. `describe` runs only if it is the slowest so far.
+    pub fn add(&mut self, duration_ns: u64, covered_ns: u64, describe: impl FnOnce() -> Step) {
+        self.count += 1;
+        self.total_ns = self.total_ns.saturating_add(duration_ns);
+        self.covered_ns = self.covered_ns.saturating_add(covered_ns);
+        self.histogram.add(duration_ns);
+        self.history.add(duration_ns);
+        if self.slowest.as_ref().is_none_or(|slowest| duration_ns > slowest.duration_ns) {
+            self.slowest = Some(describe());
+        }
+    }
+}
+
+/// One step, as the stepping thread spent it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Step {
+    /// Its number in the process, from 1. Warm-up steps have numbers too.
+    pub number: u64,
+    /// Whether `PHASETIME_SKIP` keeps it out of the figures.
+    pub is_warmup: bool,
+    /// Its length.
+    pub duration_ns: u64,
+    /// The part of that which sections cover.
+    pub covered_ns: u64,
+    /// The paths that ran in it. Each is followed by those under it.
+    pub phases: Vec<StepPhase>,
+    /// The counters that moved in it.
+    pub counts: Vec<StepCount>,
+}
+
+/// One path within one step.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StepPhase {
+    /// The section's set.
+    pub set: String,
+    /// The section's label.
+    pub label: String,
+    /// The path's key.
+    pub key: Option<Key>,
+    /// Zero directly under the step.
+    pub depth: usize,
+    /// Whether the time came from `record!`.
+    pub external: bool,
+    /// Calls that ended in the step.
+    pub calls: u64,
+    /// Their time.
+    pub total_ns: u64,
+}
+
+/// How far one counter moved within one step.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StepCount {
+    /// The counter's set.
+    pub set: String,
+    /// The counter's label.
+    pub label: String,
+    /// The sum of the amounts.
+    pub value: u64,
+}
+
+/// Step times over a whole run. When it fills, neighbouring spans are joined.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StepHistory {
+    /// Consecutive runs of steps. All but the last hold equally many.
+    pub spans: Vec<StepSpan>,
+}
+
+/// Some consecutive steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct StepSpan {
+    /// How many.
+    pub count: u64,
+    /// The sum of their durations.
+    pub total_ns: u64,
+    /// The shortest.
+    pub min_ns: u64,
+    /// The longest.
+    pub max_ns: u64,
+}
+
+impl StepSpan {
+    /// The steps of both spans.
+    pub fn join(self, other: Self) -> Self {
+        Self {
+            count: self.count.saturating_add(other.count),
+            total_ns: self.total_ns.saturating_add(other.total_ns),
+            min_ns: self.min_ns.min(other.min_ns),
+            max_ns: self.max_ns.max(other.max_ns),
+        }
+    }
+}
+
+impl StepHistory {
+    /// The most spans that are kept.
+    pub const CAPACITY: usize = 512;
+
+    fn add(&mut self, ns: u64) {
+        let step = StepSpan { count: 1, total_ns: ns, min_ns: ns, max_ns: ns };
+        if let [first, .., last] = &mut self.spans[..] {
+            if last.count < first.count {
+                *last = last.join(step);
+                return;
+            }
+        }
+        if self.spans.len() == Self::CAPACITY {
+            self.spans = self.spans.chunks_exact(2).map(|pair| pair[0].join(pair[1])).collect();
+        }
+        self.spans.push(step);
+    }
+}
