@@ -5,9 +5,15 @@
 #![cfg_attr(not(feature = "std"), no_std)]
 
 mod identity;
+#[cfg(feature = "render")]
+mod json;
 #[cfg(feature = "std")]
 pub mod model;
+#[cfg(feature = "std")]
+mod output;
 
 pub use identity::{Counter, Declaration, Section};
 #[cfg(feature = "std")]
 pub use model::Profile;
+#[cfg(feature = "std")]
+pub use output::{Format, UnknownFormat, replace_file};

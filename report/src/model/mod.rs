@@ -3,6 +3,7 @@
 mod device;
 mod histogram;
 mod key;
+mod merged;
 mod record;
 mod steps;
 mod trace;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 pub use device::Device;
 pub use histogram::{Buckets, Histogram};
 pub use key::Key;
+pub use merged::{Extremes, Merged, Process};
 pub use record::{Count, Figures, Nesting, Record, Source, StepRole};
 pub use steps::{Step, StepCount, StepHistory, StepPhase, StepSpan, Steps};
 pub use trace::{Lane, Trace, TraceEvent};
@@ -57,6 +59,8 @@ pub struct Profile {
     pub warmup: Option<Box<Profile>>,
     /// Whether these figures are themselves warm-up.
     pub is_warmup: bool,
+    /// The processes that went into it, if it was merged from several.
+    pub merged: Option<Merged>,
     /// Single events, when a trace was asked for. JSON does not keep them.
     pub trace: Option<Trace>,
 }
