@@ -4,6 +4,10 @@
 //! profiles.
 #![cfg_attr(not(feature = "std"), no_std)]
 
+#[cfg(feature = "std")]
+pub mod analysis;
+#[cfg(feature = "std")]
+mod display;
 mod identity;
 #[cfg(feature = "render")]
 mod json;
@@ -11,9 +15,19 @@ mod json;
 pub mod model;
 #[cfg(feature = "std")]
 mod output;
+#[cfg(feature = "render")]
+pub mod render;
+#[cfg(feature = "std")]
+pub mod settings;
 
 pub use identity::{Counter, Declaration, Section};
 #[cfg(feature = "std")]
 pub use model::Profile;
 #[cfg(feature = "std")]
 pub use output::{Format, UnknownFormat, replace_file};
+#[cfg(feature = "std")]
+pub use {
+    analysis::{CounterName, Query, SectionName, Site, Stats, Timing, Work},
+    display::TextOptions,
+    settings::{Order, ParseError, Part, View},
+};

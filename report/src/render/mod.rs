@@ -1,0 +1,3 @@
+//! Renderers. They lay out what the analysis computed.
+
+pub(crate) mod text;

@@ -1,0 +1,71 @@
+//! `PHASETIME_PEAK`.
+
+use std::str::FromStr;
+
+use super::{ParseError, leading_number};
+use crate::model::Peak;
+
+const EXAMPLE: &str = "write it like \"1.5 TFLOP/s, 200 GB/s\"";
+const SUGGESTED_UNITS: [&str; 7] =
+    ["GFLOP/s", "TFLOP/s", "PFLOP/s", "GB/s", "TB/s", "MB/s", "GiB/s"];
+
+/// Reads one or both rates, in either order: `1.5 TFLOP/s, 200 GB/s`, `1.5tflops 186GiB/s`.
+impl FromStr for Peak {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let separates = |c: char| c.is_whitespace() || c == ',' || c == ';';
+        let mut peak = Self::default();
+        let mut rest = text.trim_matches(separates);
+        loop {
+            let Some((number, after)) = leading_number(rest) else {
+                return Err(ParseError(format!("{rest:?} is not a rate; {EXAMPLE}")));
+            };
+            let end = after.find(|c: char| separates(c) || c.is_ascii_digit());
+            let (unit, after) = after.split_at(end.unwrap_or(after.len()));
+            if unit.is_empty() {
+                return Err(ParseError(format!("{number} has no unit; {EXAMPLE}")));
+            }
+            let (scale, quantity) = read_unit(unit)
+                .ok_or_else(|| ParseError::unknown("unit", unit, SUGGESTED_UNITS))?;
+            let rate = number * scale;
+            if !rate.is_normal() {
+                return Err(ParseError(format!("a peak must be finite and above zero; {EXAMPLE}")));
+            }
+            let (slot, name) = match quantity {
+                Quantity::Flops => (&mut peak.flops_per_second, "FLOP/s"),
+                Quantity::Bytes => (&mut peak.bytes_per_second, "bytes/s"),
+            };
+            if slot.replace(rate).is_some() {
+                return Err(ParseError(format!("{name} is given twice; {EXAMPLE}")));
+            }
+            rest = after.trim_start_matches(separates);
+            if rest.is_empty() {
+                return Ok(peak);
+            }
+        }
+    }
+}
+
+enum Quantity {
+    Flops,
+    Bytes,
+}
+
+fn read_unit(unit: &str) -> Option<(f64, Quantity)> {
+    let unit = unit.to_lowercase();
+    let unit =
+        ["/second", "/sec", "/s"].iter().find_map(|per| unit.strip_suffix(per)).unwrap_or(&unit);
+    let (prefix, quantity) = match ["flops", "flop"].iter().find_map(|name| unit.strip_suffix(name))
+    {
+        Some(prefix) => (prefix, Quantity::Flops),
+        None => {
+            let names = ["bytes", "byte", "bps", "b"];
+            (names.iter().find_map(|name| unit.strip_suffix(name))?, Quantity::Bytes)
+        }
+    };
+    let (prefix, base) =
+        prefix.strip_suffix('i').map_or((prefix, 1000.0), |prefix| (prefix, 1024.0));
+    let power = ["", "k", "m", "g", "t", "p", "e"].iter().position(|known| *known == prefix)?;
+    Some(((0..power).map(|_| base).product(), quantity))
+}

@@ -1,0 +1,194 @@
+//! `PHASETIME_VIEW`.
+
+use std::str::FromStr;
+
+use super::ParseError;
+
+/// A part of the text report. One without data is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Part {
+    /// What stands out, in plain words.
+    Findings,
+    /// Step times, and each phase's mean per step.
+    Steps,
+    /// The call tree, with siblings that differ only in their keys summed.
+    Tree,
+    /// The call tree with a row for every key. Not in the default view.
+    Paths,
+    /// Sections ranked by self time.
+    Hotspots,
+    /// Sections in declaration order. Not in the default view.
+    Buckets,
+    /// The share of each category.
+    Categories,
+    /// A table for each kind of key.
+    Keys,
+    /// Rates of work, and the roofline.
+    Rates,
+    /// Device timelines and their kernels.
+    Devices,
+    /// Counters.
+    Counters,
+    /// Allocations by section.
+    Allocations,
+    /// Time by thread.
+    Threads,
+    /// The whole report of the warm-up. Not in the default view.
+    Warmup,
+}
+
+const PARTS: [(&str, Part); 17] = [
+    ("findings", Part::Findings),
+    ("steps", Part::Steps),
+    ("tree", Part::Tree),
+    ("paths", Part::Paths),
+    ("hotspots", Part::Hotspots),
+    ("sections", Part::Hotspots),
+    ("buckets", Part::Buckets),
+    ("categories", Part::Categories),
+    ("keys", Part::Keys),
+    ("rates", Part::Rates),
+    ("roofline", Part::Rates),
+    ("devices", Part::Devices),
+    ("counters", Part::Counters),
+    ("allocations", Part::Allocations),
+    ("threads", Part::Threads),
+    ("warmup", Part::Warmup),
+    ("warm-up", Part::Warmup),
+];
+
+impl Part {
+    const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+const ALL: u32 = u32::MAX >> (31 - Part::Warmup as u32);
+const DEFAULT: u32 = ALL & !(Part::Paths.bit() | Part::Buckets.bit() | Part::Warmup.bit());
+
+/// An order of rows. Figures descend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// By total time.
+    Total,
+    /// By self time.
+    SelfTime,
+    /// By calls.
+    Calls,
+    /// By mean time a call.
+    Mean,
+    /// By the longest call.
+    Max,
+    /// By label.
+    Name,
+    /// As the sections are declared, and keys ascending.
+    Declared,
+}
+
+const ORDERS: [(&str, Order); 9] = [
+    ("total", Order::Total),
+    ("self", Order::SelfTime),
+    ("calls", Order::Calls),
+    ("mean", Order::Mean),
+    ("max", Order::Max),
+    ("name", Order::Name),
+    ("label", Order::Name),
+    ("declared", Order::Declared),
+    ("declaration", Order::Declared),
+];
+
+/// Which parts of the text report to print, with how many rows and in what order.
+///
+/// It parses from a comma list: parts (`tree,keys`), `default`, `all`, exclusions (`-threads`),
+/// `sort=calls`, `rows=50`, and `full` for every row and column.
+///
+/// ```
+/// use phasetime_report::{Order, Part, View};
+///
+/// let view: View = "Tree, counters, sort=calls".parse()?;
+/// assert!(view.shows(Part::Tree) && !view.shows(Part::Findings));
+/// assert_eq!(view.order, Some(Order::Calls));
+/// # Ok::<(), phasetime_report::ParseError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View {
+    parts: u32,
+    /// The order of rows. `None` leaves each table its own.
+    pub order: Option<Order>,
+    /// The most rows in a table. `None` leaves each table its own limit.
+    pub rows: Option<usize>,
+    /// Whether to keep columns that do not fit the width.
+    pub every_column: bool,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self { parts: DEFAULT, order: None, rows: None, every_column: false }
+    }
+}
+
+impl View {
+    /// Whether `part` is printed.
+    pub fn shows(&self, part: Part) -> bool {
+        self.parts & part.bit() != 0
+    }
+}
+
+impl FromStr for View {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let text = text.to_lowercase().replace([',', ';'], " ");
+        let text = text.split(['=', ':']).map(str::trim).collect::<Vec<_>>().join("=");
+        let mut view = Self::default();
+        let (mut named, mut added, mut removed) = (0, 0, 0);
+        for word in text.split_whitespace() {
+            match word.split_once('=') {
+                Some(("sort" | "order", order)) => view.order = Some(read_order(order)?),
+                Some(("rows", rows)) => view.rows = Some(read_rows(rows)?),
+                Some((name, _)) => {
+                    return Err(ParseError::unknown("option", name, ["sort", "rows"]));
+                }
+                None if word == "full" => {
+                    (view.rows, view.every_column) = (view.rows.or(Some(usize::MAX)), true);
+                }
+                None => match word.split_at_checked(1) {
+                    Some(("-", name)) => removed |= read_parts(name)?,
+                    Some(("+", name)) => added |= read_parts(name)?,
+                    _ => named |= read_parts(word)?,
+                },
+            }
+        }
+        view.parts = (if named == 0 { DEFAULT } else { named } | added) & !removed;
+        Ok(view)
+    }
+}
+
+fn read_parts(word: &str) -> Result<u32, ParseError> {
+    match (word, PARTS.iter().find(|(name, _)| *name == word)) {
+        ("all", _) => Ok(ALL),
+        ("default", _) => Ok(DEFAULT),
+        (_, Some((_, part))) => Ok(part.bit()),
+        _ if read_order(word).is_ok() => {
+            Err(ParseError(format!("{word:?} is an order of rows; did you mean \"sort={word}\"?")))
+        }
+        _ => {
+            let names = PARTS.iter().map(|&(name, _)| name).chain(["all", "default", "full"]);
+            Err(ParseError::unknown("part", word, names))
+        }
+    }
+}
+
+fn read_order(word: &str) -> Result<Order, ParseError> {
+    let known = ORDERS.iter().find(|(name, _)| *name == word).map(|&(_, order)| order);
+    known.ok_or_else(|| ParseError::unknown("order", word, ORDERS.map(|(name, _)| name)))
+}
+
+fn read_rows(word: &str) -> Result<usize, ParseError> {
+    let rows = if word == "all" { Some(usize::MAX) } else { word.parse().ok() };
+    rows.filter(|&rows| rows > 0).ok_or_else(|| {
+        ParseError(format!("{word:?} is not a number of rows; write \"rows=50\" or \"rows=all\""))
+    })
+}
