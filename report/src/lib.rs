@@ -19,6 +19,8 @@ mod output;
 pub mod render;
 #[cfg(feature = "std")]
 pub mod settings;
+#[cfg(feature = "std")]
+pub mod units;
 
 pub use identity::{Counter, Declaration, Section};
 #[cfg(feature = "std")]

@@ -1,5 +1,7 @@
 //! The ways to name a section or a counter in a query.
 
+use std::collections::HashMap;
+
 use crate::{Counter, Section};
 
 /// Tells apart implementations that would otherwise overlap. It is always inferred.
@@ -52,4 +54,25 @@ fn text_names(text: &str, set: &str, label: &str) -> bool {
     let Some(qualifier) = text.strip_suffix(label) else { return false };
     let before = qualifier.strip_suffix("::").and_then(|name| set.strip_suffix(name));
     qualifier.is_empty() || before.is_some_and(|before| before.is_empty() || before.ends_with("::"))
+}
+
+/// The names in tables of some (set, label) pairs: as short as tells them apart.
+pub(super) fn table_names<'a>(
+    declared: impl Iterator<Item = (&'a str, &'a str)> + Clone,
+) -> Vec<String> {
+    let enum_name = |set: &'a str| set.rsplit("::").next().unwrap_or(set);
+    let mut uses = HashMap::<_, usize>::new();
+    for (set, label) in declared.clone() {
+        *uses.entry((None, label)).or_default() += 1;
+        *uses.entry((Some(enum_name(set)), label)).or_default() += 1;
+    }
+    let name = |(set, label): (&'a str, &'a str)| match (
+        uses[&(None, label)],
+        uses[&(Some(enum_name(set)), label)],
+    ) {
+        (1, _) => label.to_owned(),
+        (_, 1) => format!("{}::{label}", enum_name(set)),
+        _ => format!("{set}::{label}"),
+    };
+    declared.map(name).collect()
 }

@@ -6,10 +6,8 @@ use std::{
     time::Duration,
 };
 
-use super::{CounterName, SectionName, Stats, stats::StatsSum};
-use crate::model::{
-    Key, MAX_DEPTH, Nesting, Path, Profile, Record, SectionInfo, Source, Step, StepRole,
-};
+use super::{CounterName, Measure, SectionName, Stats, stats::StatsSum};
+use crate::model::{Key, MAX_DEPTH, Path, Profile, Record, SectionInfo, Step};
 
 impl Profile {
     /// The statistics of a section over all its paths, keys and threads. All zero if it was never
@@ -17,8 +15,8 @@ impl Profile {
     pub fn section<Way>(&self, section: impl SectionName<Way>) -> Stats {
         let chosen = self.sections_named(&section);
         let mut sum = StatsSum::default();
-        for record in self.records.iter().filter(|record| chosen[self.paths[record.path].section]) {
-            sum.add(record, record.is_recursive());
+        for entry in self.entries().iter().filter(|entry| chosen[entry.path.section]) {
+            sum.add(entry, entry.repeats_section());
         }
         sum.finish()
     }
@@ -44,8 +42,13 @@ impl Profile {
         !self.has_figures() && self.warmup.as_ref().is_none_or(|warmup| warmup.is_empty())
     }
 
+    /// The figures that a report shows: these, or the warm-up if nothing came after it.
+    pub fn or_warmup(&self) -> &Self {
+        self.warmup.as_deref().filter(|_| !self.has_figures()).unwrap_or(self)
+    }
+
     /// Whether anything was recorded, warm-up aside.
-    pub(super) fn has_figures(&self) -> bool {
+    pub fn has_figures(&self) -> bool {
         let ran = |record: &Record| record.figures.calls > 0 || record.figures.open_calls > 0;
         self.steps.count > 0
             || self.records.iter().any(ran)
@@ -60,13 +63,6 @@ impl Profile {
     /// The positions of the paths above `path`, nearest first.
     pub(super) fn ancestors(&self, path: usize) -> impl Iterator<Item = usize> {
         iter::successors(self.paths[path].parent, |&path| self.paths[path].parent).take(MAX_DEPTH)
-    }
-}
-
-impl Record {
-    /// Whether its time is inside that of another call of its section. External time never is.
-    pub(super) fn is_recursive(&self) -> bool {
-        self.source == Source::Guard && self.nesting != Nesting::Outermost
     }
 }
 
@@ -253,30 +249,30 @@ impl<'a> Query<'a> {
         let mut groups = BTreeMap::new();
         let mut members = Vec::new();
         let mut guarded = HashMap::new();
-        for record in &profile.records {
-            let &Record { path, thread, .. } = record;
-            let kept = self.keeps(Some(path), thread, record.step != StepRole::Outside);
+        for entry in profile.entries() {
+            let &Record { path, thread, .. } = entry.record;
+            let kept = self.keeps(Some(path), thread, entry.in_step());
             let Some(name) = kept.then(|| group(Site { profile, path, thread })).flatten() else {
                 continue;
             };
             let next = groups.len();
             let position = *groups.entry(name).or_insert(next);
-            members.push((record, position));
-            if record.source == Source::Guard {
+            members.push((entry, position));
+            if entry.measure == Measure::Guard {
                 guarded.insert((path, thread), position);
             }
         }
         let mut sums = vec![StatsSum::default(); groups.len()];
-        for (record, position) in members {
-            let section = profile.paths[record.path].section;
+        for (entry, position) in members {
             // The recorder knows best about a section itself: attached work is no recursion.
             let covers = |above: usize| {
-                guarded.get(&(above, record.thread)) == Some(&position)
-                    && (record.is_recursive() || profile.paths[above].section != section)
+                guarded.get(&(above, entry.record.thread)) == Some(&position)
+                    && (entry.repeats_section()
+                        || profile.paths[above].section != entry.path.section)
             };
-            let is_covered = record.source == Source::Guard
-                && (profile.repeats_its_path(record) || profile.ancestors(record.path).any(covers));
-            sums[position].add(record, is_covered);
+            let is_covered = entry.measure == Measure::Guard
+                && (entry.repeats_path || profile.ancestors(entry.record.path).any(covers));
+            sums[position].add(&entry, is_covered);
         }
         let finish =
             |(name, position): (G, usize)| (name, std::mem::take(&mut sums[position]).finish());
@@ -290,20 +286,5 @@ impl<'a> Query<'a> {
                 Test::Site(test) => path.is_some_and(|path| test(Site { profile, path, thread })),
                 Test::Thread(name) => profile.threads[thread].name == *name,
             })
-    }
-}
-
-impl Profile {
-    /// Whether a record's time is inside that of another record on the same path, or, in an
-    /// overflow row, inside its section's.
-    pub(super) fn repeats_its_path(&self, record: &Record) -> bool {
-        let path = &self.paths[record.path];
-        let is_same = |above: usize| {
-            self.paths[above].section == path.section && self.paths[above].key == path.key
-        };
-        record.is_recursive()
-            && (path.overflow
-                || record.nesting == Nesting::InSameKey
-                    && !self.ancestors(record.path).any(is_same))
     }
 }

@@ -2,7 +2,8 @@
 
 use std::{ops::Deref, time::Duration};
 
-use crate::model::{Histogram, Nesting, Record, Source};
+use super::entries::{Entry, Measure, share, sum};
+use crate::model::{Figures, Histogram};
 
 /// Standard errors in a 95% margin.
 const Z_95: f64 = 1.96;
@@ -35,6 +36,9 @@ pub struct Timing {
     pub total: Duration,
     /// The total less children on the same thread. Zero for external time.
     pub self_time: Duration,
+    /// The time that belongs to these calls and no others, which flat tables rank and share out:
+    /// self time, with that of open calls so far. For external time, the total.
+    pub exclusive: Duration,
     /// Time that futures spent between polls.
     pub waiting: Duration,
     /// The mean elapsed time of a call. With recursive or cancelled calls, it comes from the
@@ -76,17 +80,27 @@ impl Timing {
 
     /// Busy and waiting time together.
     pub fn elapsed(&self) -> Duration {
-        self.total.saturating_add(self.waiting)
+        sum([self.total, self.waiting])
     }
 
-    /// The total and the open time together: what tables rank and share out.
+    /// The total and the open time together.
     pub fn so_far(&self) -> Duration {
-        self.total.saturating_add(self.open_time)
+        sum([self.total, self.open_time])
     }
 
     /// Whether `total` and `self_time` are estimates from sampling.
     pub fn is_estimate(&self) -> bool {
         self.estimated_calls > 0
+    }
+
+    /// The margin of error as a share of the total.
+    pub fn relative_margin(&self) -> f64 {
+        share(self.margin, self.total)
+    }
+
+    /// The profiler's estimated cost as a share of the total.
+    pub fn overhead_share(&self) -> f64 {
+        share(self.overhead, self.total)
     }
 
     /// Whether no call ended or is open.
@@ -120,7 +134,8 @@ impl Deref for Stats {
 /// Adds records up into a [`Timing`].
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sum {
-    figures: crate::model::Figures,
+    figures: Figures,
+    exclusive_ns: u64,
     /// Binned once at the end, since merging record by record would sort each time.
     buckets: Vec<(u64, u64)>,
     extremes: Option<(u64, u64)>,
@@ -130,8 +145,8 @@ pub(super) struct Sum {
 
 impl Sum {
     /// `is_covered` says that the record's time is inside that of another one in this sum.
-    pub fn add(&mut self, record: &Record, is_covered: bool) {
-        let (sum, figures) = (&mut self.figures, &record.figures);
+    pub fn add(&mut self, entry: &Entry, is_covered: bool) {
+        let (sum, figures) = (&mut self.figures, &entry.record.figures);
         macro_rules! add {
             ($($field:ident)*) => { $(sum.$field = sum.$field.saturating_add(figures.$field);)* };
         }
@@ -141,6 +156,7 @@ impl Sum {
             add!(total_ns waiting_ns open_ns);
         }
         sum.variance += figures.variance;
+        self.exclusive_ns = self.exclusive_ns.saturating_add(entry.exclusive_ns);
 
         let histogram = &figures.histogram;
         let (min_ns, max_ns) = (histogram.min_ns(), histogram.max_ns());
@@ -153,7 +169,7 @@ impl Sum {
             self.elapsed_ns = self.elapsed_ns.saturating_add(ns);
             self.elapsed_calls += u128::from(calls);
         };
-        if record.nesting == Nesting::InSameKey || figures.cancelled > 0 {
+        if entry.repeats_key() || figures.cancelled > 0 {
             for &(ns, calls) in histogram.buckets() {
                 add_elapsed(u128::from(ns.clamp(min_ns, max_ns)) * u128::from(calls), calls);
             }
@@ -173,6 +189,7 @@ impl Sum {
             calls: sum.calls,
             total: ns(sum.total_ns),
             self_time: ns(sum.self_ns),
+            exclusive: ns(self.exclusive_ns),
             waiting: ns(sum.waiting_ns),
             mean: ns(mean_ns.try_into().unwrap_or(u64::MAX)),
             min: ns(min_ns),
@@ -201,13 +218,13 @@ pub(super) struct StatsSum {
 }
 
 impl StatsSum {
-    pub fn add(&mut self, record: &Record, is_covered: bool) {
-        match record.source {
-            Source::Guard => self.guard.add(record, is_covered),
-            Source::External => self.external.add(record, is_covered),
-            Source::Device(_) => {
-                self.external.add(record, is_covered);
-                self.device.add(record, is_covered);
+    pub fn add(&mut self, entry: &Entry, is_covered: bool) {
+        match entry.measure {
+            Measure::Guard => self.guard.add(entry, is_covered),
+            Measure::Recorded => self.external.add(entry, is_covered),
+            Measure::Device => {
+                self.external.add(entry, is_covered);
+                self.device.add(entry, is_covered);
             }
         }
     }

@@ -1,3 +1,4 @@
 //! Renderers. They lay out what the analysis computed.
 
+pub mod terminal;
 pub(crate) mod text;

@@ -1,0 +1,40 @@
+//! Users' text, made safe to print and measured in a terminal's columns.
+
+use unicode_width::UnicodeWidthStr;
+
+/// Writes out, as Rust escapes, the characters that would move the cursor, change colours or turn
+/// the text around.
+pub fn sanitize(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        let turns_or_breaks = matches!(
+            c,
+            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+        );
+        if c.is_control() || turns_or_breaks {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// The columns that sanitised text takes.
+pub fn width(text: &str) -> usize {
+    text.width()
+}
+
+/// Fits sanitised text into `columns`. It cuts the middle, since labels often differ only at one end.
+pub fn shorten(text: &str, columns: usize) -> String {
+    if width(text) <= columns {
+        return text.to_owned();
+    }
+    let Some(room) = columns.checked_sub(1) else { return String::new() };
+    let cuts: Vec<_> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
+    let head =
+        &text[..cuts[cuts.partition_point(|&at| width(&text[..at]) <= room.div_ceil(2)) - 1]];
+    let left = room.saturating_sub(width(head));
+    let tail = &text[cuts[cuts.partition_point(|&at| width(&text[at..]) > left)]..];
+    format!("{head}…{tail}")
+}
