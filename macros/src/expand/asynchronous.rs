@@ -1,0 +1,149 @@
+//! `#[timed]` on an `async fn`, with recording compiled in.
+//!
+//! The function stays `async`, and its body moves into an async block that the runtime polls:
+//!
+//! ```text
+//! async fn fetch(id: u32, (host, _): Peer) -> Page { body }
+//!
+//! async fn fetch(id: u32, argument1: Peer) -> Page {
+//!     let output = Returns::new();
+//!     if false { return output.value(); }
+//!     { start the section }.run(async move {
+//!         let id = id;
+//!         let mut argument1 = argument1;
+//!         let (host, _) = argument1;
+//!         { if false { return output.value(); } body }
+//!     }).await
+//! }
+//! ```
+//!
+//! Arguments are rebound as rustc does it, so they are dropped in the same order. The two dead
+//! returns give the block the function's return type, so its results coerce as they did.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Attribute, FnArg, Meta, Pat, PatIdent, PatType, ReceiverKind, Signature, Token};
+
+use super::function::with_prologue;
+use super::site::{Emitter, checked_only, local};
+use crate::parse::body::Body;
+use crate::parse::item::Function;
+use crate::tokens::{mentions, refill};
+use crate::validate::probe::Probe;
+
+/// A `Started`, which must be run and awaited at once.
+pub fn start(emitter: &Emitter, probe: &Probe) -> TokenStream {
+    emitter.open(probe, quote!(start), quote!(__private::Started))
+}
+
+pub fn timed(emitter: &Emitter, probe: &Probe, function: &Function, mut body: Body) -> TokenStream {
+    let (before, signature) = function.head.split_at(function.signature_start);
+    let mut signature: Signature = match syn::parse2(signature.iter().cloned().collect()) {
+        Ok(signature) => signature,
+        Err(error) => {
+            let (head, body) = (&function.head, body.braces);
+            return super::beside(error, quote!(#(#head)* #body));
+        }
+    };
+    let options = probe.expressions();
+    let rebindings: TokenStream = (signature.inputs.iter_mut().enumerate())
+        .map(|(position, argument)| match argument {
+            FnArg::Typed(argument) => rebind(argument, position, &options),
+            FnArg::Receiver(receiver) if matches!(receiver.kind, ReceiverKind::Reference(..)) => {
+                quote!()
+            }
+            // `self` cannot be rebound. It is captured whole, and so dropped last.
+            FnArg::Receiver(syn::Receiver { attrs, self_token, .. }) => {
+                let conditions = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+                let capture = checked_only(quote!({}), quote!({ let _ = &#self_token; }));
+                quote!(#(#conditions)* let () = #capture;)
+            }
+        })
+        .collect();
+
+    let (runtime, output, start) = (&emitter.runtime, local("output"), start(emitter, probe));
+    let dead_return = quote!(if false { return #output.value(); });
+    let (braces, inner_attributes) =
+        (body.braces.clone(), std::mem::take(&mut body.inner_attributes));
+    let body = with_prologue(body, dead_return.clone());
+    let body = refill(
+        &braces,
+        quote! {
+            #(#inner_attributes)*
+            let #output = #runtime::__private::Returns::NEW;
+            #dead_return
+            (#start).run(async move { #rebindings #body }).await
+        },
+    );
+    quote!(#(#before)* #signature #body)
+}
+
+/// Statements that move `argument` into the async block. Its pattern may move with it.
+fn rebind(argument: &mut PatType, position: usize, options: &TokenStream) -> TokenStream {
+    let attributes = shared_attributes(&mut argument.attrs);
+    let is_plain = matches!(*argument.pat, Pat::Ident(PatIdent { by_ref: None, subpat: None, .. }));
+    let mut variables = Vec::new();
+    collect_variables(&mut argument.pat, &mut variables);
+
+    // The options are evaluated outside the block, so a pattern that they need stays there too.
+    if !is_plain && !variables.iter().any(|variable| mentions(options, &variable.ident)) {
+        let whole = local(&format!("argument{position}"));
+        let pattern = std::mem::replace(&mut *argument.pat, Pat::Verbatim(quote!(#whole)));
+        return quote!(#attributes let mut #whole = #whole; #attributes let #pattern = #whole;);
+    }
+    let mut statements = TokenStream::new();
+    for PatIdent { by_ref, mutability, ident, .. } in variables {
+        let inner_mutability = mutability.filter(|_| by_ref.is_none());
+        if inner_mutability.is_some() {
+            // Only an option can still need this `mut`. With our span it is never called unused.
+            *mutability = Some(<Token![mut]>::default());
+        }
+        let value = quietly(ident);
+        statements.extend(quote!(#attributes let #inner_mutability #ident = #value;));
+        if mentions(options, ident) {
+            statements.extend(quote!(#attributes let _ = #value;));
+        }
+    }
+    statements
+}
+
+/// A use of `variable` that Clippy does not take for the user's.
+fn quietly(variable: &Ident) -> TokenStream {
+    quote::quote_spanned!(Span::call_site().located_at(variable.span())=> (#variable))
+}
+
+/// The attributes of an argument that must also hold where it is rebound. An `expect` can be met
+/// in only one of the two places, so it becomes an `allow`.
+fn shared_attributes(attributes: &mut [Attribute]) -> TokenStream {
+    let allow = Ident::new("allow", Span::call_site());
+    let mut shared = TokenStream::new();
+    for attribute in attributes {
+        let Meta::List(list) = &mut attribute.meta else { continue };
+        if list.path.is_ident("expect") {
+            list.path = allow.clone().into();
+        }
+        let is_conditional_allow = list.path.is_ident("cfg_attr") && mentions(&list.tokens, &allow);
+        if list.path.is_ident("cfg") || list.path.is_ident("allow") || is_conditional_allow {
+            attribute.to_tokens(&mut shared);
+        }
+    }
+    shared
+}
+
+/// The variables that `pattern` binds, in order, but for those behind an `@`.
+fn collect_variables<'a>(pattern: &'a mut Pat, found: &mut Vec<&'a mut PatIdent>) {
+    let parts: Vec<&mut Pat> = match pattern {
+        Pat::Ident(variable) => return found.push(variable),
+        Pat::Or(or) => or.cases.iter_mut().take(1).collect(),
+        Pat::Paren(paren) => vec![&mut paren.pat],
+        Pat::Reference(reference) => vec![&mut reference.pat],
+        Pat::Slice(slice) => slice.elems.iter_mut().collect(),
+        Pat::Struct(fields) => fields.fields.iter_mut().map(|field| &mut *field.pat).collect(),
+        Pat::Tuple(tuple) => tuple.elems.iter_mut().collect(),
+        Pat::TupleStruct(tuple) => tuple.elems.iter_mut().collect(),
+        _ => Vec::new(),
+    };
+    for part in parts {
+        collect_variables(part, found);
+    }
+}

@@ -1,0 +1,93 @@
+//! The function-like macros.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Error, Result};
+
+use super::function::with_prologue;
+use super::site::{Emitter, checked_only, local};
+use super::{Mode, beside};
+use crate::parse::arguments::{self, Call};
+use crate::parse::body::Body;
+use crate::tokens::only_braces;
+use crate::validate::probe::{self, Probe, Record};
+
+pub fn call(mode: Mode, input: TokenStream) -> TokenStream {
+    let Call { runtime, name, arguments } = arguments::call(input);
+    let emitter = Emitter { mode, runtime };
+    let expansion = match &*name {
+        "time" => time(&emitter, arguments),
+        name => arguments::list(arguments).and_then(|arguments| match name {
+            "scope" => Ok(scope(&emitter, &Probe::new("scope!", arguments)?)),
+            "enter" => Ok(enter(&emitter, &Probe::new("enter!", arguments)?)),
+            "launch" => Ok(launch(&emitter, &Probe::new("launch!", arguments)?)),
+            "switch" => Ok(switch(&emitter, probe::switch(arguments)?)),
+            "record" => Ok(record(&emitter, probe::record(arguments)?)),
+            "count" => Ok(count(&emitter, probe::count(arguments)?)),
+            _ => Err(Error::new(Span::call_site(), format!("phasetime has no macro `{name}!`"))),
+        }),
+    };
+    expansion.unwrap_or_else(Error::into_compile_error)
+}
+
+fn scope(emitter: &Emitter, probe: &Probe) -> TokenStream {
+    let (variable, guard) = (local("guard"), emitter.guard(probe));
+    if emitter.mode == Mode::On {
+        return quote!(let #variable = #guard;);
+    }
+    // This guard has no `Drop`, so only a borrow makes it count as held across an `.await`.
+    let check = checked_only(quote!({}), quote!({ #variable = #guard; let _ = &#variable; }));
+    quote!(let #variable; #check;)
+}
+
+fn enter(emitter: &Emitter, probe: &Probe) -> TokenStream {
+    let runtime = &emitter.runtime;
+    emitter.value(emitter.guard(probe), quote!(#runtime::Guard::idle()))
+}
+
+fn launch(emitter: &Emitter, probe: &Probe) -> TokenStream {
+    let runtime = &emitter.runtime;
+    let launch = emitter.open(probe, quote!(launch), quote!(Launch));
+    emitter.value(launch, quote!(#runtime::Launch::idle()))
+}
+
+fn time(emitter: &Emitter, arguments: TokenStream) -> Result<TokenStream> {
+    let (arguments, body) = arguments::list_and_body(arguments)?;
+    let has_body = !arguments.is_empty();
+    let probe = match probe::time(arguments, &body) {
+        Ok(probe) => probe,
+        Err(error) if has_body => {
+            let body = beside(error, body);
+            return Ok(quote!({ #body }));
+        }
+        Err(error) => return Err(error),
+    };
+    if let Some(braces) = only_braces(body.clone()) {
+        return Ok(with_prologue(Body::new(braces), scope(emitter, &probe)).into_token_stream());
+    }
+    // A block around the body would drop its temporaries early. As an argument it keeps them to
+    // the end of the user's statement, and still learns what type is expected of it.
+    let (runtime, guard) = (&emitter.runtime, enter(emitter, &probe));
+    Ok(quote!(#runtime::__private::close_after(#guard, #body)))
+}
+
+fn switch(emitter: &Emitter, (guard, probe): (syn::Expr, Probe)) -> TokenStream {
+    let (runtime, variable, options) = (&emitter.runtime, local("guard"), emitter.options(&probe));
+    let (method, close) = (quote!(switch(#variable, #options)), quote!(#variable.close()));
+    let switch = emitter.if_recorded(quote!(site), &probe.section, method, close);
+    emitter.effect(quote!({ let #variable: &mut #runtime::Guard = &mut (#guard); #switch }))
+}
+
+fn record(emitter: &Emitter, Record { probe, calls, duration }: Record) -> TokenStream {
+    let options = emitter.options(&probe);
+    let method = match calls {
+        Some(calls) => quote!(record_summed(#options, #calls, #duration)),
+        None => quote!(record(#options, #duration)),
+    };
+    emitter.effect(emitter.if_recorded(quote!(site), &probe.section, method, quote!()))
+}
+
+fn count(emitter: &Emitter, (counter, amount): (syn::Expr, Option<syn::Expr>)) -> TokenStream {
+    let amount = amount.map_or_else(|| quote!(1), ToTokens::into_token_stream);
+    emitter.effect(emitter.if_recorded(quote!(counter), &counter, quote!(add(#amount)), quote!()))
+}

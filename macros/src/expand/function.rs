@@ -1,0 +1,79 @@
+//! `#[timed]` on a function.
+
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::quote;
+
+use super::site::{Emitter, local};
+use super::{Mode, asynchronous};
+use crate::parse::body::{Body, ReturnedFuture};
+use crate::parse::item::Function;
+use crate::tokens::{TokenExt, mentions, refill, trees};
+use crate::validate::probe::Probe;
+
+pub fn timed(emitter: &Emitter, probe: &Probe, function: Function, body: Group) -> TokenStream {
+    let body = Body::new(body);
+    let body = if function.is_async {
+        if emitter.mode == Mode::On {
+            return asynchronous::timed(emitter, probe, &function, body);
+        }
+        with_prologue(body, emitter.keep(&local("started"), asynchronous::start(emitter, probe)))
+    } else if let Some(future) = body.returned_future() {
+        time_future(emitter, probe, function.was_async(), body, future)
+    } else {
+        with_prologue(body, emitter.keep(&local("guard"), emitter.guard(probe)))
+    };
+    function.head.into_iter().chain([body.into()]).collect()
+}
+
+/// Puts `prologue` into the user's own braces, before the first statement.
+pub fn with_prologue(body: Body, prologue: TokenStream) -> Group {
+    let mut contents: TokenStream = body.inner_attributes.into_iter().chain(body.items).collect();
+    contents.extend([prologue, body.statements.into_iter().collect()]);
+    refill(&body.braces, contents)
+}
+
+/// Times the async block that a function returns, since making it takes no time worth knowing.
+fn time_future(
+    emitter: &Emitter,
+    probe: &Probe,
+    was_async: bool,
+    mut body: Body,
+    ReturnedFuture { keywords, mut block, place, parentheses }: ReturnedFuture,
+) -> Group {
+    if was_async {
+        block = use_rebound_arguments(&block, &probe.expressions());
+    }
+    let future = quote!(#(#keywords)* #block);
+    let deferred = local("deferred");
+    let defer = || emitter.open(probe, quote!(defer), quote!(__private::Deferred));
+    let (prologue, future) = match emitter.mode {
+        Mode::Off => (emitter.keep(&deferred, defer()), future),
+        // Such a future may hold any argument, so the options can wait for its first poll.
+        Mode::On if was_async => {
+            let start = asynchronous::start(emitter, probe);
+            (quote!(), quote!(async move { (#start).run(#future).await }))
+        }
+        Mode::On => (emitter.keep(&deferred, defer()), quote!(#deferred.run(#future))),
+    };
+    let future = match parentheses {
+        Some(parentheses) => TokenTree::from(refill(&parentheses, future)).into(),
+        None => future,
+    };
+    body.statements.splice(place, future);
+    with_prologue(body, prologue)
+}
+
+/// `async_trait` starts its block with `let name = name;` for each argument, and that variable
+/// would be reported as unused when only an option names the argument.
+fn use_rebound_arguments(block: &Group, options: &TokenStream) -> Group {
+    let mut contents = TokenStream::new();
+    for statement in trees(block.stream()).split_inclusive(|token| token.is_punct(';')) {
+        contents.extend(statement.iter().cloned());
+        if let [.., TokenTree::Ident(new), equals, TokenTree::Ident(old), _] = statement {
+            if new == old && equals.is_punct('=') && mentions(options, new) {
+                contents.extend(quote!(let _ = #new;));
+            }
+        }
+    }
+    refill(block, contents)
+}

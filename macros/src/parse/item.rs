@@ -1,0 +1,176 @@
+//! The items that `#[timed]` meets: functions, and the members of impl blocks and traits.
+
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+
+use crate::tokens::{TokenExt, trees};
+
+pub enum Item {
+    Function(Function),
+    /// An impl block or a trait.
+    Methods {
+        head: Vec<TokenTree>,
+        members: Group,
+    },
+    /// Anything else, with the token that says what it is.
+    Other(Option<TokenTree>),
+}
+
+pub struct Function {
+    /// Everything before the body: attributes, visibility and signature.
+    pub head: Vec<TokenTree>,
+    pub name: Ident,
+    pub constness: Option<Ident>,
+    pub is_async: bool,
+    pub body: Option<Group>,
+    /// Where in `head` the qualifiers and `fn` begin.
+    pub signature_start: usize,
+}
+
+impl Item {
+    pub fn new(tokens: TokenStream) -> Self {
+        let mut head = unwrap_fragment(trees(tokens));
+        let signature_start = after_visibility(&head);
+        let at = keyword_index(&head);
+        let keyword = head.get(at).cloned();
+        let is = |word| keyword.as_ref().is_some_and(|keyword| keyword.is_word(word));
+        let body = head.pop().and_then(|last| last.braces());
+        match (head.get(at + 1).and_then(identifier), body) {
+            (Some(name), body) if is("fn") => {
+                let qualifier = |word| head[signature_start..at].iter().find(|t| t.is_word(word));
+                let constness = qualifier("const").and_then(identifier);
+                let is_async = qualifier("async").is_some();
+                Self::Function(Function { head, name, constness, is_async, body, signature_start })
+            }
+            (_, Some(members)) if is("impl") || is("trait") => Self::Methods { head, members },
+            _ => Self::Other(keyword),
+        }
+    }
+}
+
+impl Function {
+    /// The contents of each outer attribute's brackets.
+    pub fn attributes(&self) -> impl Iterator<Item = TokenStream> {
+        let outer = &self.head[..after_attributes(&self.head)];
+        outer.iter().filter_map(|token| token.group(Delimiter::Bracket)).map(Group::stream)
+    }
+
+    /// Whether a macro made this function from an `async fn`, going by the lifetime it left.
+    pub fn was_async(&self) -> bool {
+        self.head.windows(2).any(|pair| {
+            pair[0].is_punct('\'')
+                && (pair[1].is_word("async_trait") || pair[1].is_word("async_recursion"))
+        })
+    }
+}
+
+fn identifier(token: &TokenTree) -> Option<Ident> {
+    match token {
+        TokenTree::Ident(ident) => Some(ident.clone()),
+        _ => identifier(&token.group(Delimiter::None)?.stream().into_iter().next()?),
+    }
+}
+
+/// Opens an `$item` or `$vis` fragment that follows the attributes.
+fn unwrap_fragment(mut tokens: Vec<TokenTree>) -> Vec<TokenTree> {
+    loop {
+        let at = after_attributes(&tokens);
+        let Some(fragment) = tokens.get(at).and_then(|token| token.group(Delimiter::None)) else {
+            return tokens;
+        };
+        let contents = fragment.stream();
+        tokens.splice(at..=at, contents);
+    }
+}
+
+pub fn after_attributes(tokens: &[TokenTree]) -> usize {
+    2 * tokens.chunks_exact(2).take_while(|pair| pair[0].is_punct('#')).count()
+}
+
+fn after_visibility(tokens: &[TokenTree]) -> usize {
+    let at = after_attributes(tokens);
+    match &tokens[at..] {
+        [word, scope, ..] if word.is_word("pub") => {
+            at + 1 + usize::from(scope.group(Delimiter::Parenthesis).is_some())
+        }
+        _ => at,
+    }
+}
+
+/// The index of the first token that is no attribute, visibility or qualifier.
+fn keyword_index(tokens: &[TokenTree]) -> usize {
+    let start = after_visibility(tokens);
+    let is_qualifier = |token: &&TokenTree| match token {
+        TokenTree::Ident(word) => {
+            matches!(
+                &*word.to_string(),
+                "default" | "const" | "async" | "unsafe" | "safe" | "extern"
+            )
+        }
+        // The name of an ABI.
+        TokenTree::Literal(_) => true,
+        _ => token.group(Delimiter::None).is_some(),
+    };
+    start + tokens[start..].iter().take_while(is_qualifier).count()
+}
+
+/// Whether the statement at the start of `tokens` is certainly an item.
+pub fn starts_with_item(tokens: &[TokenTree]) -> bool {
+    let (start, at) = (after_visibility(tokens), keyword_index(tokens));
+    let Some(TokenTree::Ident(keyword)) = tokens.get(at) else { return false };
+    match &*keyword.to_string() {
+        "use" | "static" | "type" | "fn" | "struct" | "enum" | "impl" | "trait" | "mod" => true,
+        "macro_rules" => tokens.get(at + 1).is_some_and(|next| next.is_punct('!')),
+        _ => tokens[start].is_word("const") && at == start + 1,
+    }
+}
+
+/// How many tokens the item at the start of `tokens` has, if it is complete.
+pub fn item_length(tokens: &[TokenTree]) -> Option<usize> {
+    let start = after_attributes(tokens);
+    if let Some(fragment) = tokens.get(start)?.group(Delimiter::None) {
+        if item_length(&trees(fragment.stream())).is_some() {
+            return Some(start + 1);
+        }
+    }
+    let keyword = tokens.get(keyword_index(tokens))?;
+    let mut needs_semicolon = keyword.is_word("use");
+    let mut angle_depth = 0_usize;
+    for (at, token) in tokens.iter().enumerate().skip(start) {
+        match token {
+            _ if token.is_punct(';') => return Some(at + 1),
+            _ if needs_semicolon => {}
+            _ if token.is_punct('<') => angle_depth += 1,
+            _ if token.is_punct('>') && !tokens[..at].last().is_some_and(|t| t.is_punct('-')) => {
+                angle_depth = angle_depth.saturating_sub(1);
+            }
+            _ if angle_depth > 0 => {}
+            _ if token.is_punct('=') => needs_semicolon = true,
+            _ if token.braces().is_some() => {
+                // `name! { .. }` is a whole item when it comes first, and a type after that.
+                let in_macro =
+                    matches!(&tokens[..at], [.., TokenTree::Ident(_), bang] if bang.is_punct('!'));
+                if !in_macro || is_path(&tokens[start..at - 1]) {
+                    return Some(at + 1);
+                }
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Whether `tokens` are names with `::` between them.
+pub fn is_path(tokens: &[TokenTree]) -> bool {
+    let is_name = |token: &TokenTree| matches!(token, TokenTree::Ident(_));
+    tokens.iter().all(|token| is_name(token) || token.is_punct(':'))
+        && !tokens.windows(2).any(|pair| pair.iter().all(is_name))
+}
+
+/// Splits the contents of an impl block or a trait into items.
+pub fn members(mut tokens: &[TokenTree]) -> impl Iterator<Item = &[TokenTree]> {
+    std::iter::from_fn(move || {
+        let (member, rest) = tokens.split_at(item_length(tokens).unwrap_or(tokens.len()));
+        tokens = rest;
+        (!member.is_empty()).then_some(member)
+    })
+}
