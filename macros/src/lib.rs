@@ -15,13 +15,13 @@ use proc_macro::TokenStream;
 use crate::expand::Mode;
 use crate::parse::declaration::Kind;
 
-/// `#[timed]` as it is with recording compiled in.
+/// Recording is compiled into this build of `#[timed]`.
 #[proc_macro_attribute]
 pub fn timed_on(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand::timed(Mode::On, arguments.into(), item.into()).into()
 }
 
-/// `#[timed]` as it is with recording compiled out.
+/// Recording is compiled out of this build of `#[timed]`, which only checks its arguments.
 #[proc_macro_attribute]
 pub fn timed_off(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand::timed(Mode::Off, arguments.into(), item.into()).into()

@@ -118,6 +118,8 @@ pub fn starts_with_item(tokens: &[TokenTree]) -> bool {
     let (start, at) = (after_visibility(tokens), keyword_index(tokens));
     let Some(TokenTree::Ident(keyword)) = tokens.get(at) else { return false };
     match &*keyword.to_string() {
+        // A fragment before the keyword may be a statement of its own.
+        _ if tokens[start..at].iter().any(|token| token.group(Delimiter::None).is_some()) => false,
         "use" | "static" | "type" | "fn" | "struct" | "enum" | "impl" | "trait" | "mod" => true,
         "macro_rules" => tokens.get(at + 1).is_some_and(|next| next.is_punct('!')),
         _ => tokens[start].is_word("const") && at == start + 1,
