@@ -6,13 +6,13 @@
 //! async fn fetch(id: u32, (host, _): Peer) -> Page { body }
 //!
 //! async fn fetch(id: u32, argument1: Peer) -> Page {
-//!     let output = Returns::new();
-//!     if false { return output.value(); }
+//!     let output = Returns::NEW;
+//!     if let Some(value) = output.none() { return value; }
 //!     { start the section }.run(async move {
 //!         let id = id;
 //!         let mut argument1 = argument1;
 //!         let (host, _) = argument1;
-//!         { if false { return output.value(); } body }
+//!         { if let Some(value) = output.none() { return value; } body }
 //!     }).await
 //! }
 //! ```
@@ -22,7 +22,10 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Attribute, FnArg, Meta, Pat, PatIdent, PatType, ReceiverKind, Signature, Token};
+use syn::{
+    Attribute, FnArg, Meta, Pat, PatIdent, PatType, ReceiverKind, ReturnType, Signature, Token,
+    Type,
+};
 
 use super::function::with_prologue;
 use super::site::{Emitter, checked_only, local};
@@ -62,7 +65,19 @@ pub fn timed(emitter: &Emitter, probe: &Probe, function: &Function, mut body: Bo
         .collect();
 
     let (runtime, output, start) = (&emitter.runtime, local("output"), start(emitter, probe));
-    let dead_return = quote!(if false { return #output.value(); });
+    let (declare_output, dead_return) = match &signature.output {
+        // Nothing coerces to `!`, and returning one is reported as unreachable code.
+        ReturnType::Type(_, declared) if is_never(declared) => (quote!(), quote!(let () = ();)),
+        _ => {
+            let value = local("value");
+            (
+                quote!(let #output = #runtime::__expansion::Returns::NEW;),
+                quote!(if let ::core::option::Option::Some(#value) = #output.none() {
+                    return #value;
+                }),
+            )
+        }
+    };
     let (braces, inner_attributes) =
         (body.braces.clone(), std::mem::take(&mut body.inner_attributes));
     let body = with_prologue(body, dead_return.clone());
@@ -70,12 +85,19 @@ pub fn timed(emitter: &Emitter, probe: &Probe, function: &Function, mut body: Bo
         &braces,
         quote! {
             #(#inner_attributes)*
-            let #output = #runtime::__private::Returns::NEW;
+            #declare_output
             #dead_return
             (#start).run(async move { #rebindings #body }).await
         },
     );
     quote!(#(#before)* #signature #body)
+}
+
+fn is_never(declared: &Type) -> bool {
+    match declared {
+        Type::Group(fragment) => is_never(&fragment.elem),
+        _ => matches!(declared, Type::Never(_)),
+    }
 }
 
 /// Statements that move `argument` into the async block. Its pattern may move with it.
@@ -94,22 +116,17 @@ fn rebind(argument: &mut PatType, position: usize, options: &TokenStream) -> Tok
     let mut statements = TokenStream::new();
     for PatIdent { by_ref, mutability, ident, .. } in variables {
         let inner_mutability = mutability.filter(|_| by_ref.is_none());
-        if inner_mutability.is_some() {
-            // Only an option can still need this `mut`. With our span it is never called unused.
+        // A `mut` with our span keeps lints off the outer variable, which would be reported as
+        // needlessly mutable, or as used in spite of its underscore.
+        if inner_mutability.is_some() || (is_plain && ident.to_string().starts_with('_')) {
             *mutability = Some(<Token![mut]>::default());
         }
-        let value = quietly(ident);
-        statements.extend(quote!(#attributes let #inner_mutability #ident = #value;));
+        statements.extend(quote!(#attributes let #inner_mutability #ident = #ident;));
         if mentions(options, ident) {
-            statements.extend(quote!(#attributes let _ = #value;));
+            statements.extend(quote!(#attributes let _ = #ident;));
         }
     }
     statements
-}
-
-/// A use of `variable` that Clippy does not take for the user's.
-fn quietly(variable: &Ident) -> TokenStream {
-    quote::quote_spanned!(Span::call_site().located_at(variable.span())=> (#variable))
 }
 
 /// The attributes of an argument that must also hold where it is rebound. An `expect` can be met

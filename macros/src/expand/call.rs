@@ -8,7 +8,7 @@ use super::function::with_prologue;
 use super::site::{Emitter, checked_only, local};
 use super::{Mode, beside};
 use crate::parse::arguments::{self, Call};
-use crate::parse::body::Body;
+use crate::parse::body::{Body, borrows_temporary};
 use crate::tokens::only_braces;
 use crate::validate::probe::{self, Probe, Record};
 
@@ -65,10 +65,14 @@ fn time(emitter: &Emitter, arguments: TokenStream) -> Result<TokenStream> {
     if let Some(braces) = only_braces(body.clone()) {
         return Ok(with_prologue(Body::new(braces), scope(emitter, &probe)).into_token_stream());
     }
-    // A block around the body would drop its temporaries early. As an argument it keeps them to
-    // the end of the user's statement, and still learns what type is expected of it.
+    if !borrows_temporary(&body) {
+        let scope = scope(emitter, &probe);
+        return Ok(quote!({ #scope #body }));
+    }
+    // A block would drop the temporaries early, and an argument keeps them to the end of the user's
+    // statement. The block is still the rule: after a body that diverges, a call is unreachable code.
     let (runtime, guard) = (&emitter.runtime, enter(emitter, &probe));
-    Ok(quote!(#runtime::__private::close_after(#guard, #body)))
+    Ok(quote!(#runtime::__expansion::close_after(#guard, #body)))
 }
 
 fn switch(emitter: &Emitter, (guard, probe): (syn::Expr, Probe)) -> TokenStream {

@@ -125,3 +125,29 @@ pub fn first_await(tokens: TokenStream) -> Option<Ident> {
     }
     None
 }
+
+/// Whether an expression computes a value and then borrows it, as `name().as_str()` and
+/// `first(&list())` do. Jumps, macro calls and `&value` as a whole do not count.
+pub fn borrows_temporary(expression: &TokenStream) -> bool {
+    match &trees(expression.clone())[..] {
+        [TokenTree::Group(only)] => borrows_temporary(&only.stream()),
+        [first, ..] if first.is_word("return") || first.is_word("break") => false,
+        [first, ..] if first.is_punct('&') => false,
+        [name @ .., bang, TokenTree::Group(_)] if bang.is_punct('!') && is_path(name) => false,
+        tokens => has_borrowed_value(tokens),
+    }
+}
+
+fn has_borrowed_value(tokens: &[TokenTree]) -> bool {
+    let mut after_ampersand = false;
+    tokens.iter().enumerate().any(|(at, token)| {
+        let TokenTree::Group(group) = token else {
+            after_ampersand = token.is_punct('&') || (after_ampersand && !token.is_punct(','));
+            return false;
+        };
+        let is_receiver = (tokens[at + 1..].iter().find(|next| !next.is_punct('?')))
+            .is_some_and(|next| next.is_punct('.') || next.group(Delimiter::Bracket).is_some());
+        let is_block = group.delimiter() == Delimiter::Brace;
+        after_ampersand || is_receiver || (!is_block && has_borrowed_value(&trees(group.stream())))
+    })
+}

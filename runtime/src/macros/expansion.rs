@@ -16,15 +16,15 @@ pub fn close_after<T>(_guard: Guard, value: T) -> T {
 }
 
 /// Carries the return type of an `async fn` into the block that holds its body. The type cannot be
-/// copied as tokens: `!`, `impl Trait` and macros that expand to one may only stand in a signature.
+/// copied as tokens: `impl Trait`, and macros that expand to it, may only stand in a signature.
 pub struct Returns<T>(PhantomData<fn(T) -> T>);
 
 impl<T> Returns<T> {
     pub const NEW: Self = Self(PhantomData);
 
-    /// Only ever stands in code that does not run.
-    pub fn value(&self) -> T {
-        unreachable!()
+    #[inline(always)]
+    pub fn none(&self) -> Option<T> {
+        None
     }
 }
 
