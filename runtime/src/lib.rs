@@ -1,1 +1,133 @@
-//! phasetime
+//! phasetime says where a program's time went, and costs nothing when it is off.
+//!
+//! Name the phases in an enum and mark the functions that run them:
+//!
+//! ```
+//! use phasetime::{profile_sections, time, timed};
+//!
+//! #[profile_sections]
+//! enum Phase {
+//!     Parse,
+//!     Sum,
+//! }
+//!
+//! #[timed(Phase::Parse)]
+//! fn parse(text: &str) -> Vec<u64> {
+//!     text.split(' ').filter_map(|word| word.parse().ok()).collect()
+//! }
+//!
+//! let numbers = parse("3 4 5");
+//! let sum: u64 = time!(Phase::Sum, items = 3, numbers.iter().sum());
+//! assert_eq!(sum, 12);
+//! ```
+//!
+//! # Features
+//!
+//! | Feature | Result |
+//! |---|---|
+//! | none | The same machine code as without the annotations. Profiles are empty. |
+//! | `on-demand` | Compiled in, and idle until `PHASETIME` or `set_enabled` starts it. |
+//! | `timing` | Records from the start, and prints a report to stderr at exit. |
+//! | `std` (default) | Without it the crate is `no_std`, and has only the annotations. |
+//!
+//! `cargo run --release --features phasetime/timing` is all the set-up there is.
+#![cfg_attr(not(feature = "std"), no_std)]
+// With the recorder compiled out, the API ignores what it is given.
+#![cfg_attr(not(feature = "on-demand"), allow(unused_variables, unused_mut, dead_code))]
+
+/// The switch under the API: `$on` with the recorder compiled in, else `$off` or nothing.
+#[cfg(feature = "on-demand")]
+macro_rules! if_on {
+    ($on:expr $(, $off:expr)? $(,)?) => {
+        $on
+    };
+}
+#[cfg(not(feature = "on-demand"))]
+macro_rules! if_on {
+    ($on:expr $(, $off:expr)? $(,)?) => {{
+        $($off)?
+    }};
+}
+
+/// A `Debug` that is the same in every build.
+macro_rules! opaque_debug {
+    ($($name:ident),*) => {$(
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+// The API, which is the same in every build.
+mod allocator;
+#[cfg(feature = "std")]
+mod config;
+mod context;
+#[cfg(feature = "std")]
+mod control;
+mod device;
+mod future;
+mod guard;
+mod key;
+mod macros;
+mod site;
+mod step;
+mod stopwatch;
+
+// What is under it when profiling is compiled in.
+#[cfg(feature = "on-demand")]
+mod clock;
+#[cfg(feature = "on-demand")]
+mod collector;
+#[cfg(feature = "on-demand")]
+mod output;
+#[cfg(feature = "on-demand")]
+mod process;
+#[cfg(feature = "on-demand")]
+mod recorder;
+#[cfg(feature = "on-demand")]
+mod settings;
+#[cfg(feature = "on-demand")]
+mod switches;
+
+pub use allocator::CountingAllocator;
+pub use context::{Attached, Context, context};
+pub use device::{Launch, Timeline};
+pub use future::{InContext, Timed, TimedExt};
+pub use guard::Guard;
+pub use key::{IntoKey, intern};
+pub use macros::*;
+pub use phasetime_report::{Counter, Section};
+pub use step::{StepGuard, is_enabled, step, steps_ended};
+pub use stopwatch::Stopwatch;
+#[cfg(feature = "std")]
+pub use {
+    config::{Clock, Config, configure},
+    control::{
+        at_exit, metadata, on_step, prometheus, reset, set_device_sync, set_enabled, since_reset,
+        snapshot, take,
+    },
+    phasetime_report as report,
+    phasetime_report::model::{Key, Step},
+    phasetime_report::{Format, Profile, Stats, TextOptions, View},
+};
+
+/// Whether this build has the recorder compiled in, by `on-demand` or `timing`.
+pub const COMPILED_IN: bool = cfg!(feature = "on-demand");
+
+/// What generated code names. None of it is stable.
+#[doc(hidden)]
+pub mod __private {
+    pub use phasetime_macros as macros;
+    pub use phasetime_report::Declaration;
+    #[cfg(feature = "on-demand")]
+    pub use {crate::switches::Registered, inventory};
+
+    pub use crate::future::{Deferred, Started};
+    pub use crate::site::{CounterSite, Site, Work, counter, enter, site};
+    pub use crate::{
+        __register_counters as register_counters, __register_sections as register_sections,
+    };
+}

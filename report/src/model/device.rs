@@ -11,6 +11,9 @@ pub struct Device {
     pub timer_cost_ns: u64,
     /// How many intervals were recorded.
     pub intervals: u64,
+    /// How many steps they came from. When only one step in N is timed, means a step of this
+    /// device's records divide by this, not by the profile's count of steps.
+    pub steps: u64,
     /// The length of their union.
     pub busy_ns: u64,
     /// The gaps between them.

@@ -1,0 +1,145 @@
+//! Intervals on device timelines, which arrive after the host has moved on.
+
+use std::ops::Range;
+
+use phasetime_report::model::Device;
+
+use super::ledger::{Launches, Ledger};
+use super::threads::ThreadId;
+use super::{State, steps_ended};
+use crate::clock;
+use crate::key::IntoKey;
+use crate::recorder::identity::{Identity, Kind, Named};
+use crate::recorder::node::Node;
+use crate::recorder::{call, thread, trace, window};
+use crate::site::Work;
+
+/// A timeline, as reports name it. Timelines with equal descriptions share one.
+pub type Lane = Device;
+
+/// Where and when some device work was launched.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    node: &'static Node,
+    thread: ThreadId,
+    work: Work,
+    resets: u64,
+    step: u64,
+    /// Known only while tracing.
+    ticks: u64,
+}
+
+#[inline(never)]
+pub fn launch<K: IntoKey>(named: Named, key: K, work: Work) -> Option<Origin> {
+    let node = call::callee(&Identity { key: key.raw(), named, kind: Kind::Device })?;
+    let ticks = if trace::is_on() { clock::now() } else { 0 };
+    let thread = thread::id()?;
+    thread::release_if_exiting();
+    Some(Origin { node, thread, work, resets: window::resets(), step: steps_ended(), ticks })
+}
+
+/// How far one timeline has been recorded.
+#[derive(Debug)]
+pub struct Cursor {
+    lane: usize,
+    pub frontier_ns: Option<u64>,
+    resets: u64,
+    step: Option<u64>,
+    /// Added to the device's clock to get wall time. No work starts before it is launched, so the
+    /// greatest lead seen so far is the best bound on it.
+    offset_ns: i128,
+}
+
+impl State {
+    pub fn open_timeline(&mut self, lane: Lane) -> Cursor {
+        let at = self.lanes.iter().position(|known| *known == lane).unwrap_or(self.lanes.len());
+        if at == self.lanes.len() {
+            self.lanes.push(lane);
+        }
+        Cursor { lane: at, frontier_ns: None, resets: 0, step: None, offset_ns: i128::MIN }
+    }
+
+    /// The ledgers that work launched after this many resets belongs in.
+    fn ledgers_of(&mut self, resets: u64) -> impl Iterator<Item = (&mut Ledger, &[Lane])> {
+        let warmup = self.warmup.as_mut().map(|warmup| &mut warmup.ledger);
+        let ledgers = [&mut self.window, &mut self.since_reset].into_iter().chain(warmup);
+        ledgers
+            .filter(move |ledger| ledger.resets == resets)
+            .map(|ledger| (ledger, &self.lanes[..]))
+    }
+
+    pub fn add_intervals(&mut self, cursor: &mut Cursor, mut intervals: Vec<(Origin, Range<u64>)>) {
+        intervals.sort_by_key(|(origin, interval)| (origin.resets, interval.start));
+        if trace::is_on() {
+            cursor.trace(&intervals);
+        }
+        for (origin, interval) in intervals {
+            if interval.end < interval.start {
+                self.add_losses(cursor, 1);
+            } else {
+                self.add_interval(cursor, &origin, interval);
+            }
+        }
+    }
+
+    fn add_interval(&mut self, cursor: &mut Cursor, origin: &Origin, interval: Range<u64>) {
+        let is_same_window = std::mem::replace(&mut cursor.resets, origin.resets) == origin.resets;
+        let frontier_ns = cursor.frontier_ns.filter(|_| is_same_window);
+        let in_step = origin.node.place.in_step;
+        let is_new_step = in_step && cursor.step < Some(origin.step);
+        if is_new_step {
+            cursor.step = Some(origin.step);
+        }
+        let ns = interval.end - interval.start;
+        for (ledger, lanes) in self.ledgers_of(origin.resets) {
+            let device =
+                ledger.devices.entry(cursor.lane).or_insert_with(|| lanes[cursor.lane].clone());
+            device.steps += u64::from(is_new_step || (in_step && device.steps == 0));
+            device.frontier_ns = frontier_ns;
+            let idle_ns = device.add(interval.start, interval.end);
+            cursor.frontier_ns = device.frontier_ns.take();
+
+            let Origin { node, thread, work, .. } = *origin;
+            let launches = ledger.launches.entry((cursor.lane, node.place.serial));
+            let figures = &mut launches
+                .or_insert_with(|| Launches { node, thread, figures: Default::default() })
+                .figures;
+            figures.calls += 1;
+            figures.total_ns = figures.total_ns.saturating_add(ns);
+            figures.idle_ns = figures.idle_ns.saturating_add(idle_ns);
+            figures.flops = figures.flops.saturating_add(work.flops);
+            figures.bytes = figures.bytes.saturating_add(work.bytes);
+            figures.items = figures.items.saturating_add(work.items);
+            figures.histogram.add(ns);
+        }
+    }
+
+    pub fn add_losses(&mut self, cursor: &Cursor, count: u64) {
+        for (ledger, lanes) in self.ledgers_of(window::resets()) {
+            ledger.devices.entry(cursor.lane).or_insert_with(|| lanes[cursor.lane].clone()).lost +=
+                count;
+        }
+    }
+}
+
+impl Cursor {
+    fn trace(&mut self, intervals: &[(Origin, Range<u64>)]) {
+        let ns_per_tick = clock::ns_per_tick();
+        for (origin, interval) in intervals {
+            let launched_ns = clock::to_wall_ns(origin.ticks, ns_per_tick);
+            self.offset_ns =
+                self.offset_ns.max(i128::from(launched_ns) - i128::from(interval.start));
+        }
+        let is_current = |origin: &Origin| origin.resets == window::resets();
+        for (origin, interval) in intervals.iter().filter(|(origin, _)| is_current(origin)) {
+            let Some(duration) = interval.end.checked_sub(interval.start) else { continue };
+            let start = (i128::from(interval.start) + self.offset_ns) as u64;
+            trace::add(&trace::Event {
+                node: origin.node,
+                lane: self.lane as u64,
+                start,
+                duration,
+            });
+        }
+    }
+}

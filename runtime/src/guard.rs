@@ -1,0 +1,103 @@
+//! An open section.
+
+use core::marker::PhantomData;
+
+#[cfg(feature = "on-demand")]
+use crate::recorder::{call, sampling, sampling::OpenCall, stack::Frame};
+use crate::site::Work;
+
+/// Makes a type `!Send` and `!Sync`, since it belongs to its thread's stack of open calls.
+pub type ThreadBound = PhantomData<*const ()>;
+
+/// An open section, from `enter!`. It ends when dropped, or at [`finish`](Self::finish).
+///
+/// A guard that is dropped before the ones made after it closes only itself. With profiling off it
+/// is zero-sized and has no `Drop`.
+#[must_use = "the section ends when the guard is dropped; bind it, or use `scope!`"]
+pub struct Guard {
+    #[cfg(feature = "on-demand")]
+    call: OpenCall,
+    #[cfg(feature = "on-demand")]
+    is_sampled: bool,
+    thread: ThreadBound,
+}
+
+impl Guard {
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn idle() -> Self {
+        if_on!(Self::exact(None), Self { thread: PhantomData })
+    }
+
+    /// Ends the section.
+    #[inline(always)]
+    pub fn finish(self) {}
+
+    /// Adds to the floating-point operations of this call.
+    #[inline(always)]
+    pub fn add_flops(&mut self, flops: u64) {
+        self.add_work(Work { flops, ..Work::NONE });
+    }
+
+    /// Adds to the bytes that this call moved.
+    #[inline(always)]
+    pub fn add_bytes(&mut self, bytes: u64) {
+        self.add_work(Work { bytes, ..Work::NONE });
+    }
+
+    /// Adds to the items that this call processed.
+    #[inline(always)]
+    pub fn add_items(&mut self, items: u64) {
+        self.add_work(Work { items, ..Work::NONE });
+    }
+
+    #[inline(always)]
+    pub(crate) fn add_work(&self, work: Work) {
+        if_on!(if let Some(frame) = self.call.frame {
+            frame.add_work(work);
+        })
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn close(&mut self) {
+        *self = Self::idle();
+    }
+}
+
+#[cfg(feature = "on-demand")]
+impl Guard {
+    #[inline(always)]
+    pub(crate) const fn exact(frame: Option<&'static Frame>) -> Self {
+        Self { call: OpenCall { frame, caller: None }, is_sampled: false, thread: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn sampled(call: OpenCall) -> Self {
+        Self { call, is_sampled: true, thread: PhantomData }
+    }
+
+    /// Leaves the guard idle. If `wanted`, an exact call is handed over still open; any other ends.
+    #[inline(always)]
+    pub(crate) fn release_exact(&mut self, wanted: bool) -> Option<&'static Frame> {
+        if wanted && !self.is_sampled {
+            return self.call.frame.take();
+        }
+        self.close();
+        None
+    }
+}
+
+#[cfg(feature = "on-demand")]
+impl Drop for Guard {
+    #[inline(always)]
+    fn drop(&mut self) {
+        match self.call.frame {
+            Some(_) if self.is_sampled => sampling::exit(self.call),
+            Some(frame) => call::exit(frame),
+            None => {}
+        }
+    }
+}
+
+opaque_debug!(Guard);

@@ -1,0 +1,146 @@
+//! What tells a node from its siblings.
+
+use std::ptr;
+
+use phasetime_report::Declaration;
+use phasetime_report::model::Key;
+
+use crate::key::RawKey;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// The placeholder in empty slots, and under threads that are not recording.
+    Nowhere,
+    Root,
+    Exact,
+    /// Exact, entered on the clock read that ended the previous phase.
+    Switched,
+    Sampled,
+    External,
+    Device,
+    Counter,
+    /// Holds the work inside steps. Reports do not show it.
+    Step,
+    /// Holds work attached to its parent. Reports do not show it, and recursion stops at it.
+    Attached,
+}
+
+impl Kind {
+    /// Whether a guard measures it.
+    pub fn is_guarded(self) -> bool {
+        matches!(self, Self::Exact | Self::Switched | Self::Sampled)
+    }
+
+    pub fn is_marker(self) -> bool {
+        matches!(self, Self::Step | Self::Attached)
+    }
+}
+
+/// A declaration with the number that the recorder knows it by.
+#[derive(Clone, Copy)]
+pub struct Named {
+    pub declaration: &'static Declaration,
+    pub id: u32,
+}
+
+/// The declaration of the nodes that are neither section nor counter. Its state says whether
+/// anything is being recorded.
+pub static STRUCTURE: Declaration = Declaration::new("", "", "", "", "", "");
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Identity {
+    pub key: RawKey,
+    pub named: Named,
+    pub kind: Kind,
+}
+
+impl Identity {
+    pub const fn structural(kind: Kind) -> Self {
+        Self { key: RawKey::bare(0), named: Named { declaration: &STRUCTURE, id: 0 }, kind }
+    }
+
+    /// All of the identity but the key's value, in one word.
+    #[inline(always)]
+    pub const fn tag(&self) -> u64 {
+        self.named.id as u64 | (self.kind as u64) << 32 | (self.key.shape as u64) << 40
+    }
+
+    /// Multiples of an irrational number spread consecutive values evenly over the top bits, so
+    /// an enum's variants, or a model's layers, rarely share a slot. The factors are the
+    /// fractional parts of the golden ratio and of the roots of small primes.
+    #[inline(always)]
+    pub fn hash(&self) -> u64 {
+        let key = &self.key;
+        let fold = |at: usize| key.integers[at] as u64 ^ (key.integers[at] >> 64) as u64 >> 1;
+        let address = |flag: u8, text: &str| {
+            if key.shape & flag == 0 { 0 } else { text.as_ptr().addr() as u64 }
+        };
+        (self.tag().wrapping_mul(0x9e37_79b9_7f4a_7c15))
+            .wrapping_add(fold(0).wrapping_mul(0x6a09_e667_f3bc_c909))
+            .wrapping_add(fold(1).wrapping_mul(0xbb67_ae85_84ca_a73b))
+            .wrapping_add(fold(2).wrapping_mul(0xa54f_f53a_5f1d_36f1))
+            .wrapping_add(address(RawKey::TEXT, key.text).wrapping_mul(0x510e_527f_ade6_82d1))
+            .wrapping_add(address(RawKey::NAMED, key.name).wrapping_mul(0x9b05_688c_2b3e_6c1f))
+    }
+
+    pub fn is_same_section(&self, other: &Self) -> bool {
+        self.named.id == other.named.id
+    }
+}
+
+impl RawKey {
+    /// Stands for the keys that came after the cap.
+    pub(crate) const OTHER: u8 = 1 << 5;
+    /// Marks a section's overflow row.
+    pub(crate) const OVERFLOW: u8 = 1 << 6;
+    /// Marks the overflow row for calls inside another call of the section.
+    pub(crate) const NESTED: u8 = 1 << 7;
+
+    #[inline(always)]
+    fn integer_count(&self) -> usize {
+        usize::from(self.shape & 3)
+    }
+
+    /// Compares with a key of the same shape. Texts are compared by address: equal texts at two
+    /// addresses make two nodes, which become one path in a profile.
+    #[inline(always)]
+    pub(crate) fn is_identical(&self, other: &Self) -> bool {
+        let same =
+            |at: usize| self.integer_count() <= at || self.integers[at] == other.integers[at];
+        same(0)
+            && same(1)
+            && same(2)
+            && (self.shape & Self::TEXT == 0 || ptr::eq(self.text, other.text))
+            && (self.shape & Self::NAMED == 0 || ptr::eq(self.name, other.name))
+    }
+
+    pub(crate) fn is_equal(&self, other: &Self) -> bool {
+        (self.shape, self.integers, self.text, self.name)
+            == (other.shape, other.integers, other.text, other.name)
+    }
+
+    pub(crate) fn to_key(self) -> Option<Key> {
+        let integers = &self.integers[..self.integer_count()];
+        let unsigned = self.shape & Self::UNSIGNED != 0;
+        let narrow = if unsigned { 0 } else { i64::MIN.into() }..=u64::MAX.into();
+        let key = match integers {
+            _ if self.shape & Self::OTHER != 0 => Key::Other,
+            _ if self.shape & Self::TEXT != 0 => Key::Text(self.text.to_owned()),
+            [] => return None,
+            _ if !integers.iter().all(|integer| narrow.contains(integer)) => {
+                let text = |&bits: &i128| match unsigned {
+                    true => (bits as u128).to_string(),
+                    false => bits.to_string(),
+                };
+                Key::Text(integers.iter().map(text).collect::<Vec<_>>().join("x"))
+            }
+            [integer] => Key::Int(*integer),
+            _ => Key::Shape(integers.to_vec()),
+        };
+        Some(match self.shape & Self::NAMED {
+            0 => key,
+            _ => Key::Named(self.name.to_owned(), Box::new(key)),
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! Atomic references to values that are never freed.
+//!
+//! Nodes, frames and histograms live until the process ends, and pass to a new thread when theirs
+//! exits. That lets readers, contexts and futures hold plain `&'static` references to them.
+#![allow(unsafe_code)]
+
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+pub fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
+}
+
+/// An atomic `Option<&'static T>`.
+pub struct Link<T: Sync + 'static>(AtomicPtr<T>);
+
+impl<T: Sync> Link<T> {
+    pub const fn none() -> Self {
+        Self(AtomicPtr::new(ptr::null_mut()))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: `set` stores only null or a `&'static T`, and releases what this load acquires.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: Option<&'static T>) {
+        self.0.store(value.map_or(ptr::null(), ptr::from_ref).cast_mut(), Ordering::Release);
+    }
+}
+
+/// An atomic `&'static T`.
+#[repr(transparent)]
+pub struct Ref<T: Sync + 'static>(AtomicPtr<T>);
+
+impl<T: Sync> Ref<T> {
+    pub const fn new(value: &'static T) -> Self {
+        Self(AtomicPtr::new(ptr::from_ref(value).cast_mut()))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &'static T {
+        // SAFETY: `new` and `set` store only a `&'static T`, and release what this load acquires.
+        unsafe { &*self.0.load(Ordering::Acquire) }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: &'static T) {
+        self.0.store(ptr::from_ref(value).cast_mut(), Ordering::Release);
+    }
+}
+
+const LINE_BYTES: usize = 64;
+pub const SLOTS_PER_LINE: usize = LINE_BYTES / size_of::<usize>();
+
+/// A cache line of slots. It has no padding, so consecutive lines form one array.
+#[repr(C, align(64))]
+pub struct Line<T: Sync + 'static>(pub [Ref<T>; SLOTS_PER_LINE]);
+
+/// An atomic `&'static [Ref<T>]` whose length is a power of two, indexed by a hash's top bits.
+///
+/// The shift that leaves those bits rides in the pointer's low six bits, so one load yields both,
+/// and they cannot disagree.
+pub struct Slots<T: Sync + 'static>(AtomicPtr<Ref<T>>);
+
+impl<T: Sync> Slots<T> {
+    pub const fn new(lines: &'static [Line<T>]) -> Self {
+        Self(AtomicPtr::new(Self::pack(lines)))
+    }
+
+    const fn pack(lines: &'static [Line<T>]) -> *mut Ref<T> {
+        let shift = u64::BITS - (lines.len() * SLOTS_PER_LINE).ilog2();
+        lines.as_ptr().cast::<Ref<T>>().cast_mut().wrapping_byte_add(shift as usize)
+    }
+
+    pub fn set(&self, lines: &'static [Line<T>]) {
+        self.0.store(Self::pack(lines), Ordering::Release);
+    }
+
+    /// The slots, and the position among them where a search for `hash` starts.
+    #[inline(always)]
+    pub fn locate(&self, hash: u64) -> (&'static [Ref<T>], usize) {
+        let packed = self.0.load(Ordering::Acquire);
+        let shift = packed.addr() % LINE_BYTES;
+        let first = packed.map_addr(|address| address & !(LINE_BYTES - 1));
+        let len = (u64::MAX >> shift) as usize + 1;
+        let home = (hash >> shift) as usize;
+        // SAFETY: `pack` made `packed` from 64-aligned `'static` lines that hold at least
+        // `2^(64 - shift)` slots, with `shift` below 64. `home` has that many bits.
+        unsafe {
+            std::hint::assert_unchecked(home < len);
+            (std::slice::from_raw_parts(first, len), home)
+        }
+    }
+}

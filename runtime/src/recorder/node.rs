@@ -1,0 +1,162 @@
+//! A node of one thread's call tree, and the table that finds its children.
+
+use std::ptr;
+
+use phasetime_report::model::Nesting;
+
+use super::identity::{Identity, Kind};
+use super::link::{Line, Link, Ref, SLOTS_PER_LINE, Slots};
+use super::sampling::Sampler;
+use super::steps::Watch;
+use super::tally::Tally;
+use super::word::Word;
+use crate::key::RawKey;
+
+/// The first cache line holds all that a call without a key touches, but for its bucket.
+#[repr(C, align(64))]
+pub struct Node {
+    tag: u64,
+    children: Slots<Node>,
+    /// The window in which calls may end on the fast path. Any other value sends the next one to
+    /// the slow path, which is how a writer learns of `take` and `reset`.
+    pub fast_window: Word,
+    pub tally: Tally,
+    pub sampler: Sampler,
+    pub identity: Identity,
+    pub place: Place,
+    child_count: Word,
+    pub watch: Watch,
+    /// The node made after this one in the same tree.
+    pub next: Link<Node>,
+}
+
+/// A tree's number, and a node's within that tree in order of creation.
+pub type Serial = (u32, u32);
+
+/// Where a node sits. It never changes, so any thread may follow it.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub parent: Option<&'static Node>,
+    /// Whether a step marker is at or above it.
+    pub in_step: bool,
+    /// Whether an overflow row is at or above it.
+    pub overflowed: bool,
+    pub nesting: Nesting,
+    /// The number of sections from the root down to it.
+    pub depth: u16,
+    pub serial: Serial,
+}
+
+impl Place {
+    pub const TOP: Self = Self {
+        parent: None,
+        in_step: false,
+        overflowed: false,
+        nesting: Nesting::Outermost,
+        depth: 0,
+        serial: (u32::MAX, 0),
+    };
+}
+
+pub static NOWHERE: Node = Node::new(Identity::structural(Kind::Nowhere), Place::TOP);
+static NO_CHILDREN: [Line<Node>; 1] = [empty_line()];
+
+const fn empty_line() -> Line<Node> {
+    Line([const { Ref::new(&NOWHERE) }; SLOTS_PER_LINE])
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+}
+
+impl Eq for Node {}
+
+impl Node {
+    pub const fn new(identity: Identity, place: Place) -> Self {
+        Self {
+            tag: identity.tag(),
+            children: Slots::new(&NO_CHILDREN),
+            fast_window: Word::new(0),
+            tally: Tally::new(),
+            sampler: Sampler::new(),
+            identity,
+            place,
+            child_count: Word::new(0),
+            watch: Watch::new(),
+            next: Link::none(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn kind(&self) -> Kind {
+        self.identity.kind
+    }
+
+    pub fn is_overflow_row(&self) -> bool {
+        self.identity.key.shape & RawKey::OVERFLOW != 0
+    }
+
+    #[inline(always)]
+    pub fn is(&self, identity: &Identity) -> bool {
+        self.tag == identity.tag() && identity.key.is_identical(&self.identity.key)
+    }
+
+    /// This node and those above it, nearest first.
+    pub fn lineage(&'static self) -> impl Iterator<Item = &'static Self> {
+        std::iter::successors(Some(self), |node| node.place.parent)
+    }
+
+    /// This node and those made after it in the same tree.
+    pub fn onwards(&'static self) -> impl Iterator<Item = &'static Self> {
+        std::iter::successors(Some(self), |node| node.next.get())
+    }
+
+    /// The child, if it is in the first slot that it could be in. It nearly always is.
+    #[inline(always)]
+    pub fn likely_child(&self, identity: &Identity) -> Option<&'static Self> {
+        let (slots, home) = self.children.locate(identity.hash());
+        let child = slots[home].get();
+        child.is(identity).then_some(child)
+    }
+
+    #[inline(always)]
+    pub fn child(&self, identity: &Identity) -> Option<&'static Self> {
+        let child = self.slot_for(identity).get();
+        (*child != NOWHERE).then_some(child)
+    }
+
+    /// The slot that holds this child, or else the empty one where it belongs.
+    #[inline(always)]
+    fn slot_for(&self, identity: &Identity) -> &'static Ref<Self> {
+        let (slots, mut at) = self.children.locate(identity.hash());
+        while *slots[at].get() != NOWHERE && !slots[at].get().is(identity) {
+            at = (at + 1) & (slots.len() - 1);
+        }
+        &slots[at]
+    }
+
+    pub fn adopt(&self, child: &'static Self) {
+        self.child_count.add(1);
+        let count = self.child_count.get() as usize;
+        let (slots, home) = self.children.locate(child.identity.hash());
+        // A collision takes one of two children off the fast path, so it earns a sparser table.
+        let slots_per_child = if *slots[home].get() == NOWHERE { 2 } else { 8 };
+        if count == 1 {
+            self.rehash(slots, 1);
+        } else if slots.len() < count * slots_per_child {
+            self.rehash(slots, slots.len() / SLOTS_PER_LINE * 2);
+        }
+        self.slot_for(&child.identity).set(child);
+    }
+
+    /// Outgrown tables are not freed. They halve in size, so together they are smaller than the
+    /// one in use.
+    fn rehash(&self, old: &[Ref<Self>], lines: usize) {
+        self.children.set(Vec::leak((0..lines).map(|_| empty_line()).collect()));
+        for child in old.iter().map(Ref::get).filter(|child| **child != NOWHERE) {
+            self.slot_for(&child.identity).set(child);
+        }
+    }
+}

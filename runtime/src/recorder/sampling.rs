@@ -1,0 +1,193 @@
+//! Sampled sections: every call is counted, and a random subset is timed.
+//!
+//! A timed call stands for the untimed ones that follow it. How many those are is drawn without
+//! looking at its duration, which keeps the estimate unbiased whatever the distribution.
+
+use super::ending::{self, Entry};
+use super::identity::{Identity, Kind, Named};
+use super::node::Node;
+use super::stack::{self, Frame};
+use super::tally::{Sum, WideSum};
+use super::word::Word;
+use super::{call, thread};
+use crate::clock;
+use crate::key::IntoKey;
+
+/// The calls that are timed before any is skipped.
+const ALWAYS_TIMED: u64 = 1000;
+/// About one call is timed in each stretch of the section this long, which holds the cost of timing
+/// near 1%. A section that lasts as long is always timed.
+const NS_PER_SAMPLE: f64 = 8000.0;
+const MAX_MEAN_GAP: u64 = 255;
+/// The gap grows with the calls so far, so that a short run still has many samples.
+const CALLS_PER_GAP: u64 = 500;
+/// The running mean follows about this many samples.
+const MEMORY: u64 = 16;
+
+/// Decides which calls of one node are timed. Only its thread uses it.
+pub struct Sampler {
+    /// Calls go untimed until `Sum::Untimed` reaches this.
+    skip_until: Word,
+    /// The length of the latest gap, or `NEVER`.
+    gap: Word,
+    /// `MEMORY` times the running mean of the samples.
+    recent_ticks: Word,
+}
+
+impl Sampler {
+    const NEVER: u64 = u64::MAX;
+
+    pub const fn new() -> Self {
+        Self { skip_until: Word::new(0), gap: Word::new(0), recent_ticks: Word::new(0) }
+    }
+
+    pub fn time_every_call(&self) {
+        self.gap.set(Self::NEVER);
+        self.end_gap();
+    }
+
+    pub fn end_gap(&self) {
+        self.skip_until.set(0);
+    }
+
+    pub fn time_no_call(&self) {
+        self.skip_until.set(u64::MAX);
+    }
+}
+
+/// An open call. `caller` is known if the call is not being timed.
+#[derive(Clone, Copy)]
+pub struct OpenCall {
+    pub frame: Option<&'static Frame>,
+    pub caller: Option<&'static Frame>,
+}
+
+#[inline(always)]
+fn is_skipped(node: &Node) -> bool {
+    node.tally.sum(Sum::Untimed).get() < node.sampler.skip_until.get()
+}
+
+#[inline(always)]
+pub fn enter<K: IntoKey>(named: Named, key: K) -> OpenCall {
+    let caller = stack::top();
+    match call::likely_callee(&Identity { key: key.raw(), named, kind: Kind::Sampled }) {
+        Some((node, frame)) if is_skipped(node) => {
+            frame.push(node);
+            OpenCall { frame: Some(frame), caller: Some(caller) }
+        }
+        _ => enter_slowly(named, key),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn enter_slowly<K: IntoKey>(named: Named, key: K) -> OpenCall {
+    let node = call::callee(&Identity { key: key.raw(), named, kind: Kind::Sampled });
+    let Some((node, frame)) = node.and_then(|node| Some((node, call::frame_for(node)?))) else {
+        return OpenCall { frame: None, caller: None };
+    };
+    let caller = stack::top();
+    frame.push(node);
+    if is_skipped(node) && !thread::is_exiting() {
+        return OpenCall { frame: Some(frame), caller: Some(caller) };
+    }
+    frame.start.set(clock::fenced_boundary());
+    OpenCall { frame: Some(frame), caller: None }
+}
+
+#[inline(always)]
+pub fn exit(call: OpenCall) {
+    match (call.frame, call.caller) {
+        (Some(frame), Some(caller)) => exit_untimed(frame, caller),
+        (Some(frame), None) => exit_timed(frame),
+        (None, _) => {}
+    }
+}
+
+#[inline(always)]
+fn exit_untimed(frame: &'static Frame, caller: &'static Frame) {
+    if stack::top() != frame || frame.children.get() | frame.irregular.get() != 0 {
+        return ending::close(frame, 0);
+    }
+    // `caller` comes from a register. Loading it from the frame would chain each call to the last.
+    stack::set_top(caller);
+    count_untimed(frame.node.get(), caller);
+}
+
+#[inline(always)]
+fn count_untimed(node: &Node, caller: &Frame) {
+    node.tally.sum(Sum::Untimed).add(1);
+    caller.children.add(node.tally.sum(Sum::Estimate).get());
+}
+
+#[cold]
+#[inline(never)]
+fn exit_timed(frame: &'static Frame) {
+    ending::close(frame, clock::fenced_boundary());
+}
+
+pub fn close(frame: &'static Frame, now: u64) {
+    if frame.is_open() { close_timed(frame, now) } else { close_untimed(frame) }
+}
+
+/// An untimed call that had work, gained children or was dropped out of order.
+fn close_untimed(frame: &'static Frame) {
+    let (node, Some(caller)) = (frame.node.get(), frame.below.get()) else { return };
+    let (total, work) = if stack::top() == frame && frame.children.get() == 0 {
+        stack::set_top(caller);
+        (0, frame.vacate())
+    } else {
+        let Some(ended) = ending::pop(frame, clock::now()) else { return };
+        (ended.children, ended.entry.work)
+    };
+    let entry = Entry { total, work, ..Entry::default() };
+    ending::commit_with(node, &entry, 0, || count_untimed(node, caller));
+}
+
+fn close_timed(frame: &'static Frame, now: u64) {
+    let (node, start) = (frame.node.get(), frame.start.get());
+    let (tally, sampler) = (&node.tally, &node.sampler);
+    let calls = tally.progress().0;
+    let random = mix(calls ^ u64::from(node.place.serial.1) << 44);
+    let clock_cost = clock::fenced_cost(random as u8);
+    let floor = start.saturating_add(frame.children.get()).min(now);
+    let Some(mut ended) = ending::pop(frame, now.saturating_sub(clock_cost).max(floor)) else {
+        return;
+    };
+    let (Some(ticks), false) = (ended.entry.duration, sampler.gap.get() == Sampler::NEVER) else {
+        return ending::commit(node, &ended.entry, ended.window);
+    };
+
+    let recent = sampler.recent_ticks.get();
+    let gap = (random >> 8) % (2 * mean_gap(calls + 1, recent) + 1);
+    sampler.recent_ticks.set((recent - recent / MEMORY).saturating_add(ticks));
+    ended.entry.extra_weight = sampler.gap.get();
+    sampler.gap.set(gap);
+    let untimed = tally.sum(Sum::Untimed).get();
+    sampler.skip_until.set(untimed + gap);
+
+    let deviation = u128::from(ticks.abs_diff(recent / MEMORY));
+    let variance = (deviation * deviation).saturating_mul((gap * (gap + 1)).into());
+    ending::commit_with(node, &ended.entry, ended.window, || {
+        let change = tally.sum(Sum::Estimate).get().wrapping_sub(ticks);
+        tally.sum(Sum::Estimated).add(change.wrapping_mul(untimed));
+        tally.sum(Sum::Estimate).set(ticks);
+        tally.add_wide(WideSum::Variance, variance);
+    });
+}
+
+fn mean_gap(calls: u64, recent_ticks: u64) -> u64 {
+    if calls < ALWAYS_TIMED {
+        return 0;
+    }
+    let mean_ns = recent_ticks as f64 / MEMORY as f64 * clock::ns_per_tick();
+    ((NS_PER_SAMPLE / mean_ns) as u64).min(calls / CALLS_PER_GAP).min(MAX_MEAN_GAP)
+}
+
+/// Scatters the bits of a counter, with the constants of SplitMix64.
+fn mix(counter: u64) -> u64 {
+    let scatter = |bits: u64, shift: u32, factor: u64| (bits ^ bits >> shift).wrapping_mul(factor);
+    let bits = counter.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let bits = scatter(scatter(bits, 30, 0xbf58_476d_1ce4_e5b9), 27, 0x94d0_49bb_1331_11eb);
+    scatter(bits, 31, 1)
+}

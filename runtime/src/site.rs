@@ -1,0 +1,206 @@
+//! What the macros expand to: a section or counter, and whether it is being recorded.
+
+use core::time::Duration;
+
+use phasetime_report::{Counter, Section};
+
+use crate::future::{Deferred, Started};
+use crate::{Guard, IntoKey, Launch};
+#[cfg(feature = "on-demand")]
+use {
+    crate::recorder::identity::Named,
+    crate::recorder::{call, sampling},
+    core::sync::atomic::Ordering::Relaxed,
+    phasetime_report::Declaration,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct Work {
+    pub flops: u64,
+    pub bytes: u64,
+    pub items: u64,
+}
+
+impl Work {
+    pub const NONE: Self = Self { flops: 0, bytes: 0, items: 0 };
+}
+
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct Site {
+    #[cfg(feature = "on-demand")]
+    named: Named,
+    #[cfg(feature = "on-demand")]
+    is_sampled: bool,
+}
+
+/// The number is zero if it is not recorded, and `UNSEEN` if that is not known yet.
+#[cfg(feature = "on-demand")]
+#[inline(always)]
+fn glance(declaration: &'static Declaration, is_compiled_in: bool) -> Named {
+    Named { declaration, id: if is_compiled_in { declaration.state.load(Relaxed) } else { 0 } }
+}
+
+#[cfg(feature = "on-demand")]
+#[inline(always)]
+pub fn look_up(declaration: &'static Declaration, is_compiled_in: bool, is_counter: bool) -> Named {
+    match glance(declaration, is_compiled_in) {
+        Named { id: Declaration::UNSEEN, .. } => {
+            Named { declaration, id: crate::switches::meet(declaration, is_counter) }
+        }
+        named => named,
+    }
+}
+
+#[inline(always)]
+#[doc(hidden)]
+pub fn site<S: Section>(section: &S) -> Site {
+    Site {
+        #[cfg(feature = "on-demand")]
+        named: look_up(section.declaration(), S::ENABLED, false),
+        #[cfg(feature = "on-demand")]
+        is_sampled: section.is_sampled(),
+    }
+}
+
+/// With no options to hold back, an unseen section can be left to the slow path.
+#[inline(always)]
+#[doc(hidden)]
+pub fn enter<S: Section>(section: &S) -> Guard {
+    if_on!(
+        match glance(section.declaration(), S::ENABLED) {
+            Named { id: 0, .. } => Guard::idle(),
+            named if section.is_sampled() => Guard::sampled(sampling::enter(named, ())),
+            named => Guard::exact(call::enter_unkeyed(named)),
+        },
+        Guard::idle()
+    )
+}
+
+impl Site {
+    #[inline(always)]
+    pub fn is_recorded(self) -> bool {
+        if_on!(self.named.id != 0, false)
+    }
+
+    #[inline(always)]
+    pub fn enter<K: IntoKey>(self, key: K, work: Work) -> Guard {
+        let guard = if_on!(
+            match self.is_sampled {
+                true => Guard::sampled(sampling::enter(self.named, key)),
+                false => Guard::exact(call::enter(self.named, key)),
+            },
+            Guard::idle()
+        );
+        guard.add_work(work);
+        guard
+    }
+
+    #[inline(always)]
+    pub fn switch<K: IntoKey>(self, guard: &mut Guard, key: K, work: Work) {
+        if_on!(match guard.release_exact(!self.is_sampled) {
+            Some(frame) => {
+                *guard = Guard::exact(call::switch(frame, self.named, key));
+                guard.add_work(work);
+            }
+            None => *guard = self.enter(key, work),
+        })
+    }
+
+    #[inline(always)]
+    pub fn record<K: IntoKey>(self, key: K, work: Work, duration: Duration) {
+        if_on!(call::record(self.named, key, work, None, nanoseconds(duration)))
+    }
+
+    #[inline(always)]
+    pub fn record_summed<K: IntoKey>(self, key: K, work: Work, calls: u64, total: Duration) {
+        if_on!(call::record(self.named, key, work, Some(calls), nanoseconds(total)))
+    }
+
+    #[inline(always)]
+    pub fn launch<K: IntoKey>(self, key: K, work: Work) -> Launch {
+        if_on!(
+            Launch { origin: crate::collector::devices::launch(self.named, key, work) },
+            Launch::idle()
+        )
+    }
+
+    /// Futures are never sampled: their waiting time needs every poll's start and end.
+    #[inline(always)]
+    pub fn start<K: IntoKey>(self, key: K, work: Work) -> Started {
+        if_on!(Started::open(self.named, key, work), Started::idle())
+    }
+
+    #[inline(always)]
+    pub fn defer<K: IntoKey>(self, key: K, work: Work) -> Deferred<K> {
+        if_on!(Deferred { call: Some((self.named.declaration, key, work)) }, Deferred::idle())
+    }
+}
+
+#[inline(always)]
+pub fn nanoseconds(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct CounterSite {
+    #[cfg(feature = "on-demand")]
+    named: Named,
+}
+
+#[inline(always)]
+#[doc(hidden)]
+pub fn counter<C: Counter>(counter: &C) -> CounterSite {
+    CounterSite {
+        #[cfg(feature = "on-demand")]
+        named: look_up(counter.declaration(), C::ENABLED, true),
+    }
+}
+
+impl CounterSite {
+    #[inline(always)]
+    pub fn is_recorded(self) -> bool {
+        if_on!(self.named.id != 0, false)
+    }
+
+    #[inline(always)]
+    pub fn add(self, amount: u64) {
+        if_on!(call::count(self.named, amount))
+    }
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __register_sections {
+    ($set:ty) => {
+        $crate::__register!(<$set as $crate::Section>::declarations, false);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __register_counters {
+    ($set:ty) => {
+        $crate::__register!(<$set as $crate::Counter>::declarations, true);
+    };
+}
+
+#[cfg(feature = "on-demand")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __register {
+    ($declarations:expr, $is_counter:expr) => {
+        $crate::__private::inventory::submit! {
+            $crate::__private::Registered { declarations: $declarations, is_counter: $is_counter }
+        }
+    };
+}
+
+#[cfg(not(feature = "on-demand"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __register {
+    ($($ignored:tt)*) => {};
+}
