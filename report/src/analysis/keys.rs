@@ -64,6 +64,12 @@ impl KeyRow {
     /// A key is flagged above this many times the mean.
     pub const HOT: f64 = 1.5;
 
+    /// Its time in the operation at a position in [`KeyTable::operations`], if that ran under it.
+    pub fn time_in(&self, operation: usize) -> Option<Duration> {
+        let cell = self.operations.binary_search_by_key(&operation, |&(operation, _)| operation);
+        cell.ok().map(|cell| self.operations[cell].1)
+    }
+
     /// Whether it is flagged.
     pub fn is_hot(&self) -> bool {
         self.ratio_to_mean.is_some_and(|ratio| ratio > Self::HOT)

@@ -2,7 +2,7 @@
 
 use std::{ops::Deref, time::Duration};
 
-use super::entries::{Entry, Measure, share, sum};
+use super::entries::{Entry, Measure, divide, share, sum};
 use crate::model::{Figures, Histogram};
 
 /// Standard errors in a 95% margin.
@@ -101,6 +101,11 @@ impl Timing {
     /// The profiler's estimated cost as a share of the total.
     pub fn overhead_share(&self) -> f64 {
         share(self.overhead, self.total)
+    }
+
+    /// Allocations over calls, if any ended.
+    pub fn allocations_per_call(&self) -> Option<f64> {
+        divide(self.allocations as f64, self.calls as f64)
     }
 
     /// Whether no call ended or is open.

@@ -5,9 +5,10 @@ use std::{collections::HashMap, time::Duration};
 use super::{
     Facts, Measure, Portion, Timing,
     entries::{Groups, add, divide, per, share},
+    identify::table_names,
     stats::Sum,
 };
-use crate::model::{Step, StepRole};
+use crate::model::{Step, StepPhase, StepRole};
 
 /// The steps that ended in the window.
 #[derive(Clone, Debug)]
@@ -45,6 +46,8 @@ pub struct PhaseRow {
     pub timing: Timing,
     /// Their total over the number of steps.
     pub per_step: Duration,
+    /// The same with the waiting of futures.
+    pub elapsed_per_step: Duration,
     /// Their total over the steps'.
     pub share: f64,
     /// Their time in the slowest step, if they ran in it.
@@ -61,7 +64,7 @@ impl<'a> StepSummary<'a> {
         for phase in
             steps.slowest.iter().flat_map(|step| &step.phases).filter(|phase| phase.depth == 0)
         {
-            let measure = if phase.external { Measure::Recorded } else { Measure::Guard };
+            let measure = phase.measure();
             add(
                 in_slowest.entry((&phase.set, &phase.label, measure)).or_default(),
                 ns(phase.total_ns),
@@ -78,6 +81,7 @@ impl<'a> StepSummary<'a> {
                 section,
                 measure,
                 per_step: per(timing.total, steps.count),
+                elapsed_per_step: per(timing.elapsed(), steps.count),
                 share: share(timing.total, total),
                 in_slowest: in_slowest.get(&(&info.set, &info.label, measure)).copied(),
                 timing,
@@ -105,5 +109,30 @@ impl<'a> StepSummary<'a> {
             phases,
             slowest: steps.slowest.as_ref(),
         })
+    }
+}
+
+impl Step {
+    /// The name and time of each section directly under this step, with its keys summed.
+    pub fn breakdown(&self) -> Vec<(String, Measure, Duration)> {
+        let (mut sections, mut times) = (Groups::<_, ()>::default(), Groups::default());
+        for phase in self.phases.iter().filter(|phase| phase.depth == 0) {
+            let section = sections.position((&*phase.set, &*phase.label));
+            times.add((section, phase.measure()), Duration::from_nanos(phase.total_ns));
+        }
+        let names = table_names(sections.items.iter().map(|&(section, ())| section));
+        times.items.into_iter().map(|((section, measure), time)| (names[section].clone(), measure, time)).collect()
+    }
+
+    /// The name and value of each counter that moved in this step.
+    pub fn named_counts(&self) -> Vec<(String, u64)> {
+        let names = table_names(self.counts.iter().map(|count| (&*count.set, &*count.label)));
+        names.into_iter().zip(self.counts.iter().map(|count| count.value)).collect()
+    }
+}
+
+impl StepPhase {
+    fn measure(&self) -> Measure {
+        if self.external { Measure::Recorded } else { Measure::Guard }
     }
 }

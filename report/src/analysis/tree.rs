@@ -67,6 +67,15 @@ impl<'a> Tree<'a> {
         })
     }
 
+    /// What some siblings add to their parent, for a row that stands in for them.
+    pub fn portion_of(siblings: impl Iterator<Item = &'a Node<'a>> + Clone) -> Portion {
+        let adding = siblings.filter(|node| node.measure == Measure::Guard && !node.is_overflow);
+        Portion {
+            time: sum(adding.clone().map(|node| node.timing.so_far())),
+            share: adding.filter_map(|node| node.share_of_parent).fold(0.0, |sum, share| sum + share),
+        }
+    }
+
     pub(super) fn with_every_key(facts: &Facts<'a>) -> Self {
         Self::new(facts, &facts.profile.inherit(|position, _, _| position))
     }

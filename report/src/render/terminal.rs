@@ -25,16 +25,24 @@ pub fn width(text: &str) -> usize {
     text.width()
 }
 
-/// Fits sanitised text into `columns`. It cuts the middle, since labels often differ only at one end.
+/// Fits sanitised text into `columns` by cutting its middle, since labels often differ only at
+/// one end.
 pub fn shorten(text: &str, columns: usize) -> String {
+    cut(text, columns, columns / 2)
+}
+
+/// Fits sanitised text into `columns` by cutting its end.
+pub fn clip(text: &str, columns: usize) -> String {
+    cut(text, columns, columns.saturating_sub(1))
+}
+
+fn cut(text: &str, columns: usize, head_columns: usize) -> String {
     if width(text) <= columns {
         return text.to_owned();
     }
     let Some(room) = columns.checked_sub(1) else { return String::new() };
     let cuts: Vec<_> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
-    let head =
-        &text[..cuts[cuts.partition_point(|&at| width(&text[..at]) <= room.div_ceil(2)) - 1]];
-    let left = room.saturating_sub(width(head));
-    let tail = &text[cuts[cuts.partition_point(|&at| width(&text[at..]) > left)]..];
+    let head = &text[..cuts[cuts.partition_point(|&at| width(&text[..at]) <= head_columns) - 1]];
+    let tail = &text[cuts[cuts.partition_point(|&at| width(&text[at..]) > room - head_columns)]..];
     format!("{head}…{tail}")
 }

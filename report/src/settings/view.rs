@@ -24,6 +24,8 @@ pub enum Part {
     Categories,
     /// A table for each kind of key.
     Keys,
+    /// Each layer's time by operation. Not in the default view.
+    Operations,
     /// Rates of work, and the roofline.
     Rates,
     /// Device timelines and their kernels.
@@ -38,7 +40,7 @@ pub enum Part {
     Warmup,
 }
 
-const PARTS: [(&str, Part); 17] = [
+const PARTS: [(&str, Part); 18] = [
     ("findings", Part::Findings),
     ("steps", Part::Steps),
     ("tree", Part::Tree),
@@ -48,6 +50,7 @@ const PARTS: [(&str, Part); 17] = [
     ("buckets", Part::Buckets),
     ("categories", Part::Categories),
     ("keys", Part::Keys),
+    ("operations", Part::Operations),
     ("rates", Part::Rates),
     ("roofline", Part::Rates),
     ("devices", Part::Devices),
@@ -59,13 +62,18 @@ const PARTS: [(&str, Part); 17] = [
 ];
 
 impl Part {
+    /// Its name in a view.
+    pub fn name(self) -> &'static str {
+        PARTS.iter().find(|&&(_, part)| part == self).map_or("all", |(name, _)| name)
+    }
+
     const fn bit(self) -> u32 {
         1 << self as u32
     }
 }
 
 const ALL: u32 = u32::MAX >> (31 - Part::Warmup as u32);
-const DEFAULT: u32 = ALL & !(Part::Paths.bit() | Part::Buckets.bit() | Part::Warmup.bit());
+const DEFAULT: u32 = ALL & !(Part::Paths.bit() | Part::Buckets.bit() | Part::Operations.bit() | Part::Warmup.bit());
 
 /// An order of rows. Figures descend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,6 +138,17 @@ impl Default for View {
 }
 
 impl View {
+    /// Whether the view is `warmup` and no other part, which asks for the warm-up's usual report.
+    #[cfg(feature = "render")]
+    pub(crate) fn is_warmup_alone(&self) -> bool {
+        self.parts == Part::Warmup.bit()
+    }
+
+    #[cfg(feature = "render")]
+    pub(crate) fn for_warmup(self) -> Self {
+        if self.is_warmup_alone() { Self { parts: DEFAULT, ..self } } else { self }
+    }
+
     /// Whether `part` is printed.
     pub fn shows(&self, part: Part) -> bool {
         self.parts & part.bit() != 0
