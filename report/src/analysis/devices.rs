@@ -36,6 +36,8 @@ pub struct DeviceSummary {
     pub span: Duration,
     /// Busy time over the span.
     pub utilization: f64,
+    /// Idle time over the span.
+    pub idle_share: f64,
     /// Busy time over wall time.
     pub share_of_wall: f64,
     /// The phases that launched its work, in declaration order.
@@ -201,6 +203,7 @@ impl Draft {
             idle,
             span,
             utilization: share(busy, span),
+            idle_share: share(idle, span),
             share_of_wall: share(busy, ns(facts.profile.wall_ns)),
             phases,
             families: ranked(self.families),

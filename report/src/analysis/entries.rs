@@ -38,6 +38,8 @@ pub(super) struct Entry<'a> {
     pub measure: Measure,
     /// See [`Timing::exclusive`].
     pub exclusive_ns: u64,
+    /// The part of its open time that lies in the window.
+    pub open_in_window_ns: u64,
     /// Its time is inside that of another record on its path or, in an overflow row, its section.
     pub repeats_path: bool,
 }
@@ -91,7 +93,11 @@ impl Profile {
             Source::External => (Measure::Recorded, record.figures.total_ns),
             Source::Device(_) => (Measure::Device, record.figures.total_ns),
         };
-        let mut entry = Entry { record, path, measure, exclusive_ns, repeats_path: false };
+        let figures = &record.figures;
+        let open_in_window_ns =
+            figures.open_ns.min(self.wall_ns.saturating_mul(figures.open_calls));
+        let mut entry =
+            Entry { record, path, measure, exclusive_ns, open_in_window_ns, repeats_path: false };
         let is_same = |above: usize| {
             self.paths[above].section == path.section && self.paths[above].key == path.key
         };
@@ -113,9 +119,8 @@ impl Profile {
         }
         for entry in entries.iter().filter(|entry| entry.measure == Measure::Guard) {
             let (figures, thread) = (&entry.record.figures, entry.record.thread);
-            // Children that ended in an earlier window are gone, so that time must not count.
-            let open_ns = figures.open_ns.min(self.wall_ns.saturating_mul(figures.open_calls));
-            let so_far_ns = i128::from(figures.total_ns) + i128::from(open_ns);
+
+            let so_far_ns = i128::from(figures.total_ns) + i128::from(entry.open_in_window_ns);
             let so_far_ns = if entry.repeats_path { 0 } else { so_far_ns };
             if let Some((_, left_ns)) = open.get_mut(&(entry.record.path, thread)) {
                 *left_ns += so_far_ns - i128::from(figures.self_ns);
@@ -127,7 +132,7 @@ impl Profile {
         }
         for (position, left_ns) in open.into_values() {
             let entry = &mut entries[position];
-            let left_ns = left_ns.clamp(0, entry.record.figures.open_ns.into()) as u64;
+            let left_ns = left_ns.clamp(0, entry.open_in_window_ns.into()) as u64;
             entry.exclusive_ns = entry.exclusive_ns.saturating_add(left_ns);
         }
     }

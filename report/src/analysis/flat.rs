@@ -1,9 +1,9 @@
 //! Tables without a tree: sections, hotspots, categories, threads and counters.
 
-use std::{cmp::Reverse, time::Duration};
+use std::{cmp::Reverse, collections::HashSet, time::Duration};
 
 use super::{
-    Facts, Measure, Stats, Timing,
+    Facts, Measure, Stats, Timing, Tree,
     entries::{Groups, add, divide, per, share, sum},
     identify::table_names,
     stats::{StatsSum, Sum},
@@ -52,6 +52,8 @@ pub struct Hotspot {
     pub timing: Timing,
     /// Its part of all exclusive time of its measure.
     pub share: f64,
+    /// Whether its self time is an estimate: it is sampled, or one of its children is.
+    pub is_self_estimate: bool,
     /// Its total inside steps over the number of steps, if it ran in any.
     pub per_step: Option<Duration>,
 }
@@ -146,7 +148,7 @@ pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
     sums.into_iter().enumerate().map(row).collect()
 }
 
-pub(super) fn hotspots(facts: &Facts) -> Vec<Hotspot> {
+pub(super) fn hotspots(facts: &Facts, tree: &Tree) -> Vec<Hotspot> {
     let steps = facts.profile.steps.count;
     let mut sums = Groups::<_, (Sum, Option<Duration>)>::default();
     for entry in &facts.entries {
@@ -159,6 +161,8 @@ pub(super) fn hotspots(facts: &Facts) -> Vec<Hotspot> {
             );
         }
     }
+    let estimated = tree.nodes.iter().filter(|node| node.is_self_estimate);
+    let estimated: HashSet<_> = estimated.map(|node| (node.section, node.measure)).collect();
     let wholes = Measure::ALL.map(|measure| facts.exclusive(measure));
     let row =
         |((section, measure), (sum, in_steps)): ((usize, Measure), (Sum, Option<Duration>))| {
@@ -168,6 +172,7 @@ pub(super) fn hotspots(facts: &Facts) -> Vec<Hotspot> {
                 section,
                 measure,
                 share: share(timing.exclusive, wholes[measure as usize]),
+                is_self_estimate: estimated.contains(&(section, measure)),
                 per_step: in_steps.map(|time| per(time, steps)),
                 timing,
             }

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, time::Duration};
 
 use super::{
     Facts, Measure, Timing,
-    entries::{Groups, per, share, sum},
+    entries::{Groups, divide, per, share, sum},
     stats::Sum,
 };
 use crate::model::Key;
@@ -238,14 +238,16 @@ fn new_rows(timings: impl Iterator<Item = (Key, Timing)>) -> Vec<KeyRow> {
 fn compare(rows: &mut [KeyRow]) -> (Duration, Duration, f64) {
     let total = sum(rows.iter().map(|row| row.timing.so_far()));
     let times = rows.iter().filter(|row| row.key != Key::Other).map(|row| row.timing.so_far());
-    let mean = per(sum(times.clone()), times.clone().count() as u64);
+    let (compared, count) = (sum(times.clone()), times.clone().count());
+    let over_mean =
+        |time: Duration| divide(time.as_nanos() as f64 * count as f64, compared.as_nanos() as f64);
     let range = times.clone().max().unwrap_or_default() - times.min().unwrap_or_default();
     for row in rows {
         let time = row.timing.so_far();
         row.share = share(time, total);
-        row.ratio_to_mean = (row.key != Key::Other && !mean.is_zero()).then(|| share(time, mean));
+        row.ratio_to_mean = over_mean(time).filter(|_| row.key != Key::Other);
     }
-    (total, mean, share(range, mean))
+    (total, per(compared, count as u64), over_mean(range).unwrap_or(0.0))
 }
 
 fn rank(rows: &mut [KeyRow]) {

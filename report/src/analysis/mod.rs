@@ -118,7 +118,7 @@ impl<'a> Analysis<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let facts = Facts::new(profile);
         let tree = Tree::with_keys_summed(&facts);
-        let hotspots = flat::hotspots(&facts);
+        let hotspots = flat::hotspots(&facts, &tree);
         let rates = rates::rows(&facts, &hotspots);
         let steps = StepSummary::new(&facts);
         let mut analysis = Self {

@@ -54,6 +54,8 @@ pub struct Timing {
     pub open_calls: u64,
     /// Their time so far, which is not in `total`.
     pub open_time: Duration,
+    /// The part of that which lies in the window.
+    pub open_in_window: Duration,
     /// The work that the calls declared.
     pub work: Work,
     /// Allocations made directly in the calls, not in their children.
@@ -83,9 +85,9 @@ impl Timing {
         sum([self.total, self.waiting])
     }
 
-    /// The total and the open time together.
+    /// The total and the open time in this window, which is what children take their shares of.
     pub fn so_far(&self) -> Duration {
-        sum([self.total, self.open_time])
+        sum([self.total, self.open_in_window])
     }
 
     /// Whether `total` and `self_time` are estimates from sampling.
@@ -141,6 +143,7 @@ impl Deref for Stats {
 pub(super) struct Sum {
     figures: Figures,
     exclusive_ns: u64,
+    open_in_window_ns: u64,
     /// Binned once at the end, since merging record by record would sort each time.
     buckets: Vec<(u64, u64)>,
     extremes: Option<(u64, u64)>,
@@ -159,6 +162,7 @@ impl Sum {
         add!(idle_ns estimated_calls overhead_ns);
         if !is_covered {
             add!(total_ns waiting_ns open_ns);
+            self.open_in_window_ns = self.open_in_window_ns.saturating_add(entry.open_in_window_ns);
         }
         sum.variance += figures.variance;
         self.exclusive_ns = self.exclusive_ns.saturating_add(entry.exclusive_ns);
@@ -202,6 +206,7 @@ impl Sum {
             cancelled: sum.cancelled,
             open_calls: sum.open_calls,
             open_time: ns(sum.open_ns),
+            open_in_window: ns(self.open_in_window_ns),
             work: Work { flops: sum.flops, bytes: sum.bytes, items: sum.items },
             allocations: sum.allocations,
             allocated_bytes: sum.allocated_bytes,

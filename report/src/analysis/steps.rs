@@ -121,7 +121,11 @@ impl Step {
             times.add((section, phase.measure()), Duration::from_nanos(phase.total_ns));
         }
         let names = table_names(sections.items.iter().map(|&(section, ())| section));
-        times.items.into_iter().map(|((section, measure), time)| (names[section].clone(), measure, time)).collect()
+        times
+            .items
+            .into_iter()
+            .map(|((section, measure), time)| (names[section].clone(), measure, time))
+            .collect()
     }
 
     /// The name and value of each counter that moved in this step.

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt, time::Duration};
 
 use super::{
-    Analysis, Facts, Grade, Measure, Node, RateRow, StepSummary, Tree,
+    Analysis, Facts, Grade, Measure, Node, RateRow, StepSummary, Timing, Tree,
     entries::{share, sum},
     rates,
 };
@@ -79,8 +79,8 @@ pub struct Summary {
     pub on_devices: Duration,
     /// How many threads recorded anything.
     pub threads: u64,
-    /// The "other" rows of the tree and of steps, out of all time in sections and steps. A parent
-    /// that waits for other threads or has external children is taken to be accounted for.
+    /// The "other" rows of the tree and of steps, out of all time in sections and steps. Time spent
+    /// waiting for other threads, devices or futures, or given to `record!`, is accounted for.
     pub unaccounted: Portion,
     /// The verdict on that.
     pub verdict: Verdict,
@@ -91,10 +91,25 @@ pub struct Summary {
 }
 
 impl Node<'_> {
-    /// Its "other" row, unless that is time spent waiting for work that is measured elsewhere.
+    /// The part of its "other" row that is not spent waiting for work measured elsewhere.
     pub(super) fn unaccounted(&self, tree: &Tree) -> Option<Portion> {
-        let is_external = |&child: &usize| tree.nodes[child].measure != Measure::Guard;
-        self.other.filter(|_| !self.has_attached_children && !self.children.iter().any(is_external))
+        let children = || self.children.iter().map(|&child| &tree.nodes[child]);
+        let launches = children().any(|child| child.measure == Measure::Device);
+        let other = self.other.filter(|_| !self.has_attached_children && !launches)?;
+        // A future is not busy while its children wait, but a guard around an executor is.
+        let is_future = !self.timing.waiting.is_zero();
+        let explaining = children().filter(|child| !is_future || child.measure != Measure::Guard);
+        let explained = sum(explaining.map(|child| outside_guards(child.measure, &child.timing)));
+        Some(Portion::new(other.time.saturating_sub(explained), self.timing.so_far()))
+    }
+}
+
+/// The time that some calls are known to take on the host, and that no guard's total holds.
+fn outside_guards(measure: Measure, timing: &Timing) -> Duration {
+    match measure {
+        Measure::Guard => timing.waiting,
+        Measure::Recorded => timing.total,
+        Measure::Device => Duration::ZERO,
     }
 }
 
@@ -140,10 +155,10 @@ impl Summary {
 }
 
 impl StepSummary<'_> {
-    /// The part of "other" that phases given through `record!` do not explain either.
+    /// The part of "other" that neither waiting futures nor `record!` explain.
     pub(super) fn unaccounted(&self) -> Portion {
-        let recorded = self.phases.iter().filter(|phase| phase.measure == Measure::Recorded);
-        let explained = sum(recorded.map(|phase| phase.timing.total));
+        let explained =
+            sum(self.phases.iter().map(|phase| outside_guards(phase.measure, &phase.timing)));
         Portion::new(self.other.time.saturating_sub(explained), self.timing.total)
     }
 }

@@ -42,6 +42,8 @@ pub struct Node<'a> {
     pub has_attached_children: bool,
     /// Whether some of its calls ran inside another call of the section.
     pub is_recursive: bool,
+    /// Whether its self time is an estimate: it is sampled, or one of its children is.
+    pub is_self_estimate: bool,
     /// Zero at the top level.
     pub depth: usize,
     /// A position in [`Tree::nodes`].
@@ -72,7 +74,9 @@ impl<'a> Tree<'a> {
         let adding = siblings.filter(|node| node.measure == Measure::Guard && !node.is_overflow);
         Portion {
             time: sum(adding.clone().map(|node| node.timing.so_far())),
-            share: adding.filter_map(|node| node.share_of_parent).fold(0.0, |sum, share| sum + share),
+            share: adding
+                .filter_map(|node| node.share_of_parent)
+                .fold(0.0, |sum, share| sum + share),
         }
     }
 
@@ -139,6 +143,7 @@ impl<'a> Tree<'a> {
                 if measure == Measure::Guard {
                     guard_nodes[position] = Some(tree.nodes.len());
                 }
+                let timing = sum.unwrap_or_default().finish();
                 let node = Node {
                     name: name(&facts.names[path.section], &keys, path.overflow),
                     section: path.section,
@@ -152,7 +157,8 @@ impl<'a> Tree<'a> {
                     depth: parent.map_or(0, |parent| tree.nodes[parent].depth + 1),
                     parent,
                     children: Vec::new(),
-                    timing: sum.unwrap_or_default().finish(),
+                    is_self_estimate: timing.is_estimate(),
+                    timing,
                     share_of_parent: None,
                     other: None,
                 };
@@ -170,6 +176,7 @@ impl<'a> Tree<'a> {
             Some(parent) => {
                 parent.children.push(position);
                 parent.has_attached_children |= is_attached;
+                parent.is_self_estimate |= node.timing.is_estimate();
                 let (own, whole) = (parent.timing.exclusive, parent.timing.so_far());
                 if node.measure == Measure::Guard && !whole.is_zero() {
                     parent.other = Some(Portion::new(own, whole));

@@ -121,16 +121,21 @@ pub fn parse_duration(text: &str) -> Result<Duration, ParseError> {
     }
 }
 
-/// Splits off a number without a sign, such as `1.5`, `1_000` or `2e12`.
+/// Splits off a number without a sign, such as `1.5`, `1,500` or `2e12`.
 fn leading_number(text: &str) -> Option<(f64, &str)> {
     let digits =
         |text: &str| text.bytes().take_while(|byte| b"0123456789._".contains(byte)).count();
     let mut end = digits(text);
+    // Any other comma may be a decimal one, which the caller then refuses.
+    let is_group = |rest: &str| rest.bytes().take_while(u8::is_ascii_digit).count() == 3;
+    while !text.starts_with('0') && text[end..].strip_prefix(',').is_some_and(is_group) {
+        end += 1 + digits(&text[end + 1..]);
+    }
     if let Some(exponent) = text[end..].strip_prefix(['e', 'E']) {
         let unsigned = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
         if digits(unsigned) > 0 {
             end = text.len() - unsigned.len() + digits(unsigned);
         }
     }
-    Some((text[..end].replace('_', "").parse().ok()?, text[end..].trim_start()))
+    Some((text[..end].replace(['_', ','], "").parse().ok()?, text[end..].trim_start()))
 }

@@ -73,7 +73,8 @@ impl Part {
 }
 
 const ALL: u32 = u32::MAX >> (31 - Part::Warmup as u32);
-const DEFAULT: u32 = ALL & !(Part::Paths.bit() | Part::Buckets.bit() | Part::Operations.bit() | Part::Warmup.bit());
+const DEFAULT: u32 =
+    ALL & !(Part::Paths.bit() | Part::Buckets.bit() | Part::Operations.bit() | Part::Warmup.bit());
 
 /// An order of rows. Figures descend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

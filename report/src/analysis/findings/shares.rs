@@ -99,13 +99,13 @@ pub(super) fn limiting_category(analysis: &Analysis) -> Option<Finding> {
         percent(category.share)
     );
     let largest = &analysis.sections[category.largest].name;
-    let evidence = format!("{} in all, led by {largest}.", duration(category.time));
+    let evidence = format!("{} in all; its largest section is {largest}.", duration(category.time));
     Some(Kind::Bottleneck.found(severity, message, evidence).about(category.largest))
 }
 
 pub(super) fn idle_devices(analysis: &Analysis) -> Vec<Finding> {
     let find = |device: &DeviceSummary| {
-        let idle = share(device.idle, device.span);
+        let idle = device.idle_share;
         if device.is_drained || device.intervals < FEWEST_INTERVALS || idle <= IDLE_SHARE {
             return None;
         }

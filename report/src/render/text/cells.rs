@@ -66,7 +66,9 @@ impl Report<'_> {
     /// A time, marked if it comes from sampling. Tables save the space before the unit.
     pub(super) fn estimate(&self, time: Duration, is_estimate: bool) -> Cell {
         let mark = if is_estimate { "~" } else { "" };
-        self.has_times(time).then(|| format!("{mark}{}", units::duration(time).replace(' ', ""))).into()
+        self.has_times(time)
+            .then(|| format!("{mark}{}", units::duration(time).replace(' ', "")))
+            .into()
     }
 
     pub(super) fn time_if_any(&self, time: Duration) -> Cell {
@@ -98,7 +100,9 @@ impl Report<'_> {
     }
 
     pub(super) fn mean(&self, timing: &Timing) -> Cell {
-        (timing.calls > timing.cancelled).then(|| self.estimate(timing.mean, timing.is_estimate())).into()
+        (timing.calls > timing.cancelled)
+            .then(|| self.estimate(timing.mean, timing.is_estimate()))
+            .into()
     }
 
     /// The mean, the extremes and three percentiles.

@@ -32,7 +32,8 @@ fn kernel_table(title: &str) -> Table {
 
 impl Report<'_> {
     pub(super) fn devices(&mut self) {
-        let used: Vec<_> = self.analysis.devices.iter().filter(|device| device.intervals > 0).collect();
+        let used: Vec<_> =
+            self.analysis.devices.iter().filter(|device| device.intervals > 0).collect();
         let detailed = heaviest(0..used.len(), self.limit(DEVICES), |&at| used[at].busy);
         for &at in &detailed {
             self.device(used[at]);
@@ -44,12 +45,15 @@ impl Report<'_> {
     fn device(&mut self, device: &DeviceSummary) {
         let facts = [
             format!("busy {} ({} of wall)", duration(device.busy), percent(device.share_of_wall)),
-            format!("idle {}", duration(device.idle)),
-            format!("span {} ({} busy)", duration(device.span), percent(device.utilization)),
-            format!("by {}", device.method),
+            format!("idle {} ({} of span)", duration(device.idle), percent(device.idle_share)),
+            format!("span {}", duration(device.span)),
         ];
         self.page.blank_line();
-        self.page.facts(&format!("Device {}", device.name), facts, Style::Plain);
+        self.page.facts(
+            &format!("Device {} ({})", device.name, device.method),
+            facts,
+            Style::Plain,
+        );
 
         let mut table = kernel_table("Phase and kernel");
         let mut left_out = device.phases.iter().map(|phase| 1 + phase.kernels.len()).sum::<usize>();
@@ -57,7 +61,10 @@ impl Report<'_> {
             let kernels = self.choose(&phase.kernels, KERNELS_IN_A_PHASE);
             left_out -= 1 + kernels.len();
             // A phase that was timed as a whole is its own only kernel.
-            let whole = phase.kernels.first().filter(|only| phase.kernels.len() == 1 && only.name == phase.name);
+            let whole = phase
+                .kernels
+                .first()
+                .filter(|only| phase.kernels.len() == 1 && only.name == phase.name);
             let is_near = whole.is_some_and(|whole| whole.is_near_timer_cost);
             table.row(&*phase.name, self.interval_cells(&phase.timing, phase.share, is_near, true));
             for kernel in kernels.into_iter().filter(|_| whole.is_none()) {
@@ -67,14 +74,22 @@ impl Report<'_> {
         table.print_below(self.page);
         self.left_out(left_out, "row", Part::Devices);
 
-        let is_whole_phase = |family: &Kernel| device.phases.iter().any(|phase| phase.name == family.name);
+        let is_whole_phase =
+            |family: &Kernel| device.phases.iter().any(|phase| phase.name == family.name);
         if !device.families.iter().all(is_whole_phase) {
             self.kernels("Kernel families", &device.families);
         }
         self.kernels("Shapes", &device.shapes);
         let in_phases = device.phases.iter().flat_map(|phase| &phase.kernels);
-        if in_phases.chain(&device.families).chain(&device.shapes).any(|kernel| kernel.is_near_timer_cost) {
-            let line = format!("* reads long: the timer itself adds about {} to each.", duration(device.timer_cost));
+        if in_phases
+            .chain(&device.families)
+            .chain(&device.shapes)
+            .any(|kernel| kernel.is_near_timer_cost)
+        {
+            let line = format!(
+                "* reads long: the timer itself adds about {} to each.",
+                duration(device.timer_cost)
+            );
             self.page.paragraph(&[(&line, Style::Dim)]);
         }
     }
@@ -93,7 +108,13 @@ impl Report<'_> {
         self.interval_cells(&kernel.timing, kernel.share, kernel.is_near_timer_cost, false)
     }
 
-    fn interval_cells(&self, timing: &Timing, share: f64, is_near_cost: bool, with_idle: bool) -> Vec<Cell> {
+    fn interval_cells(
+        &self,
+        timing: &Timing,
+        share: f64,
+        is_near_cost: bool,
+        with_idle: bool,
+    ) -> Vec<Cell> {
         let figures = [
             cells::calls(timing),
             self.time(timing.total),
@@ -110,7 +131,14 @@ impl Report<'_> {
         let rows = heaviest(all, self.limit(PHASE_ROWS), |phase| phase.time);
         let mut table = Table::new("Host by phase", ["time", "wait", "submit"].map(Column::figure));
         for phase in rows.iter().filter(|phase| self.has_times(phase.time)) {
-            table.row(&*phase.name, [self.time(phase.time), self.time_if_any(phase.wait), self.time_if_any(phase.submit)]);
+            table.row(
+                &*phase.name,
+                [
+                    self.time(phase.time),
+                    self.time_if_any(phase.wait),
+                    self.time_if_any(phase.submit),
+                ],
+            );
         }
         table.print(self.page);
         self.left_out(all.len() - rows.len(), "phase", Part::Devices);

@@ -40,17 +40,23 @@ impl Report<'_> {
         let analysis = self.analysis;
         // A table's group holds those that stand side by side. The tree names a lone key.
         let layers = analysis.layers.iter().enumerate();
-        let layers = layers.flat_map(|(group, layers)| layers.columns.iter().map(move |table| (Some(group), table)));
-        let on_devices = |table: &KeyTable| table.measure == Measure::Device && self.view.shows(Part::Devices);
-        let others = analysis.keys.iter().filter(|table| !on_devices(table)).map(|table| (None, table));
+        let layers = layers.flat_map(|(group, layers)| {
+            layers.columns.iter().map(move |table| (Some(group), table))
+        });
+        let on_devices =
+            |table: &KeyTable| table.measure == Measure::Device && self.view.shows(Part::Devices);
+        let others =
+            analysis.keys.iter().filter(|table| !on_devices(table)).map(|table| (None, table));
         let all: Vec<_> = layers.chain(others).filter(|(_, table)| table.rows.len() > 1).collect();
-        let shown = heaviest(all.iter().copied(), self.limit(TABLES).max(TABLES), |(_, table)| table.total);
+        let shown =
+            heaviest(all.iter().copied(), self.limit(TABLES).max(TABLES), |(_, table)| table.total);
         let abreast = (self.page.width.saturating_sub(8) / LAYER_COLUMN).max(1);
         for group in shown.chunk_by(|one, next| one.0.is_some() && one.0 == next.0) {
             for tables in group.chunks(abreast) {
                 match *tables {
                     [(group, table)] => self.one_table(table, group.is_some()),
-                    _ => self.side_by_side(&tables.iter().map(|&(_, table)| table).collect::<Vec<_>>()),
+                    _ => self
+                        .side_by_side(&tables.iter().map(|&(_, table)| table).collect::<Vec<_>>()),
                 }
             }
         }
@@ -64,7 +70,8 @@ impl Report<'_> {
         if !table.mean.is_zero() {
             let mean = format!("mean {} a key", units::duration(table.mean));
             let spread = format!("spread {}", units::percent(table.spread));
-            let legend = table.rows.iter().any(KeyRow::is_hot).then(|| "▲ over 1.5x the mean".to_owned());
+            let legend =
+                table.rows.iter().any(KeyRow::is_hot).then(|| "▲ over 1.5x the mean".to_owned());
             self.page.facts("", [mean, spread].into_iter().chain(legend), Style::Dim);
         }
         self.key_rows(&format!("{name} by family"), &table.families, KEY_ROWS);
@@ -74,10 +81,20 @@ impl Report<'_> {
         let rows = self.choose(all, usual);
         let length = lengths(rows.iter().copied());
         let totals = total_columns(rows.iter().map(|row| &row.timing));
-        let shares = [Column::figure("share"), Column::bar(), Column::text(""), Column::figure("mean").spare(4)];
+        let shares = [
+            Column::figure("share"),
+            Column::bar(),
+            Column::text(""),
+            Column::figure("mean").spare(4),
+        ];
         let mut table = Table::new(title, totals.into_iter().chain(shares).chain(rate_columns()));
         for row in &rows {
-            let shares = [self.share(row.share), self.bar_in(length(row), LAYER_BAR), flag(row), self.mean(&row.timing)];
+            let shares = [
+                self.share(row.share),
+                self.bar_in(length(row), LAYER_BAR),
+                flag(row),
+                self.mean(&row.timing),
+            ];
             let figures = self.totals(&row.timing).into_iter().chain(shares);
             table.row(row.key.to_string(), figures.chain(cells::rates(row.timing.rates())));
         }
@@ -99,7 +116,10 @@ impl Report<'_> {
             [Column::figure(&header), Column::figure("elapsed"), Column::bar(), Column::text("")]
         });
         let mut grid = Table::new("By key", columns);
-        let lengths: Vec<_> = tables.iter().map(|table| lengths(positions.iter().map(|&at| &table.rows[at]))).collect();
+        let lengths: Vec<_> = tables
+            .iter()
+            .map(|table| lengths(positions.iter().map(|&at| &table.rows[at])))
+            .collect();
         for &at in &positions {
             let cells = tables.iter().zip(&lengths).flat_map(|(table, length)| {
                 let (row, timing) = (&table.rows[at], &table.rows[at].timing);
@@ -113,7 +133,10 @@ impl Report<'_> {
             grid.row(keys[at].key.to_string(), cells);
         }
         let footer = |cell: &dyn Fn(&KeyTable) -> Cell| -> Vec<Cell> {
-            tables.iter().flat_map(|table| [cell(table), Cell::default(), Cell::default(), Cell::default()]).collect()
+            tables
+                .iter()
+                .flat_map(|table| [cell(table), Cell::default(), Cell::default(), Cell::default()])
+                .collect()
         };
         if tables.iter().any(|table| !table.mean.is_zero()) {
             grid.aside("mean", footer(&|table| self.time(table.mean)));
@@ -130,13 +153,24 @@ impl Report<'_> {
             let rows = self.choose(&layers.rows, OPERATION_ROWS);
             for (chunk, operations) in layers.operations.chunks(abreast).enumerate() {
                 let columns = operations.iter().map(|operation| {
-                    let name = if operation.section == layers.section { "(other)" } else { &operation.name };
-                    Column::figure(&shorten(&sanitize(&marked(name, operation.measure)), HEADER - 4))
+                    let name = if operation.section == layers.section {
+                        "(other)"
+                    } else {
+                        &operation.name
+                    };
+                    Column::figure(&shorten(
+                        &sanitize(&marked(name, operation.measure)),
+                        HEADER - 4,
+                    ))
                 });
                 let mut table = Table::new(&format!("In {}", layers.name), columns);
                 for row in &rows {
-                    let cells = (0..operations.len()).map(|column| row.time_in(chunk * abreast + column));
-                    table.row(row.key.to_string(), cells.map(|time| time.map(|time| self.time(time)).into()));
+                    let cells =
+                        (0..operations.len()).map(|column| row.time_in(chunk * abreast + column));
+                    table.row(
+                        row.key.to_string(),
+                        cells.map(|time| time.map(|time| self.time(time)).into()),
+                    );
                 }
                 table.print(self.page);
                 self.left_out(layers.rows.len() - rows.len(), "key", Part::Operations);

@@ -19,11 +19,21 @@ impl Report<'_> {
     pub(super) fn categories(&mut self) {
         let all = &self.analysis.categories;
         let rows = heaviest(all, self.limit(CATEGORY_ROWS), |row| (row.time, row.calls));
-        let columns = [Column::figure("self"), Column::figure("share"), Column::bar(), Column::figure("calls")];
+        let columns = [
+            Column::figure("self"),
+            Column::figure("share"),
+            Column::bar(),
+            Column::figure("calls"),
+        ];
         let mut table = Table::new("Categories", columns);
         for row in &rows {
-            let name = marked(row.name.unwrap_or("(none)"), row.measure);
-            let cells = [self.time(row.time), self.share(row.share), self.bar(row.share), units::count(row.calls).into()];
+            let name = marked(row.name.unwrap_or("(no category)"), row.measure);
+            let cells = [
+                self.time(row.time),
+                self.share(row.share),
+                self.bar(row.share),
+                units::count(row.calls).into(),
+            ];
             if row.name.is_some() { table.row(name, cells) } else { table.aside(name, cells) }
         }
         table.print(self.page);
@@ -63,11 +73,17 @@ impl Report<'_> {
 
     /// Where a counter moved, or else what it counts.
     fn counter_remark(&self, row: &CounterRow) -> Cell {
-        let name = |section: Option<usize>| section.map_or("no section", |at| &self.analysis.sections[at].name);
+        let name = |section: Option<usize>| {
+            section.map_or("no section", |at| &self.analysis.sections[at].name)
+        };
         match row.sections[..] {
             [(None, _)] => description(&row.info.description),
             [(section, _)] => Cell::from(format!("in {}", name(section))).styled(Style::Dim),
-            _ => self.leading(row.sections.iter().map(|&(at, value)| format!("{} in {}", units::count(value), name(at)))),
+            _ => self.leading(
+                row.sections
+                    .iter()
+                    .map(|&(at, value)| format!("{} in {}", units::count(value), name(at))),
+            ),
         }
     }
 
@@ -78,7 +94,13 @@ impl Report<'_> {
             return;
         }
         let rows = heaviest(&used, self.limit(THREAD_ROWS), |row| (row.time, row.calls));
-        let columns = [Column::figure("time"), Column::figure("of wall"), Column::bar(), Column::figure("calls"), Column::remark("")];
+        let columns = [
+            Column::figure("time"),
+            Column::figure("of wall"),
+            Column::bar(),
+            Column::figure("calls"),
+            Column::remark(""),
+        ];
         let mut table = Table::new("Threads", columns);
         for row in &rows {
             let name = match row.thread.count {
@@ -86,7 +108,9 @@ impl Report<'_> {
                 count => format!("{} ({})", row.thread.name, units::count(count)),
             };
             let sections = row.sections.iter().filter(|(_, time)| !time.is_zero());
-            let sections = sections.map(|&(at, time)| format!("{} {}", analysis.sections[at].name, units::duration(time)));
+            let sections = sections.map(|&(at, time)| {
+                format!("{} {}", analysis.sections[at].name, units::duration(time))
+            });
             let cells = [
                 self.time(row.time),
                 self.share(row.share_of_wall),

@@ -33,7 +33,8 @@ pub(crate) fn report(profile: &Profile, options: &TextOptions) -> String {
         if window.has_figures() {
             let analysis = Analysis::new(window);
             let view = if is_warmup { options.view.for_warmup() } else { options.view };
-            Report { analysis: &analysis, view, page: &mut page }.write(profile.title.as_deref(), is_warmup);
+            Report { analysis: &analysis, view, page: &mut page }
+                .write(profile.title.as_deref(), is_warmup);
         }
     };
     if let Some(warmup) = warmup {
@@ -48,8 +49,8 @@ pub(crate) fn report(profile: &Profile, options: &TextOptions) -> String {
 impl Report<'_> {
     fn write(&mut self, title: Option<&str>, is_warmup: bool) {
         self.heading(title, is_warmup);
-        let parts: [(Part, fn(&mut Self)); 14] = [
-            (Part::Findings, Self::findings),
+        let parts = [
+            (Part::Findings, Self::findings as fn(&mut Self)),
             (Part::Steps, Self::steps),
             (Part::Tree, Self::tree),
             (Part::Paths, Self::paths),

@@ -24,7 +24,9 @@ impl Report<'_> {
         let in_sections = match summary.threads {
             0 | 1 if measured.share <= 1.0 => format!("{} in sections", percent(measured.share)),
             0 | 1 => format!("{} in sections", duration(measured.time)),
-            threads => format!("{} in sections on {}", duration(measured.time), counted(threads, "thread")),
+            threads => {
+                format!("{} in sections on {}", duration(measured.time), counted(threads, "thread"))
+            }
         };
         let overhead = summary.overhead;
         let figures = [
@@ -33,8 +35,9 @@ impl Report<'_> {
                 false => format!("{} wall", duration(summary.wall)),
             }),
             (!measured.time.is_zero()).then_some(in_sections),
-            (!overhead.time.is_zero())
-                .then(|| format!("overhead {} ({})", duration(overhead.time), percent(overhead.share))),
+            (!overhead.time.is_zero()).then(|| {
+                format!("overhead {} ({})", duration(overhead.time), percent(overhead.share))
+            }),
         ];
         self.page.blank_line();
         self.page.facts(&heading, figures.into_iter().flatten(), Style::Plain);
@@ -48,7 +51,8 @@ impl Report<'_> {
         ];
         self.page.facts("", machine.into_iter().flatten(), Style::Dim);
         let limit = self.limit(METADATA).max(METADATA);
-        let metadata = profile.metadata.iter().take(limit).map(|(name, value)| format!("{name}: {value}"));
+        let metadata =
+            profile.metadata.iter().take(limit).map(|(name, value)| format!("{name}: {value}"));
         self.page.facts("", metadata, Style::Dim);
         self.left_out(profile.metadata.len().saturating_sub(limit), "value", Part::Findings);
     }
@@ -63,7 +67,11 @@ impl Report<'_> {
                 Severity::Warning => ("!", Style::Alert),
                 Severity::Note => ("•", Style::Plain),
             };
-            self.page.paragraph(&[bullet, (&finding.message, Style::Heading), (&finding.evidence, Style::Plain)]);
+            self.page.paragraph(&[
+                bullet,
+                (&finding.message, Style::Heading),
+                (&finding.evidence, Style::Plain),
+            ]);
         }
         self.left_out(findings.len().saturating_sub(limit), "finding", Part::Findings);
     }
@@ -73,13 +81,19 @@ impl Report<'_> {
         let hotspots = &self.analysis.hotspots;
         let limit = self.limit(NAMED_IN_A_NOTE);
         let list = |items: Vec<String>| {
-            let more = if items.len() > limit { format!(" and {} more", items.len() - limit) } else { String::new() };
+            let more = if items.len() > limit {
+                format!(" and {} more", items.len() - limit)
+            } else {
+                String::new()
+            };
             (!items.is_empty()).then(|| items[..items.len().min(limit)].join(", ") + &more)
         };
         let sampled = hotspots.iter().filter(|row| row.timing.is_estimate());
-        let sampled = sampled.map(|row| format!("{} ±{}", row.name, percent(row.timing.relative_margin())));
+        let sampled =
+            sampled.map(|row| format!("{} ±{}", row.name, percent(row.timing.relative_margin())));
         let cancelled = hotspots.iter().filter(|row| row.timing.cancelled > 0);
-        let cancelled = cancelled.map(|row| format!("{} of {}", counted(row.timing.cancelled, "call"), row.name));
+        let cancelled = cancelled
+            .map(|row| format!("{} of {}", counted(row.timing.cancelled, "call"), row.name));
         let has = |measure| hotspots.iter().any(|row| row.measure == measure);
         let legend = [
             list(sampled.collect()).map(|list| format!("~ is estimated by sampling. Margins at 95%: {list}.")),

@@ -28,7 +28,12 @@ pub(super) struct Page {
 impl Page {
     pub fn new(options: &TextOptions) -> Self {
         let TextOptions { view, width, color } = *options;
-        Self { text: String::new(), width: width.max(NARROWEST), color, every_column: view.every_column }
+        Self {
+            text: String::new(),
+            width: width.max(NARROWEST),
+            color,
+            every_column: view.every_column,
+        }
     }
 
     pub fn table_width(&self) -> usize {

@@ -42,7 +42,8 @@ impl Report<'_> {
     }
 
     fn ranking(&mut self, measure: Measure, title: &str, time_header: &str) {
-        let mut rows: Vec<_> = self.analysis.hotspots.iter().filter(|row| row.measure == measure).collect();
+        let mut rows: Vec<_> =
+            self.analysis.hotspots.iter().filter(|row| row.measure == measure).collect();
         let count = rows.len();
         self.sort(&mut rows, |row| *row);
         let rest = rows.split_off(self.limit(HOTSPOT_ROWS).min(count));
@@ -62,10 +63,10 @@ impl Report<'_> {
         ];
         let mut table = Table::new(title, columns);
         let longest = rows.iter().map(|row| row.share).fold(f64::MIN_POSITIVE, f64::max);
-        for Hotspot { name, section, timing, share, .. } in &rows {
+        for Hotspot { name, section, timing, share, is_self_estimate, .. } in &rows {
             let [calls, _, elapsed, _] = self.totals(timing);
             let cells = [
-                self.estimate(timing.exclusive, timing.is_estimate()),
+                self.estimate(timing.exclusive, *is_self_estimate),
                 timing.is_estimate().then(|| percent(timing.relative_margin())).into(),
                 elapsed,
                 self.share(*share),
@@ -89,13 +90,15 @@ impl Report<'_> {
             let totals = total_columns(rows.iter().map(|row| &row.timing));
             let rest = [Column::figure("per step").spare(9), Column::remark("")];
             let title = set(group[0]).rsplit("::").next().unwrap_or_default();
-            let mut table = Table::new(title, totals.into_iter().chain(distribution_columns()).chain(rest));
+            let mut table =
+                Table::new(title, totals.into_iter().chain(distribution_columns()).chain(rest));
             for row in &rows {
                 let rest = [
                     row.per_step.map(|time| self.estimate(time, row.timing.is_estimate())).into(),
                     cells::description(&analysis.sections[row.section].info.description),
                 ];
-                let figures = self.totals(&row.timing).into_iter().chain(self.distribution(&row.timing));
+                let figures =
+                    self.totals(&row.timing).into_iter().chain(self.distribution(&row.timing));
                 table.row(marked(&row.name, row.measure), figures.chain(rest));
             }
             table.print(self.page);
@@ -128,29 +131,54 @@ impl Report<'_> {
                 row.roofline.map(|roofline| roofline.grade.to_string()).into(),
             ];
             let time = self.estimate(row.time, hotspot.timing.is_estimate());
-            table.row(marked(&row.name, row.measure), [time].into_iter().chain(cells::rates(row.rates)).chain(more));
+            table.row(
+                marked(&row.name, row.measure),
+                [time].into_iter().chain(cells::rates(row.rates)).chain(more),
+            );
         }
         table.print(self.page);
         self.left_out(analysis.rates.len() - rows.len(), "section", Part::Rates);
         if let Some((efficiency, grade)) = analysis.summary.efficiency {
             let peak = analysis.profile.peak;
             let limits = [(peak.flops_per_second, "FLOP/s"), (peak.bytes_per_second, "B/s")];
-            let limits: Vec<_> = limits.iter().filter_map(|&(rate, unit)| Some(units::quantity(rate.filter(|rate| rate.is_normal())?, unit))).collect();
-            let verdict = format!("{} of the roofline, for a peak of {}.", percent(efficiency), limits.join(" and "));
-            self.page.paragraph(&[(&format!("Grade {grade}:"), Style::Heading), (&verdict, Style::Plain)]);
+            let limits: Vec<_> = limits
+                .iter()
+                .filter_map(|&(rate, unit)| {
+                    Some(units::quantity(rate.filter(|rate| rate.is_normal())?, unit))
+                })
+                .collect();
+            let verdict = format!(
+                "{} of the roofline, for a peak of {}.",
+                percent(efficiency),
+                limits.join(" and ")
+            );
+            self.page.paragraph(&[
+                (&format!("Grade {grade}:"), Style::Heading),
+                (&verdict, Style::Plain),
+            ]);
         }
     }
 
     pub(super) fn allocations(&mut self) {
-        let mut rows: Vec<_> = self.analysis.hotspots.iter().filter(|row| row.timing.allocations > 0).collect();
+        let mut rows: Vec<_> =
+            self.analysis.hotspots.iter().filter(|row| row.timing.allocations > 0).collect();
         let count = rows.len();
         rows.sort_by_key(|row| Reverse(row.timing.allocated_bytes));
         self.sort(&mut rows, |row| *row);
         rows.truncate(self.limit(ALLOCATION_ROWS));
-        let mut table = Table::new("Allocations", ["count", "bytes", "per call"].map(Column::figure));
+        let mut table =
+            Table::new("Allocations", ["count", "bytes", "per call"].map(Column::figure));
         for Hotspot { name, timing, .. } in &rows {
-            let (count, bytes) = (units::count(timing.allocations), units::bytes(timing.allocated_bytes));
-            table.row(&**name, [count.into(), bytes.into(), timing.allocations_per_call().map(units::amount).into()]);
+            let (count, bytes) =
+                (units::count(timing.allocations), units::bytes(timing.allocated_bytes));
+            table.row(
+                &**name,
+                [
+                    count.into(),
+                    bytes.into(),
+                    timing.allocations_per_call().map(units::amount).into(),
+                ],
+            );
         }
         table.print(self.page);
         self.left_out(count - rows.len(), "section", Part::Allocations);

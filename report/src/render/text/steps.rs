@@ -26,7 +26,8 @@ impl Report<'_> {
         if !self.has_times(timing.total) {
             return self.page.facts(&heading, [], Style::Plain);
         }
-        let percentiles = [50, 95, 99].map(|rank| format!("p{rank} {}", duration(timing.percentile(rank.into()))));
+        let percentiles = [50, 95, 99]
+            .map(|rank| format!("p{rank} {}", duration(timing.percentile(rank.into()))));
         let facts = [format!("mean {}", duration(timing.mean))].into_iter().chain(percentiles);
         let rate = steps.per_second.map(|rate| format!("{}/s", units::amount(rate)));
         self.page.facts(&heading, facts.chain(rate), Style::Plain);
@@ -62,7 +63,13 @@ impl Report<'_> {
         let facts = [
             (!rows.is_empty()).then(|| format!("wall coverage {}", percent(steps.coverage))),
             Some(format!("steps take {} of the run", percent(steps.share_of_wall))),
-            steps.slowest.map(|step| format!("slowest is step {}, {}", units::exact(step.number), duration(step.duration()))),
+            steps.slowest.map(|step| {
+                format!(
+                    "slowest is step {}, {}",
+                    units::exact(step.number),
+                    duration(step.duration())
+                )
+            }),
         ];
         self.page.facts("", facts.into_iter().flatten(), Style::Dim);
     }
@@ -85,7 +92,9 @@ pub(crate) fn step_line(step: &Step) -> String {
     let phases = heaviest(&breakdown, PHASE_ROWS, |(_, _, time)| *time);
     let left_out = breakdown.len() - phases.len();
     let phases = phases.into_iter().filter(|(_, _, time)| !time.is_zero());
-    let mut phases: Vec<_> = phases.map(|(name, measure, time)| format!("{} {}", marked(name, *measure), duration(*time))).collect();
+    let mut phases: Vec<_> = phases
+        .map(|(name, measure, time)| format!("{} {}", marked(name, *measure), duration(*time)))
+        .collect();
     if left_out > 0 {
         phases.push(format!("{left_out} more"));
     }
@@ -93,7 +102,8 @@ pub(crate) fn step_line(step: &Step) -> String {
         phases.push(format!("other {}", duration(step.other())));
     }
     let counts = step.named_counts().into_iter();
-    let counts: Vec<_> = counts.map(|(name, value)| format!("{name} {}", units::exact(value))).collect();
+    let counts: Vec<_> =
+        counts.map(|(name, value)| format!("{name} {}", units::exact(value))).collect();
 
     let mark = if step.is_warmup { " (warm-up)" } else { "" };
     let mut line = format!("step {}{mark}: {}", step.number, duration(step.duration()));

@@ -113,7 +113,10 @@ impl Table {
 
     /// Adds a row that is less important than its neighbours.
     pub fn aside(&mut self, name: impl Into<Cell>, cells: impl IntoIterator<Item = Cell>) {
-        self.row(name.into().styled(Style::Dim), cells.into_iter().map(|cell| cell.styled(Style::Dim)));
+        self.row(
+            name.into().styled(Style::Dim),
+            cells.into_iter().map(|cell| cell.styled(Style::Dim)),
+        );
     }
 
     /// Prints the table after a blank line. Without rows, it prints nothing.
@@ -142,7 +145,8 @@ impl Table {
         let mut spaces = 0;
         for &(position, room) in &layout.columns {
             let (cell, column) = (&row[position], &self.columns[position]);
-            let guide = shorten(&cell.guide, room.saturating_sub(width(&cell.text).min(LEAST_LABEL)));
+            let guide =
+                shorten(&cell.guide, room.saturating_sub(width(&cell.text).min(LEAST_LABEL)));
             let text = match column.is_remark {
                 true => clip(&cell.text, room),
                 false => shorten(&cell.text, room.saturating_sub(width(&guide))),

@@ -51,27 +51,38 @@ impl Report<'_> {
         let limit = self.limit(usual_rows);
         let totals = total_columns(tree.nodes.iter().map(|node| &node.timing));
         let shares = [Column::figure("self").spare(1), Column::figure("share")];
-        let mut table = Table::new(title, totals.into_iter().chain(shares).chain(distribution_columns()));
+        let mut table =
+            Table::new(title, totals.into_iter().chain(shares).chain(distribution_columns()));
         self.add_level(&mut table, &Pruned::new(tree, limit), &tree.roots, None, "");
         table.print(self.page);
         self.left_out(tree.nodes.len().saturating_sub(limit), "row", part);
     }
 
     /// Adds some siblings, those under them, and the rows that make their parent add up.
-    fn add_level(&self, table: &mut Table, tree: &Pruned, siblings: &[usize], parent: Option<&Node>, guide: &str) {
-        let (mut shown, hidden): (Vec<usize>, Vec<_>) = siblings.iter().partition(|&&at| tree.is_shown[at]);
+    fn add_level(
+        &self,
+        table: &mut Table,
+        tree: &Pruned,
+        siblings: &[usize],
+        parent: Option<&Node>,
+        guide: &str,
+    ) {
+        let (mut shown, hidden): (Vec<usize>, Vec<_>) =
+            siblings.iter().partition(|&&at| tree.is_shown[at]);
         self.sort(&mut shown, |&at| &tree.nodes[at]);
         let other = parent.and_then(|parent| parent.other).filter(|other| !other.time.is_zero());
-        let mut rows_left = shown.len() + usize::from(!hidden.is_empty()) + usize::from(other.is_some());
+        let mut rows_left =
+            shown.len() + usize::from(!hidden.is_empty()) + usize::from(other.is_some());
         let mut next_guides = || {
             rows_left -= 1;
             let (own, below) = if rows_left == 0 { ("└ ", "  ") } else { ("├ ", "│ ") };
-            [own, below].map(|end| if parent.is_some() { format!("{guide}{end}") } else { String::new() })
+            [own, below]
+                .map(|end| if parent.is_some() { format!("{guide}{end}") } else { String::new() })
         };
         for node in shown.into_iter().map(|at| &tree.nodes[at]) {
             let [own, below] = next_guides();
             let name = Cell::from(marked(&node.name, node.measure)).after(&own);
-            table.row(name, self.node_cells(node, tree));
+            table.row(name, self.node_cells(node));
             if node.children.iter().any(|&child| tree.is_shown[child]) {
                 self.add_level(table, tree, &node.children, Some(node), &below);
             }
@@ -79,7 +90,10 @@ impl Report<'_> {
         let mut add_remainder = |name: String, time: Cell, share: Cell| {
             let [own, _] = next_guides();
             let blank = Cell::default;
-            table.aside(Cell::from(name).after(&own), [blank(), time, blank(), blank(), blank(), share]);
+            table.aside(
+                Cell::from(name).after(&own),
+                [blank(), time, blank(), blank(), blank(), share],
+            );
         };
         if !hidden.is_empty() {
             let portion = Tree::portion_of(hidden.iter().map(|&at| &tree.nodes[at]));
@@ -88,21 +102,16 @@ impl Report<'_> {
             add_remainder(name, self.time_if_any(portion.time), share.into());
         }
         if let Some((parent, other)) = parent.zip(other) {
-            let time = self.estimate(other.time, has_estimated_self(parent, tree));
+            let time = self.estimate(other.time, parent.is_self_estimate);
             add_remainder("(other)".to_owned(), time, self.share(other.share));
         }
     }
 
-    fn node_cells(&self, node: &Node, tree: &Pruned) -> impl Iterator<Item = Cell> {
+    fn node_cells(&self, node: &Node) -> impl Iterator<Item = Cell> {
         let timing = &node.timing;
         let has_self = node.measure == Measure::Guard && !timing.is_empty();
-        let own = has_self.then(|| self.estimate(timing.exclusive, has_estimated_self(node, tree)));
+        let own = has_self.then(|| self.estimate(timing.exclusive, node.is_self_estimate));
         let shares = [own.into(), node.share_of_parent.map(|share| self.share(share)).into()];
         self.totals(timing).into_iter().chain(shares).chain(self.distribution(timing))
     }
-}
-
-/// Self time is what children leave, so it is no more exact than they are.
-fn has_estimated_self(node: &Node, tree: &Pruned) -> bool {
-    node.timing.is_estimate() || node.children.iter().any(|&child| tree.nodes[child].timing.is_estimate())
 }

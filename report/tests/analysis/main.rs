@@ -1,0 +1,13 @@
+//! The analysis and the text report, on profiles whose every figure is known.
+#![cfg(feature = "render")]
+
+mod build;
+mod devices;
+mod findings;
+mod invariants;
+mod keys;
+mod queries;
+mod samples;
+mod settings;
+mod tables;
+mod text;
