@@ -142,7 +142,7 @@ pub(super) fn find(analysis: &Analysis) -> Vec<Finding> {
         found.extend(shares::unaccounted(analysis));
         found.extend(shares::low_efficiency(analysis));
         found.extend(spread::hot_keys(analysis));
-        found.extend(spread::slow_steps(analysis));
+
         found.extend(spread::heavy_tails(analysis));
         found.extend(spread::unbalanced_threads(analysis));
         found.extend(trust::looks_estimated(analysis));

@@ -74,7 +74,13 @@ fn tail(timing: &Timing, fewest: u64, least_ratio: f64) -> Option<(String, Strin
     })
 }
 
-pub(super) fn slow_steps(analysis: &Analysis) -> Option<Finding> {
+pub(super) fn heavy_tails(analysis: &Analysis) -> Vec<Finding> {
+    let (steps, mut calls) = (slow_steps(analysis), slow_calls(analysis));
+    calls.retain(|call| steps.as_ref().is_none_or(|steps| steps.section != call.section));
+    steps.into_iter().chain(calls).collect()
+}
+
+fn slow_steps(analysis: &Analysis) -> Option<Finding> {
     let steps = analysis.steps.as_ref()?;
     let (ratio, mut evidence) = tail(&steps.timing, FEWEST_STEPS, STEP_TAIL)?;
     let excesses = steps
@@ -99,7 +105,7 @@ pub(super) fn slow_steps(analysis: &Analysis) -> Option<Finding> {
     Some(Finding { section: worst.map(|(phase, _)| phase.section), ..finding })
 }
 
-pub(super) fn heavy_tails(analysis: &Analysis) -> Vec<Finding> {
+fn slow_calls(analysis: &Analysis) -> Vec<Finding> {
     let tree = &analysis.tree;
     // Calls with different keys or depths of recursion are not meant to be alike.
     let find = |node: &Node| {

@@ -48,7 +48,7 @@ pub(super) fn overhead(analysis: &Analysis) -> Option<Finding> {
     let severity = if all.share > OVERHEAD_SHARE { Severity::Warning } else { Severity::Note };
     let message = format!("The profiler's overhead is over 5% in {}.", names.join(", "));
     let evidence = format!(
-        "It is about {} in all, {} of the run. Such sections are candidates for #[section(sampled)].",
+        "In all it is about {}, {} of the run. These are candidates for #[section(sampled)].",
         duration(all.time),
         percent(all.share)
     );

@@ -4,6 +4,7 @@ use super::{Report, page::Style};
 use crate::{
     Part,
     analysis::{Measure, Severity},
+    render::terminal::width,
     units::{counted, duration, percent},
 };
 
@@ -67,11 +68,14 @@ impl Report<'_> {
                 Severity::Warning => ("!", Style::Alert),
                 Severity::Note => ("•", Style::Plain),
             };
-            self.page.paragraph(&[
-                bullet,
-                (&finding.message, Style::Heading),
-                (&finding.evidence, Style::Plain),
-            ]);
+            let (message, evidence) =
+                ((&*finding.message, Style::Heading), (&*finding.evidence, Style::Plain));
+            if width(&format!("{} {} {}", bullet.0, message.0, evidence.0)) <= self.page.width {
+                self.page.paragraph(&[bullet, message, evidence]);
+            } else {
+                self.page.paragraph(&[bullet, message]);
+                self.page.continuation(&[evidence]);
+            }
         }
         self.left_out(findings.len().saturating_sub(limit), "finding", Part::Findings);
     }

@@ -7,6 +7,7 @@ use crate::{
 
 /// Narrower terminals get this many columns anyway.
 const NARROWEST: usize = 40;
+const INDENT: &str = "  ";
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Style {
@@ -68,32 +69,35 @@ impl Page {
 
     /// Prints passages as one paragraph. Lines after the first are indented.
     pub fn paragraph(&mut self, passages: &[(&str, Style)]) {
-        let mut pieces: Vec<(String, Style)> = Vec::new();
-        for &(passage, style) in passages {
-            for word in passage.split(' ').filter(|word| !word.is_empty()) {
-                match pieces.last_mut() {
-                    Some((number, _)) if is_unit_of(number, word) => number.extend([" ", word]),
-                    _ => pieces.push((word.to_owned(), style)),
-                }
-            }
-        }
-        self.flow(pieces, " ");
+        self.flow("", words(passages), " ");
+    }
+
+    /// Prints more of a paragraph, starting on a new line.
+    pub fn continuation(&mut self, passages: &[(&str, Style)]) {
+        self.flow(INDENT, words(passages), " ");
     }
 
     /// Prints a heading and then short facts, breaking lines only between them.
     pub fn facts(&mut self, heading: &str, facts: impl IntoIterator<Item = String>, style: Style) {
         let heading = (!heading.is_empty()).then(|| (heading.to_owned(), Style::Heading));
         let facts = facts.into_iter().filter(|fact| !fact.is_empty()).map(|fact| (fact, style));
-        self.flow(heading.into_iter().chain(facts), " · ");
+        self.flow("", heading.into_iter().chain(facts), " · ");
     }
 
-    fn flow(&mut self, pieces: impl IntoIterator<Item = (String, Style)>, separator: &str) {
-        const INDENT: &str = "  ";
+    fn flow(
+        &mut self,
+        margin: &str,
+        pieces: impl IntoIterator<Item = (String, Style)>,
+        separator: &str,
+    ) {
         let mut used = None;
         for (piece, style) in pieces {
             let piece = shorten(&sanitize(&piece), self.table_width() - INDENT.len());
             let start = match used {
-                None => 0,
+                None => {
+                    self.text.push_str(margin);
+                    margin.len()
+                }
                 Some(used) if used + width(separator) + width(&piece) <= self.width => {
                     self.push(separator, if separator == " " { Style::Plain } else { Style::Dim });
                     used + width(separator)
@@ -110,6 +114,20 @@ impl Page {
             self.end_line();
         }
     }
+}
+
+/// The pieces between which a line may break.
+fn words(passages: &[(&str, Style)]) -> Vec<(String, Style)> {
+    let mut pieces: Vec<(String, Style)> = Vec::new();
+    for &(passage, style) in passages {
+        for word in passage.split(' ').filter(|word| !word.is_empty()) {
+            match pieces.last_mut() {
+                Some((number, _)) if is_unit_of(number, word) => number.extend([" ", word]),
+                _ => pieces.push((word.to_owned(), style)),
+            }
+        }
+    }
+    pieces
 }
 
 /// Whether a line break between these words would part a time from its unit.

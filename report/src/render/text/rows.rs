@@ -76,6 +76,11 @@ impl Report<'_> {
         self.view.rows.unwrap_or(usual)
     }
 
+    /// The same, out of `count` rows. It is not worth a line to say that one or two are left out.
+    pub(super) fn limit_of(&self, count: usize, usual: usize) -> usize {
+        self.limit(if count.saturating_sub(usual) <= 2 { count } else { usual })
+    }
+
     /// Puts items in the view's order, if it has one.
     pub(super) fn sort<'r, T, R: Row + 'r>(&self, items: &mut [T], row: impl Fn(&T) -> &'r R) {
         let figure: fn(&Timing) -> u128 = match self.view.order {
@@ -99,10 +104,11 @@ impl Report<'_> {
     ) -> Vec<&'r R> {
         let mut rows: Vec<_> = rows.into_iter().collect();
         self.sort(&mut rows, |row| *row);
+        let limit = self.limit_of(rows.len(), usual);
         if self.view.order.is_some() {
-            rows.truncate(self.limit(usual));
+            rows.truncate(limit);
         }
-        heaviest(rows, self.limit(usual), |row| weight(row.timing()))
+        heaviest(rows, limit, |row| weight(row.timing()))
     }
 
     /// Says how many things were left out, if any, and which view shows them.

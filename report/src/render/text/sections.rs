@@ -46,7 +46,7 @@ impl Report<'_> {
             self.analysis.hotspots.iter().filter(|row| row.measure == measure).collect();
         let count = rows.len();
         self.sort(&mut rows, |row| *row);
-        let rest = rows.split_off(self.limit(HOTSPOT_ROWS).min(count));
+        let rest = rows.split_off(self.limit_of(count, HOTSPOT_ROWS).min(count));
         if self.view.rows.is_none() {
             let least = rows.iter().map(|row| row.timing.exclusive).min();
             let waiting = rest.into_iter().filter(|row| Some(row.timing.waiting) > least);

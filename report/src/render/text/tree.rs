@@ -48,7 +48,7 @@ impl Report<'_> {
     }
 
     fn print_tree(&mut self, title: &str, tree: &Tree, usual_rows: usize, part: Part) {
-        let limit = self.limit(usual_rows);
+        let limit = self.limit_of(tree.nodes.len(), usual_rows);
         let totals = total_columns(tree.nodes.iter().map(|node| &node.timing));
         let shares = [Column::figure("self").spare(1), Column::figure("share")];
         let mut table =
