@@ -1,3 +1,153 @@
-//! The `phasetime` command.
+//! The `phasetime` command. It reads arguments and files; `phasetime-report` does the sums.
 
-fn main() {}
+mod args;
+mod input;
+mod output;
+mod peak;
+mod show;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    slice, thread,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use args::{Cli, Command, DiffFormat};
+use clap::{CommandFactory, Parser};
+use phasetime_report::{
+    Format, Profile,
+    compare::{Budget, Diff, DiffOptions, Merger, SectionFilter},
+};
+
+const FAILED_GATE: u8 = 1;
+const BAD_INPUT: u8 = 2;
+
+fn main() -> ExitCode {
+    let passed = match Cli::parse().command {
+        Command::Show(args) => show::run(&args).map(|()| true),
+        Command::Diff(args) => diff(&args),
+        Command::Check(args) => check(args),
+        Command::Merge(args) => merge(&args).map(|()| true),
+        Command::Peak(args) => measure_peak(&args).map(|()| true),
+        Command::Completions { shell } => completions(shell).map(|()| true),
+    };
+    match passed {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(FAILED_GATE),
+        Err(error) => {
+            output::note(error);
+            ExitCode::from(BAD_INPUT)
+        }
+    }
+}
+
+impl args::Filter {
+    fn apply(&self, profiles: Vec<Profile>) -> Result<Vec<Profile>> {
+        let Some(globs) = &self.globs else { return Ok(profiles) };
+        let sections: Vec<_> = profiles.iter().flat_map(|profile| &profile.sections).collect();
+        let filter = SectionFilter::new(globs, &sections).context("--filter")?;
+        Ok(profiles.into_iter().map(|profile| filter.apply(profile)).collect())
+    }
+}
+
+fn diff(args: &args::Diff) -> Result<bool> {
+    let (old, new) = match &args.sides[..] {
+        [] => (&args.old[..], &args.new[..]),
+        [old, new] => (slice::from_ref(old), slice::from_ref(new)),
+        sides => bail!(
+            "diff takes two sides, not {}; for several runs a side, give two folders or \
+             `--old FILE.. --new FILE..`",
+            sides.len()
+        ),
+    };
+    let (old, new) = (input::expand(old)?, input::expand(new)?);
+    let read = |file: &PathBuf| {
+        let profile = input::profile(file)?;
+        // A gate that compares nothing would pass forever.
+        ensure!(!profile.is_empty(), "{}: nothing was recorded", input::name(file));
+        Ok(profile)
+    };
+    let runs = args.filter.apply(old.iter().chain(&new).map(read).collect::<Result<_>>()?)?;
+    let (old, new) = runs.split_at(old.len());
+    let options = DiffOptions { fail_above: args.fail_above, basis: args.per };
+    let diff = Diff::new(old, new, options)?;
+    let _ = output::print(&match args.format {
+        DiffFormat::Text => diff.to_text(&args.layout.text_options(true), args.all),
+        DiffFormat::Markdown => diff.to_markdown(args.all),
+        DiffFormat::Json => diff.to_json(),
+    })?;
+    Ok(diff.passes())
+}
+
+fn check(args: args::Check) -> Result<bool> {
+    let mut budgets = args.budget;
+    if let Some(file) = &args.budgets {
+        let listed = Budget::parse_lines(&input::text(file)?);
+        budgets.extend(listed.with_context(|| input::name(file))?);
+    }
+    let profile = input::profile(&args.file)?;
+    let outcomes =
+        Budget::check_all(&budgets, &profile).with_context(|| input::name(&args.file))?;
+    if profile.or_warmup().is_warmup {
+        output::note("the run never left its warm-up, so these are warm-up figures");
+    }
+    let lines: Vec<_> = outcomes.iter().map(|outcome| format!("{outcome}\n")).collect();
+    let _ = output::print(&lines.concat())?;
+    Ok(outcomes.iter().all(|outcome| outcome.is_met))
+}
+
+fn merge(args: &args::Merge) -> Result<()> {
+    let files = input::expand(&args.files)?;
+    let prints_json = args.output.as_deref().is_some_and(input::is_dash);
+    let target = args.output.as_deref().filter(|_| !prints_json).map(|path| {
+        refuse_to_overwrite(path, &files)?;
+        Format::from_path(path).map(|format| (path, format)).with_context(|| input::name(path))
+    });
+    let target = target.transpose()?;
+
+    let mut merger = Merger::default();
+    for file in &files {
+        merger.add(&input::name(file), input::profile(file)?);
+    }
+    let profile = merger.finish();
+    if let Some((path, format)) = target {
+        output::save(path, &profile.render(format)?)?;
+    }
+    let summary = profile.processes_to_text(&args.layout.text_options(!prints_json));
+    if prints_json {
+        output::aside(&summary);
+    }
+    output::print(&if prints_json { profile.to_json() } else { summary }).map(drop)
+}
+
+/// A second `merge *.json -o all.json` would count everything twice, and `show` would lose data.
+fn refuse_to_overwrite(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
+    let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
+    let is_input =
+        inputs.iter().any(|file| fs::canonicalize(file).is_ok_and(|file| file == target));
+    ensure!(!is_input, "{}: the output is also an input; write it elsewhere", input::name(output));
+    Ok(())
+}
+
+fn measure_peak(args: &args::MeasurePeak) -> Result<()> {
+    let cores = thread::available_parallelism().context("cannot count the cores")?;
+    let threads = args.threads.unwrap_or(cores);
+    ensure!(threads <= cores, "--threads {threads} is more than the {cores} cores available");
+    if cfg!(debug_assertions) {
+        output::note("this is a debug build, which measures far too little; build with --release");
+    }
+    output::note(format_args!(
+        "measuring f32 matrix products and memory bandwidth on {threads} of {cores} cores"
+    ));
+    let flops = peak::flops_per_second(threads.get(), args.time.mul_f64(0.6));
+    let bytes = peak::bytes_per_second(threads.get(), args.time.mul_f64(0.4));
+    output::print(&format!("{:.2} GFLOP/s, {:.2} GB/s\n", flops / 1e9, bytes / 1e9)).map(drop)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "phasetime", &mut script);
+    output::print(&String::from_utf8_lossy(&script)).map(drop)
+}

@@ -6,6 +6,8 @@
 
 #[cfg(feature = "std")]
 pub mod analysis;
+#[cfg(feature = "compare")]
+pub mod compare;
 #[cfg(feature = "std")]
 mod display;
 mod identity;
@@ -23,6 +25,8 @@ pub mod settings;
 pub mod units;
 
 pub use identity::{Counter, Declaration, Section};
+#[cfg(feature = "render")]
+pub use json::JsonError;
 #[cfg(feature = "std")]
 pub use model::Profile;
 #[cfg(feature = "std")]

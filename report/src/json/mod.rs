@@ -1,23 +1,31 @@
 //! The versioned JSON format.
 
+mod analysis;
+mod read;
 mod schema;
+mod validate;
+mod write;
 
-use serde_json::json;
+pub use read::JsonError;
+use serde::{Deserialize, Serialize};
+pub(crate) use write::write;
 
-use crate::Profile;
+const FORMAT: &str = "phasetime";
+const VERSION: u64 = 1;
 
-pub(crate) fn write(profile: &Profile) -> String {
-    let document = json!({
-        "format": "phasetime",
-        "version": 1,
-        "wall_ns": profile.wall_ns,
-        "sections": profile.sections,
-        "counters": profile.counters,
-        "steps": profile.steps,
-        "threads": profile.threads,
-        "paths": profile.paths,
-        "records": profile.records,
-        "counts": profile.counts,
-    });
-    format!("{document}\n")
+/// An entry of a table that others refer to, beside any figures that were derived for it.
+#[derive(Serialize, Deserialize)]
+#[serde(expecting = "an object")]
+struct Row<Item, Derived = ()> {
+    /// Its position, so that references survive the sorting of a list.
+    id: Option<usize>,
+    #[serde(flatten)]
+    item: Item,
+    #[serde(flatten)]
+    derived: Derived,
+}
+
+/// Nothing here can fail to serialise: every map has text for keys.
+pub(crate) fn compact(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
 }

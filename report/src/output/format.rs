@@ -98,9 +98,10 @@ pub struct UnknownFormat(String);
 impl UnknownFormat {
     /// The format that was most likely meant.
     pub fn nearest(&self) -> Format {
-        let shared = |name: &str| name.chars().filter(|&letter| self.0.contains(letter)).count();
-        let likeness = |format: &Format| shared(format.name()) * 100 / format.name().len();
-        Format::ALL.into_iter().rev().max_by_key(likeness).unwrap_or(Format::Json)
+        let spellings =
+            Format::ALL.into_iter().flat_map(|format| [format.extension(), format.name()]);
+        let meant = crate::settings::nearest(&self.0, spellings).filter(|_| !self.0.is_empty());
+        meant.and_then(|name| name.parse().ok()).unwrap_or(Format::Json)
     }
 }
 

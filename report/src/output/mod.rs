@@ -53,14 +53,10 @@ impl Profile {
         if self.is_blank() {
             return Ok(if format == Format::Json { BLANK_JSON } else { "" }.to_owned());
         }
-        match format {
-            #[cfg(feature = "render")]
-            Format::Json => Ok(crate::json::write(self)),
-            _ => Err(io::Error::new(
-                io::ErrorKind::Unsupported,
-                format!("this build of phasetime cannot write .{}", format.extension()),
-            )),
-        }
+        #[cfg(feature = "render")]
+        return crate::render::in_format(self, format);
+        #[cfg(not(feature = "render"))]
+        Err(io::Error::new(io::ErrorKind::Unsupported, "phasetime was built without its renderers"))
     }
 
     /// Versioned JSON, from which every other format except the trace can be made.

@@ -1,5 +1,6 @@
 //! The text report.
 
+pub(crate) mod blocks;
 mod cells;
 mod devices;
 mod keys;

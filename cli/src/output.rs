@@ -1,0 +1,59 @@
+//! Writing to the terminal and to files.
+
+use std::{
+    env,
+    fmt::Display,
+    io::{self, IsTerminal, Write},
+    ops::ControlFlow,
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use clap::ColorChoice;
+use phasetime_report::{TextOptions, replace_file};
+
+use crate::{args::Layout, input};
+
+impl Layout {
+    /// How to lay out text for standard output, or for a file.
+    pub fn text_options(&self, is_printed: bool) -> TextOptions {
+        let defaults = TextOptions::default();
+        let terminal = terminal_size::terminal_size_of(io::stdout()).filter(|_| is_printed);
+        let width = self.width.or(terminal.map(|(width, _)| width.0));
+        let color = match self.color {
+            ColorChoice::Auto => {
+                let is_allowed = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+                let is_dumb = env::var_os("TERM").is_some_and(|name| name == "dumb");
+                is_printed && io::stdout().is_terminal() && is_allowed && !is_dumb
+            }
+            choice => choice == ColorChoice::Always,
+        };
+        TextOptions { width: width.map_or(defaults.width, usize::from), color, ..defaults }
+    }
+}
+
+/// Writes to standard output. It breaks if the reader has left, which is no error.
+pub fn print(text: &str) -> Result<ControlFlow<()>> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Ok(()) => Ok(ControlFlow::Continue(())),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ControlFlow::Break(())),
+        Err(error) => Err(error).context("cannot write to standard output"),
+    }
+}
+
+pub fn save(path: &Path, text: &str) -> Result<()> {
+    replace_file(path, text.as_bytes())
+        .with_context(|| format!("cannot write {}", input::name(path)))
+}
+
+/// Writes to standard error, where a failure has nowhere to be reported.
+pub fn aside(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// One line on standard error. File names and parse errors can quote anything.
+pub fn note(message: impl Display) {
+    let message = format!("{message:#}").replace(char::is_control, "\u{fffd}");
+    aside(&format!("phasetime: {message}\n"));
+}

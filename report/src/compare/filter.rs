@@ -1,0 +1,113 @@
+//! Narrowing a saved profile to some of its sections.
+
+use std::collections::HashSet;
+
+use super::{Refusal, tables::Tree};
+use crate::{
+    model::{Count, Path, Profile, Record, SectionInfo, StepPhase},
+    settings::glob_matches,
+};
+
+/// A choice of sections: a comma list of label globs, `@gate` and `-exclusions`.
+#[derive(Clone, Debug)]
+pub struct SectionFilter {
+    included: Vec<String>,
+    excluded: Vec<String>,
+}
+
+impl SectionFilter {
+    /// Reads a list such as `attn.*,-attn.softmax`.
+    ///
+    /// # Errors
+    ///
+    /// If an entry matches none of `sections`.
+    pub fn new(list: &str, sections: &[&SectionInfo]) -> Result<Self, Refusal> {
+        let mut filter = Self { included: Vec::new(), excluded: Vec::new() };
+        for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
+            let (patterns, pattern) = match entry.strip_prefix('-') {
+                Some(pattern) => (&mut filter.excluded, pattern.trim()),
+                None => (&mut filter.included, entry),
+            };
+            if !sections.iter().any(|section| fits(pattern, section)) {
+                let labels = sections.iter().map(|section| &*section.label);
+                return Err(Refusal::no_such("section", pattern, labels));
+            }
+            patterns.push(pattern.to_owned());
+        }
+        Ok(filter)
+    }
+
+    /// The profile with only the chosen sections, as by [`Profile::filtered`].
+    pub fn apply(&self, profile: Profile) -> Profile {
+        profile.filtered(&|section| {
+            let any = |patterns: &[String]| patterns.iter().any(|pattern| fits(pattern, section));
+            (self.included.is_empty() || any(&self.included)) && !any(&self.excluded)
+        })
+    }
+}
+
+fn fits(pattern: &str, section: &SectionInfo) -> bool {
+    let gates = pattern.strip_prefix('@').zip(section.gate.as_ref());
+    gates.is_some_and(|(pattern, gate)| glob_matches(pattern, gate))
+        || glob_matches(pattern, &section.label)
+}
+
+impl Profile {
+    /// The profile with only the sections that pass `keep`, whose figures stay as measured.
+    ///
+    /// The children and counts of a section that is left out move to the nearest ancestor that is
+    /// kept. The trace is dropped.
+    #[must_use]
+    pub fn filtered(mut self, keep: &impl Fn(&SectionInfo) -> bool) -> Self {
+        let mut sections = Vec::new();
+        for section in std::mem::take(&mut self.sections) {
+            let is_kept = keep(&section);
+            sections.push(is_kept.then_some(self.sections.len()));
+            self.sections.extend(is_kept.then_some(section));
+        }
+
+        let mut tree = Tree::default();
+        let mut nearest_kept: Vec<Option<usize>> = Vec::with_capacity(self.paths.len());
+        for path in &self.paths {
+            let parent = path.parent.and_then(|parent| nearest_kept[parent]);
+            let add = |section| tree.add_path(Path { parent, section, ..path.clone() });
+            nearest_kept.push(sections[path.section].map(add).or(parent));
+        }
+        for record in self.records.drain(..) {
+            let section = sections[self.paths[record.path].section];
+            if let Some(path) = section.and(nearest_kept[record.path]) {
+                tree.add_record(Record { path, ..record });
+            }
+        }
+        for count in self.counts.drain(..) {
+            tree.add_count(Count { path: count.path.and_then(|path| nearest_kept[path]), ..count });
+        }
+        tree.store_in(&mut self);
+
+        if let Some(slowest) = &mut self.steps.slowest {
+            retain_phases(&mut slowest.phases, &self.sections);
+        }
+        if let Some(merged) = &mut self.merged {
+            merged.extremes.retain_mut(|extremes| {
+                sections[extremes.section].map(|section| extremes.section = section).is_some()
+            });
+        }
+        self.warmup = self.warmup.map(|warmup| Box::new(warmup.filtered(keep)));
+        self.trace = None;
+        self
+    }
+}
+
+fn retain_phases(phases: &mut Vec<StepPhase>, sections: &[SectionInfo]) {
+    let kept: HashSet<_> = sections.iter().map(|section| (&section.set, &section.label)).collect();
+    let mut depths_above = Vec::new();
+    phases.retain_mut(|phase| {
+        depths_above.retain(|&depth| depth < phase.depth);
+        let is_kept = kept.contains(&(&phase.set, &phase.label));
+        if is_kept {
+            depths_above.push(phase.depth);
+            phase.depth = depths_above.len() - 1;
+        }
+        is_kept
+    });
+}

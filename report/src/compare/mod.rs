@@ -1,0 +1,63 @@
+//! Working with saved profiles: merging, filtering, comparing and holding them to budgets.
+
+mod budget;
+mod diff;
+mod filter;
+mod judge;
+mod merge;
+mod readings;
+mod render;
+mod significance;
+mod tables;
+
+use std::{error::Error, fmt};
+
+pub use budget::{Budget, Outcome};
+pub use diff::{Basis, Change, Diff, DiffOptions, Scope, Side, Verdict};
+pub use filter::SectionFilter;
+pub use merge::Merger;
+
+use crate::settings::nearest;
+
+/// Why a request makes no sense for these profiles: one line that names the cause.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal(String);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Error for Refusal {}
+
+impl From<crate::ParseError> for Refusal {
+    fn from(error: crate::ParseError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl Refusal {
+    fn no_such<'a>(what: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
+        match nearest(word, choices) {
+            Some(choice) => Self(format!("no {what} matches {word:?}; did you mean {choice:?}?")),
+            None => Self(format!("no {what} matches {word:?}; the profile has none")),
+        }
+    }
+}
+
+/// Reads `10` or `10%` as a share of one.
+///
+/// # Errors
+///
+/// If it is no number, or is negative.
+pub fn parse_percent(text: &str) -> Result<f64, Refusal> {
+    let percent = number(text.trim().trim_end_matches('%'));
+    let refusal = || Refusal(format!("{text:?} is not a percentage; write one like \"7.5%\""));
+    percent.map(|percent| percent / 100.0).ok_or_else(refusal)
+}
+
+fn number(text: &str) -> Option<f64> {
+    let number: f64 = text.trim().replace('_', "").parse().ok()?;
+    (number.is_finite() && number >= 0.0).then_some(number)
+}

@@ -1,0 +1,210 @@
+//! Reading a saved profile.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::{FORMAT, Row, VERSION, validate};
+use crate::Profile;
+use crate::model::{
+    Count, CounterInfo, Device, Merged, Path, Peak, Record, Run, SectionInfo, Steps, Thread,
+};
+
+/// Why some text is not a usable profile.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum JsonError {
+    /// There is nothing but white space.
+    Empty,
+    /// The JSON ends early.
+    CutShort,
+    /// It is something else, described here.
+    Foreign(&'static str),
+    /// It has this version, which a later release writes.
+    Newer(u64),
+    /// The syntax is broken, or a field is missing or of the wrong type.
+    Malformed(String),
+    /// Its parts contradict each other.
+    Inconsistent(String),
+}
+
+impl fmt::Display for JsonError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Empty => f.write_str("the file is empty"),
+            Self::CutShort => f.write_str("the file is cut short: its JSON ends early"),
+            Self::Foreign(what) => write!(f, "not a phasetime profile: {what}"),
+            Self::Newer(version) => write!(
+                f,
+                "the profile has version {version}, newer than version {VERSION} that this \
+                 phasetime reads; upgrade phasetime"
+            ),
+            Self::Malformed(cause) => write!(f, "malformed profile: {cause}"),
+            Self::Inconsistent(cause) => write!(f, "inconsistent profile: {cause}"),
+        }
+    }
+}
+
+impl std::error::Error for JsonError {}
+
+impl From<serde_json::Error> for JsonError {
+    fn from(error: serde_json::Error) -> Self {
+        if error.is_eof() { Self::CutShort } else { Self::Malformed(error.to_string()) }
+    }
+}
+
+impl Profile {
+    /// Reads what [`to_json`](Self::to_json) wrote, however it was reformatted or reordered since.
+    ///
+    /// # Errors
+    ///
+    /// If the text is no profile, is newer than this crate, or contradicts itself. A profile that
+    /// is returned is safe to analyse and render.
+    pub fn from_json(text: &str) -> Result<Self, JsonError> {
+        let text = text.trim_start_matches('\u{feff}');
+        match text.trim_start().chars().next() {
+            None => return Err(JsonError::Empty),
+            Some('{') => {}
+            Some(_) => {
+                return Err(JsonError::Foreign(
+                    "it is not a JSON object; save one with PHASETIME_OUT=profile.json",
+                ));
+            }
+        }
+        match serde_json::from_str::<Document>(text) {
+            Ok(document) => {
+                check_header(&document.format, &document.version)?;
+                document.into_profile()
+            }
+            Err(error) => {
+                // Foreign and newer files fail on some field, and that is not the cause to give.
+                let header: Header = serde_json::from_str(text)?;
+                if header.trace_events.is_some() {
+                    return Err(JsonError::Foreign("it is a trace, which Perfetto opens"));
+                }
+                check_header(&header.format, &header.version)?;
+                Err(error.into())
+            }
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Header {
+    format: Value,
+    version: Value,
+    #[serde(rename = "traceEvents")]
+    trace_events: Option<IgnoredAny>,
+}
+
+fn check_header(format: &Value, version: &Value) -> Result<(), JsonError> {
+    if format != FORMAT {
+        return Err(JsonError::Foreign(r#"it lacks "format": "phasetime""#));
+    }
+    match version.as_u64() {
+        Some(VERSION) => Ok(()),
+        Some(version) if version > VERSION => Err(JsonError::Newer(version)),
+        _ => Err(JsonError::Malformed(format!("`version` must be the number {VERSION}"))),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a profile")]
+struct Document {
+    format: Value,
+    version: Value,
+    title: Option<String>,
+    wall_ns: u64,
+    #[serde(default)]
+    is_warmup: bool,
+    #[serde(default)]
+    run: Run,
+    #[serde(default)]
+    metadata: BTreeMap<String, String>,
+    #[serde(default)]
+    peak: Peak,
+    sections: Vec<Row<SectionInfo, SectionSums>>,
+    counters: Vec<Row<CounterInfo, CounterSum>>,
+    steps: Steps,
+    #[serde(default)]
+    threads: Vec<Row<Thread>>,
+    #[serde(default)]
+    devices: Vec<Row<Device>>,
+    #[serde(default)]
+    paths: Vec<Row<Path>>,
+    #[serde(default)]
+    records: Vec<Record>,
+    #[serde(default)]
+    counts: Vec<Count>,
+    #[serde(default)]
+    backward_steps: u64,
+    merged: Option<Merged>,
+    warmup: Option<Box<Document>>,
+}
+
+/// The figures of a section that are exact sums of its records, so that reading can check them.
+#[derive(Deserialize)]
+pub(super) struct SectionSums {
+    pub calls: u64,
+    pub total_ns: u64,
+    pub self_ns: u64,
+}
+
+#[derive(Deserialize)]
+pub(super) struct CounterSum {
+    pub value: u64,
+}
+
+impl Document {
+    fn into_profile(self) -> Result<Profile, JsonError> {
+        if self.warmup.as_ref().is_some_and(|warmup| warmup.warmup.is_some()) {
+            return Err(JsonError::Inconsistent("the warm-up has a warm-up of its own".into()));
+        }
+        let (sections, section_sums) = in_id_order("sections", self.sections)?;
+        let (counters, counter_sums) = in_id_order("counters", self.counters)?;
+        let profile = Profile {
+            title: self.title,
+            wall_ns: self.wall_ns,
+            run: self.run,
+            metadata: self.metadata,
+            peak: self.peak,
+            sections,
+            counters,
+            threads: in_id_order("threads", self.threads)?.0,
+            paths: in_id_order("paths", self.paths)?.0,
+            records: self.records,
+            counts: self.counts,
+            steps: self.steps,
+            devices: in_id_order("devices", self.devices)?.0,
+            backward_steps: self.backward_steps,
+            warmup: self.warmup.map(|warmup| warmup.into_profile().map(Box::new)).transpose()?,
+            is_warmup: self.is_warmup,
+            merged: self.merged,
+            trace: None,
+        };
+        validate::structure(&profile)
+            .and_then(|()| validate::sums(&profile, &section_sums, &counter_sums))
+            .map_err(JsonError::Inconsistent)?;
+        Ok(profile)
+    }
+}
+
+fn in_id_order<Item, Derived>(
+    table: &str,
+    rows: Vec<Row<Item, Derived>>,
+) -> Result<(Vec<Item>, Vec<Derived>), JsonError> {
+    let mut rows: Vec<_> =
+        rows.into_iter().enumerate().map(|(at, row)| (row.id.unwrap_or(at), row)).collect();
+    rows.sort_by_key(|&(id, _)| id);
+    match rows.iter().enumerate().find(|&(at, &(id, _))| at != id) {
+        Some((at, &(id, _))) if id < at => {
+            Err(JsonError::Inconsistent(format!("`{table}` has the id {id} twice")))
+        }
+        Some((at, _)) => Err(JsonError::Inconsistent(format!("`{table}` lacks the id {at}"))),
+        None => Ok(rows.into_iter().map(|(_, row)| (row.item, row.derived)).unzip()),
+    }
+}

@@ -1,0 +1,76 @@
+use phasetime_report::compare::{Budget, Outcome, Refusal};
+
+use crate::samples::trainer;
+
+fn check(lines: &str) -> Result<Vec<Outcome>, Refusal> {
+    Budget::check_all(&Budget::parse_lines(lines)?, &trainer())
+}
+
+#[test]
+fn each_statistic_has_its_known_value() {
+    for (budget, value, is_met) in [
+        ("p95 of forward under 4 ms", 6e6, false),
+        ("  P99.9  OF Forward <= 6MS ", 6e6, true),
+        ("min of layer over 2ms", 2e6, false),
+        ("max of Phase::layer at most 0.003 s", 3e6, true),
+        ("mean of layer<2501us", 2.5e6, true),
+        ("total of load below 1 s", 50e6, true),
+        ("self of forward at least 10 ms", 10e6, true),
+        ("time per step of layer under 5 ms", 5e6, false),
+        ("calls of layer per step == 2", 2.0, true),
+        ("calls of unused exactly 0", 0.0, true),
+        ("share of backward under 45%", 0.4, true),
+        ("median of step under 11 ms", 10e6, true),
+        ("p50 of \"upload\" above 2 ms", 1e6, false),
+        ("count per step of tokens >= 64", 64.0, true),
+    ] {
+        let [outcome] = &check(budget).expect(budget)[..] else { panic!("{budget}") };
+        assert_eq!((outcome.value, outcome.is_met), (Some(value), is_met), "{budget}");
+    }
+}
+
+#[test]
+fn a_time_that_was_never_measured_does_not_pass() {
+    for budget in [
+        "p95 of unused under 1 s",
+        "device mean of forward under 1 s",
+        "time per step of load < 1s",
+    ] {
+        let outcome = &check(budget).unwrap()[0];
+        assert!(!outcome.is_met && outcome.to_string().contains("not measured"), "{outcome}");
+    }
+}
+
+#[test]
+fn a_glob_holds_each_section_that_ran() {
+    let outcomes =
+        check("# limits\r\n\r\nmax of *ward under 5 ms # each\r\nmax of u* < 1s").unwrap();
+    let lines: Vec<_> = outcomes.iter().map(Outcome::to_string).collect();
+    let expected = [
+        "FAIL  max of *ward under 5 ms: forward is 6.00 ms",
+        "ok    max of *ward under 5 ms: backward is 4.00 ms",
+        "ok    max of u* < 1s: upload (ext) is 1.00 ms",
+    ];
+    assert_eq!(lines, expected);
+}
+
+#[test]
+fn a_mistake_is_named() {
+    for (budget, cause) in [
+        ("p95 of froward under 4 ms", "did you mean \"forward\""),
+        ("meen of forward under 4 ms", "did you mean \"mean\""),
+        ("p101 of forward under 4 ms", "no statistic"),
+        ("p95 of forward under 4", "has no unit"),
+        ("p95 of forward", "no comparison"),
+        ("forward under 4 ms", "no \"of\""),
+        ("share of forward under 0.5", "has no unit"),
+        ("p95 per step of forward under 4 ms", "not a sum"),
+        ("count of token under 4", "did you mean \"tokens\""),
+        ("allocations of forward under 1", "counting allocator"),
+        ("\n\ncalls of forward under 1,5", "line 3"),
+        ("# nothing", "no budget"),
+    ] {
+        let message = check(budget).expect_err(budget).to_string();
+        assert!(message.contains(cause), "{budget}: {message}");
+    }
+}

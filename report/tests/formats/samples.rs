@@ -1,0 +1,273 @@
+//! Profiles with known contents.
+
+use fastrand::Rng;
+use phasetime_report::{Profile, model::*};
+
+pub const MS: u64 = 1_000_000;
+
+/// Text that means something in one format or another.
+pub const AWKWARD: [&str; 14] = [
+    "</script><b>x</b>",
+    "say \"hi\" \\ there",
+    "a|b \\| c",
+    "a;b,c",
+    "two\nlines\r\nhere",
+    "\x1b[31mred",
+    "=SUM(A1:A9)",
+    "@everyone #12",
+    "`tick` *star* _under_ ~~gone~~",
+    "[link](page) ![i](p) &amp;",
+    "# stage 2",
+    "- item $x$ :smile:",
+    "www.example.com",
+    "注意 ü",
+];
+
+/// Builds a consistent profile, call by call.
+pub struct Builder(pub Profile);
+
+impl Default for Builder {
+    fn default() -> Self {
+        let run = Run {
+            program: "app".into(),
+            cpu: "Test CPU".into(),
+            cores: 2,
+            platform: "x86_64-linux".into(),
+            clock: "custom".into(),
+            build: "release".into(),
+            rank: None,
+        };
+        let threads = vec![Thread { name: "main".into(), count: 1 }];
+        Self(Profile { wall_ns: 1000 * MS, run, threads, ..Profile::default() })
+    }
+}
+
+fn position_or_push<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
+    items.iter().position(|known| *known == item).unwrap_or_else(|| {
+        items.push(item);
+        items.len() - 1
+    })
+}
+
+impl Builder {
+    pub fn declare(&mut self, label: &str) -> usize {
+        let info = SectionInfo { set: "app::Phase".into(), label: label.into(), ..<_>::default() };
+        position_or_push(&mut self.0.sections, info)
+    }
+
+    /// Adds calls under `parent`, whose own calls must be there and cover them. Returns their path.
+    pub fn calls(
+        &mut self,
+        parent: Option<usize>,
+        label: &str,
+        key: Option<Key>,
+        ns: &[u64],
+    ) -> usize {
+        let section = self.declare(label);
+        let path =
+            position_or_push(&mut self.0.paths, Path { parent, section, key, overflow: false });
+        let total_ns = ns.iter().sum();
+        let mut figures =
+            Figures { calls: ns.len() as u64, total_ns, self_ns: total_ns, ..<_>::default() };
+        ns.iter().for_each(|&ns| figures.histogram.add(ns));
+        if let Some(above) = self.0.records.iter_mut().find(|record| Some(record.path) == parent) {
+            above.figures.self_ns -= total_ns;
+        }
+        let step = match (self.0.steps.count, parent) {
+            (0, _) => StepRole::Outside,
+            (_, None) => StepRole::Phase,
+            (_, Some(_)) => StepRole::Inside,
+        };
+        self.0.records.push(Record { path, step, figures, ..<_>::default() });
+        path
+    }
+
+    pub fn root(&mut self, label: &str, ns: &[u64]) -> usize {
+        self.calls(None, label, None, ns)
+    }
+
+    /// Adds time that was measured elsewhere.
+    pub fn external(&mut self, label: &str, ns: &[u64]) {
+        self.root(label, ns);
+        let record = self.0.records.last_mut().unwrap();
+        (record.source, record.figures.self_ns) = (Source::External, 0);
+    }
+
+    /// Adds steps. Calls added after this are inside them.
+    pub fn steps(&mut self, ns: &[u64]) {
+        for &duration_ns in ns {
+            let number = self.0.steps.count + 1;
+            let step = Step { number, duration_ns, covered_ns: duration_ns, ..<_>::default() };
+            self.0.steps.add(duration_ns, duration_ns, || step);
+        }
+    }
+
+    pub fn count(&mut self, label: &str, value: u64) {
+        let info = CounterInfo { set: "app::Event".into(), label: label.into(), ..<_>::default() };
+        let counter = position_or_push(&mut self.0.counters, info);
+        let in_step = self.0.steps.count > 0;
+        self.0.counts.push(Count { counter, path: None, thread: 0, in_step, value });
+    }
+}
+
+/// A load of 50 ms, then ten steps of 10 ms: forward 6 ms with two layers, and backward 4 ms.
+pub fn trainer() -> Profile {
+    let mut run = Builder::default();
+    run.root("load", &[50 * MS]);
+    run.steps(&[10 * MS; 10]);
+    let forward = run.root("forward", &[6 * MS; 10]);
+    run.calls(Some(forward), "layer", Some(0.into()), &[2 * MS; 10]);
+    run.calls(Some(forward), "layer", Some(1.into()), &[3 * MS; 10]);
+    run.root("backward", &[4 * MS; 10]);
+    run.external("upload", &[MS; 10]);
+    run.declare("unused");
+    run.count("tokens", 640);
+    run.0
+}
+
+/// Every awkward text as a label, a key, a counter, a thread and metadata.
+pub fn awkward() -> Profile {
+    let mut run = Builder::default();
+    for text in AWKWARD {
+        let parent = run.root(text, &[3 * MS]);
+        run.calls(Some(parent), "keyed", Some(text.into()), &[MS]);
+        run.count(text, 7);
+        run.0.metadata.insert(text.into(), text.into());
+    }
+    run.0.title = Some(AWKWARD.concat());
+    run.0.threads[0].name = AWKWARD.concat();
+    run.0.run.program = AWKWARD.concat();
+    run.0
+}
+
+fn text(rng: &mut Rng) -> String {
+    AWKWARD[rng.usize(..AWKWARD.len())].to_owned()
+}
+
+fn maybe<T>(rng: &mut Rng, make: impl FnOnce(&mut Rng) -> T) -> Option<T> {
+    rng.bool().then(|| make(rng))
+}
+
+/// Any magnitude up to `2^bits`, and often zero.
+fn amount(rng: &mut Rng, bits: u32) -> u64 {
+    maybe(rng, |rng| rng.u64(..) >> rng.u32(64 - bits..64)).unwrap_or(0)
+}
+
+fn key(rng: &mut Rng) -> Key {
+    match rng.u8(..7) {
+        0 => rng.i64(..).into(),
+        1 => rng.u64(..).into(),
+        2 => [rng.i64(..), 2, -3].into(),
+        3 => Key::Text(text(rng)),
+        4 => Key::Text("7".into()),
+        5 => Key::Named(text(rng), Box::new([u64::MAX, 0].into())),
+        _ => Key::Other,
+    }
+}
+
+fn figures(rng: &mut Rng, bits: u32) -> Figures {
+    let mut histogram = Histogram::default();
+    (0..rng.u8(..6)).for_each(|_| histogram.add(amount(rng, bits)));
+    let (total_ns, cancelled) = (amount(rng, bits), rng.u64(..3));
+    Figures {
+        calls: histogram.count() + cancelled,
+        total_ns,
+        self_ns: rng.u64(..=total_ns),
+        waiting_ns: amount(rng, bits),
+        cancelled,
+        open_calls: rng.u64(..2),
+        open_ns: amount(rng, bits),
+        flops: amount(rng, bits),
+        bytes: amount(rng, bits),
+        items: amount(rng, bits),
+        allocations: amount(rng, bits),
+        allocated_bytes: amount(rng, bits),
+        idle_ns: amount(rng, bits),
+        estimated_calls: rng.u64(..=histogram.count()),
+        variance: rng.f64() * amount(rng, bits) as f64,
+        overhead_ns: amount(rng, bits),
+        histogram,
+    }
+}
+
+/// A valid profile in which every field may be set, with amounts up to `2^bits`.
+pub fn random(rng: &mut Rng, bits: u32) -> Profile {
+    let mut profile = random_window(rng, bits);
+    profile.warmup =
+        maybe(rng, |rng| Profile { is_warmup: true, ..random_window(rng, bits) }.into());
+    profile
+}
+
+fn random_window(rng: &mut Rng, bits: u32) -> Profile {
+    let mut profile = Builder::default().0;
+    profile.title = maybe(rng, text);
+    profile.wall_ns = amount(rng, bits);
+    profile.backward_steps = amount(rng, bits);
+    profile.run.rank = maybe(rng, |rng| rng.u64(..));
+    profile.metadata.insert(text(rng), text(rng));
+    profile.peak.flops_per_second = maybe(rng, |rng| 1.0 + rng.f64() * 1e15);
+    profile.peak.bytes_per_second = maybe(rng, |rng| 1.0 + rng.f64() * 1e12);
+    profile.threads.push(Thread { name: text(rng), count: rng.u64(1..9) });
+    let first = rng.usize(..4);
+    for (at, label) in AWKWARD[first..first + 5].iter().enumerate() {
+        let (set, label) = (format!("app::Set{}", at / 3), label.to_string());
+        let [description, category, gate, unit] = [(); 4].map(|()| maybe(rng, text));
+        let counter =
+            CounterInfo { set: set.clone(), label: label.clone(), description: gate.clone(), unit };
+        profile.counters.push(counter);
+        profile.sections.push(SectionInfo { set, label, description, category, gate });
+    }
+    let [timer_cost_ns, intervals, busy_ns, idle_ns, lost] = [(); 5].map(|()| amount(rng, bits));
+    let (name, method) = (text(rng), text(rng));
+    profile.devices.push(Device {
+        name,
+        method,
+        timer_cost_ns,
+        intervals,
+        busy_ns,
+        idle_ns,
+        lost,
+        frontier_ns: None,
+        steps: amount(rng, 20),
+    });
+    for _ in 0..rng.u8(..20) {
+        let parent = rng.choice(0..profile.paths.len()).filter(|_| rng.u8(..4) > 0);
+        let overflow = parent.is_none() && rng.u8(..5) == 0;
+        let path = Path { parent, section: rng.usize(..5), key: maybe(rng, key), overflow };
+        let (path, thread) = (position_or_push(&mut profile.paths, path), rng.usize(..2));
+        profile.records.push(Record {
+            path,
+            thread,
+            source: [Source::Guard, Source::Guard, Source::External, Source::Device(0)]
+                [rng.usize(..4)],
+            nesting: [Nesting::Outermost, Nesting::InSameSection, Nesting::InSameKey]
+                [rng.usize(..3)],
+            step: [StepRole::Outside, StepRole::Phase, StepRole::Inside][rng.usize(..3)],
+            figures: figures(rng, bits),
+        });
+        let (counter, path, in_step) = (rng.usize(..5), maybe(rng, |_| path), rng.bool());
+        profile.counts.push(Count { counter, path, thread, in_step, value: amount(rng, bits) });
+    }
+    for number in 0..amount(rng, 11) {
+        let duration_ns = amount(rng, bits);
+        let covered_ns = rng.u64(..=duration_ns);
+        let SectionInfo { set, label, .. } = profile.sections[0].clone();
+        profile.steps.add(duration_ns, covered_ns, || Step {
+            number,
+            is_warmup: rng.bool(),
+            duration_ns,
+            covered_ns,
+            counts: vec![StepCount { set: set.clone(), label: label.clone(), value: 3 }],
+            phases: vec![StepPhase {
+                set,
+                label,
+                key: maybe(rng, key),
+                depth: 0,
+                external: rng.bool(),
+                calls: 2,
+                total_ns: covered_ns,
+            }],
+        });
+    }
+    profile
+}
