@@ -1,1 +1,5 @@
 //! Compiles the Rust snippets of the README and the manual as doctests.
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/annotations.md")]
+struct Annotations;

@@ -68,6 +68,7 @@ mod context;
 #[cfg(feature = "std")]
 mod control;
 mod device;
+mod expansion;
 mod future;
 mod guard;
 mod key;
@@ -126,6 +127,7 @@ pub mod __private {
     pub use {crate::switches::Registered, inventory};
 
     pub use crate::future::{Deferred, Started};
+    pub use crate::expansion::{Returns, call, close_after, label_index};
     pub use crate::site::{CounterSite, Site, Work, counter, enter, site};
     pub use crate::{
         __register_counters as register_counters, __register_sections as register_sections,

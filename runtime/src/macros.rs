@@ -1,9 +1,5 @@
 //! The attributes and macros, as users see them. `phasetime-macros` implements them.
 
-#[doc(hidden)]
-#[path = "macros/expansion.rs"]
-pub mod __expansion;
-
 /// Declares an enum of sections: the phases that a program is timed in.
 ///
 /// ```
@@ -124,7 +120,7 @@ pub use phasetime_macros::profile_counters;
 /// Each method that has a body and is not `const` is timed, with its name as the key. A method with
 /// a `#[timed]` of its own follows that one alone, and `#[timed(skip)]` leaves it out.
 ///
-pub use self::__expansion::timed;
+pub use crate::expansion::timed;
 
 /// Times the rest of the enclosing block.
 ///
@@ -144,7 +140,7 @@ pub use self::__expansion::timed;
 /// the future is not `Send`. Use [`macro@timed`] or [`TimedExt`](crate::TimedExt) there.
 #[macro_export]
 macro_rules! scope {
-    ($($arguments:tt)*) => { $crate::__expansion::call! { $crate, scope, $($arguments)* } };
+    ($($arguments:tt)*) => { $crate::__private::call! { $crate, scope, $($arguments)* } };
 }
 
 /// Times one expression or block, and gives its value.
@@ -165,7 +161,7 @@ macro_rules! scope {
 /// `continue` work in it. An `.await` in it is an error; use [`TimedExt`](crate::TimedExt).
 #[macro_export]
 macro_rules! time {
-    ($($arguments:tt)*) => { $crate::__expansion::call!($crate, time, $($arguments)*) };
+    ($($arguments:tt)*) => { $crate::__private::call!($crate, time, $($arguments)*) };
 }
 
 /// Starts a section, and gives the [`Guard`](crate::Guard) that ends it.
@@ -185,7 +181,7 @@ macro_rules! time {
 /// before any `.await`.
 #[macro_export]
 macro_rules! enter {
-    ($($arguments:tt)*) => { $crate::__expansion::call!($crate, enter, $($arguments)*) };
+    ($($arguments:tt)*) => { $crate::__private::call!($crate, enter, $($arguments)*) };
 }
 
 /// Ends a guard's section and starts the next, on one clock read.
@@ -205,7 +201,7 @@ macro_rules! enter {
 /// options `key`, `flops`, `bytes` and `items` of [`macro@timed`].
 #[macro_export]
 macro_rules! switch {
-    ($($arguments:tt)*) => { $crate::__expansion::call!($crate, switch, $($arguments)*) };
+    ($($arguments:tt)*) => { $crate::__private::call!($crate, switch, $($arguments)*) };
 }
 
 /// Records a [`Duration`](core::time::Duration) that was measured elsewhere.
@@ -228,7 +224,7 @@ macro_rules! switch {
 /// the duration is the sum of `n` calls, which have no percentiles.
 #[macro_export]
 macro_rules! record {
-    ($($arguments:tt)*) => { $crate::__expansion::call!($crate, record, $($arguments)*) };
+    ($($arguments:tt)*) => { $crate::__private::call!($crate, record, $($arguments)*) };
 }
 
 /// Names work that was handed to a device, and gives the [`Launch`](crate::Launch) by which its
@@ -247,7 +243,7 @@ macro_rules! record {
 /// takes the options `key`, `flops`, `bytes` and `items` of [`macro@timed`].
 #[macro_export]
 macro_rules! launch {
-    ($($arguments:tt)*) => { $crate::__expansion::call!($crate, launch, $($arguments)*) };
+    ($($arguments:tt)*) => { $crate::__private::call!($crate, launch, $($arguments)*) };
 }
 
 /// Adds one, or a `u64` amount, to a counter of a [`macro@profile_counters`] enum.
@@ -265,5 +261,5 @@ macro_rules! launch {
 /// total. The amount is evaluated only while the counter is recorded.
 #[macro_export]
 macro_rules! count {
-    ($($arguments:tt)*) => { $crate::__expansion::call!($crate, count, $($arguments)*) };
+    ($($arguments:tt)*) => { $crate::__private::call!($crate, count, $($arguments)*) };
 }

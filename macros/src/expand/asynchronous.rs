@@ -23,8 +23,8 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{
-    Attribute, FnArg, Meta, Pat, PatIdent, PatType, ReceiverKind, ReturnType, Signature, Token,
-    Type,
+    Attribute, FnArg, Meta, Pat, PatIdent, PatType, Receiver, ReceiverKind, ReturnType, Signature,
+    Token, Type,
 };
 
 use super::function::with_prologue;
@@ -52,15 +52,7 @@ pub fn timed(emitter: &Emitter, probe: &Probe, function: &Function, mut body: Bo
     let rebindings: TokenStream = (signature.inputs.iter_mut().enumerate())
         .map(|(position, argument)| match argument {
             FnArg::Typed(argument) => rebind(argument, position, &options),
-            FnArg::Receiver(receiver) if matches!(receiver.kind, ReceiverKind::Reference(..)) => {
-                quote!()
-            }
-            // `self` cannot be rebound. It is captured whole, and so dropped last.
-            FnArg::Receiver(syn::Receiver { attrs, self_token, .. }) => {
-                let conditions = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
-                let capture = checked_only(quote!({}), quote!({ let _ = &#self_token; }));
-                quote!(#(#conditions)* let () = #capture;)
-            }
+            FnArg::Receiver(receiver) => capture(receiver),
         })
         .collect();
 
@@ -71,10 +63,10 @@ pub fn timed(emitter: &Emitter, probe: &Probe, function: &Function, mut body: Bo
         _ => {
             let value = local("value");
             (
-                quote!(let #output = #runtime::__expansion::Returns::NEW;),
+                quote!(let #output = #runtime::__private::Returns::NEW;),
                 quote!(if let ::core::option::Option::Some(#value) = #output.none() {
                     return #value;
-                }),
+                };),
             )
         }
     };
@@ -100,6 +92,19 @@ fn is_never(declared: &Type) -> bool {
     }
 }
 
+/// `self` cannot be rebound. This has it captured whole, and so dropped last.
+fn capture(receiver: &Receiver) -> TokenStream {
+    let Receiver { attrs, mutability, self_token, kind, .. } = receiver;
+    if matches!(kind, ReceiverKind::Reference(..)) {
+        return quote!();
+    }
+    // Unless the block is seen to drop `self`, setting a field is called an unused assignment.
+    let replace = mutability.map(|_| quote!(#self_token = { #self_token };));
+    let conditions = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let using = checked_only(quote!({}), quote!({ #replace let _ = &#self_token; }));
+    quote!(#(#conditions)* let () = #using;)
+}
+
 /// Statements that move `argument` into the async block. Its pattern may move with it.
 fn rebind(argument: &mut PatType, position: usize, options: &TokenStream) -> TokenStream {
     let attributes = shared_attributes(&mut argument.attrs);
@@ -113,16 +118,19 @@ fn rebind(argument: &mut PatType, position: usize, options: &TokenStream) -> Tok
         let pattern = std::mem::replace(&mut *argument.pat, Pat::Verbatim(quote!(#whole)));
         return quote!(#attributes let mut #whole = #whole; #attributes let #pattern = #whole;);
     }
+    // A `mut` with our span keeps lints off a variable. One of the two would be reported as
+    // needlessly mutable, and the outer one as used in spite of its underscore.
+    let quiet_mut = <Token![mut]>::default();
     let mut statements = TokenStream::new();
     for PatIdent { by_ref, mutability, ident, .. } in variables {
+        let in_options = mentions(options, ident);
         let inner_mutability = mutability.filter(|_| by_ref.is_none());
-        // A `mut` with our span keeps lints off the outer variable, which would be reported as
-        // needlessly mutable, or as used in spite of its underscore.
+        let inner_mutability = inner_mutability.map(|own| if in_options { quiet_mut } else { own });
         if inner_mutability.is_some() || (is_plain && ident.to_string().starts_with('_')) {
-            *mutability = Some(<Token![mut]>::default());
+            *mutability = Some(quiet_mut);
         }
         statements.extend(quote!(#attributes let #inner_mutability #ident = #ident;));
-        if mentions(options, ident) {
+        if in_options {
             statements.extend(quote!(#attributes let _ = #ident;));
         }
     }

@@ -72,7 +72,7 @@ fn time(emitter: &Emitter, arguments: TokenStream) -> Result<TokenStream> {
     // A block would drop the temporaries early, and an argument keeps them to the end of the user's
     // statement. The block is still the rule: after a body that diverges, a call is unreachable code.
     let (runtime, guard) = (&emitter.runtime, enter(emitter, &probe));
-    Ok(quote!(#runtime::__expansion::close_after(#guard, #body)))
+    Ok(quote!(#runtime::__private::close_after(#guard, #body)))
 }
 
 fn switch(emitter: &Emitter, (guard, probe): (syn::Expr, Probe)) -> TokenStream {

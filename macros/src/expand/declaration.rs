@@ -119,7 +119,7 @@ impl Declared<'_> {
                 /// The variant with this label.
                 #[inline]
                 pub const fn from_label(label: &#str) -> #option<Self> {
-                    Self::from_index(#runtime::__expansion::label_index(&#labels, label))
+                    Self::from_index(#runtime::__private::label_index(&#labels, label))
                 }
             }
         }

@@ -20,8 +20,10 @@ pub fn close_after<T>(_guard: Guard, value: T) -> T {
 pub struct Returns<T>(PhantomData<fn(T) -> T>);
 
 impl<T> Returns<T> {
+    /// Its `T` is left to inference.
     pub const NEW: Self = Self(PhantomData);
 
+    /// What a `return` that is never taken takes its value from.
     #[inline(always)]
     pub fn none(&self) -> Option<T> {
         None

@@ -1,0 +1,15 @@
+//! The attributes and macros, with the feature off and on.
+
+#[cfg(feature = "on-demand")]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod enums;
+mod expressions;
+mod futures;
+mod programs;
+#[cfg(feature = "on-demand")]
+mod recorded_calls;
+#[cfg(feature = "on-demand")]
+mod recorded_functions;
+mod ui;

@@ -1,0 +1,20 @@
+//! Each mistake gives one error. The feature modes share the expected output, so it is the same in
+//! all of them. `TRYBUILD=overwrite` renews it.
+
+use std::fs;
+
+#[test]
+fn mistakes_get_the_expected_errors() {
+    trybuild::TestCases::new().compile_fail("tests/macros/ui/*.rs");
+}
+
+#[test]
+fn each_mistake_expects_one_error() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/macros/ui");
+    let cases = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    for case in cases.filter(|path| path.extension().is_some_and(|extension| extension == "rs")) {
+        let expected = fs::read_to_string(case.with_extension("stderr")).unwrap();
+        let is_headline = |line: &&str| line.starts_with("error") || line.starts_with("warning");
+        assert_eq!(expected.lines().filter(is_headline).count(), 1, "{}", case.display());
+    }
+}

@@ -1,0 +1,10 @@
+enum Phase {
+    Load,
+}
+
+#[phasetime::timed(Phase::Load)]
+fn load() {}
+
+fn main() {
+    load();
+}

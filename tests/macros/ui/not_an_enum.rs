@@ -1,0 +1,6 @@
+#[phasetime::profile_sections]
+struct Phase;
+
+fn main() {
+    let _ = Phase;
+}

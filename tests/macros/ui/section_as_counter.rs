@@ -1,0 +1,8 @@
+#[phasetime::profile_sections]
+enum Phase {
+    Load,
+}
+
+fn main() {
+    phasetime::count!(Phase::Load);
+}
