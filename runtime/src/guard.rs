@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 #[cfg(feature = "on-demand")]
-use crate::recorder::{call, sampling, sampling::OpenCall, stack::Frame};
+use crate::recorder::{call, sampling, sampling::SampledCall, stack::Frame};
 use crate::site::Work;
 
 /// Makes a type `!Send` and `!Sync`, since it belongs to its thread's stack of open calls.
@@ -17,16 +17,25 @@ pub type ThreadBound = PhantomData<*const ()>;
 pub struct Guard {
     #[cfg(feature = "on-demand")]
     call: OpenCall,
-    #[cfg(feature = "on-demand")]
-    is_sampled: bool,
     thread: ThreadBound,
+}
+
+#[cfg(feature = "on-demand")]
+#[derive(Clone, Copy)]
+enum OpenCall {
+    None,
+    Exact(&'static Frame),
+    Sampled(SampledCall),
 }
 
 impl Guard {
     #[doc(hidden)]
     #[inline(always)]
     pub const fn idle() -> Self {
-        if_on!(Self::exact(None), Self { thread: PhantomData })
+        Self {
+#[cfg(feature = "on-demand")]
+call: OpenCall::None,
+thread: PhantomData }
     }
 
     /// Ends the section.
@@ -53,7 +62,7 @@ impl Guard {
 
     #[inline(always)]
     pub(crate) fn add_work(&self, work: Work) {
-        if_on!(if let Some(frame) = self.call.frame {
+        if_on!(if let OpenCall::Exact(frame) | OpenCall::Sampled(SampledCall { frame, .. }) = self.call {
             frame.add_work(work);
         })
     }
@@ -68,20 +77,21 @@ impl Guard {
 #[cfg(feature = "on-demand")]
 impl Guard {
     #[inline(always)]
-    pub(crate) const fn exact(frame: Option<&'static Frame>) -> Self {
-        Self { call: OpenCall { frame, caller: None }, is_sampled: false, thread: PhantomData }
+    pub(crate) fn exact(frame: Option<&'static Frame>) -> Self {
+        Self { call: frame.map_or(OpenCall::None, OpenCall::Exact), thread: PhantomData }
     }
 
     #[inline(always)]
-    pub(crate) fn sampled(call: OpenCall) -> Self {
-        Self { call, is_sampled: true, thread: PhantomData }
+    pub(crate) fn sampled(call: Option<SampledCall>) -> Self {
+        Self { call: call.map_or(OpenCall::None, OpenCall::Sampled), thread: PhantomData }
     }
 
     /// Leaves the guard idle. If `wanted`, an exact call is handed over still open; any other ends.
     #[inline(always)]
     pub(crate) fn release_exact(&mut self, wanted: bool) -> Option<&'static Frame> {
-        if wanted && !self.is_sampled {
-            return self.call.frame.take();
+        if let (OpenCall::Exact(frame), true) = (self.call, wanted) {
+            self.call = OpenCall::None;
+            return Some(frame);
         }
         self.close();
         None
@@ -92,10 +102,10 @@ impl Guard {
 impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {
-        match self.call.frame {
-            Some(_) if self.is_sampled => sampling::exit(self.call),
-            Some(frame) => call::exit(frame),
-            None => {}
+        match self.call {
+            OpenCall::None => {}
+            OpenCall::Exact(frame) => call::exit(frame),
+            OpenCall::Sampled(call) => sampling::exit(call),
         }
     }
 }

@@ -46,7 +46,8 @@ fn glance(declaration: &'static Declaration, is_compiled_in: bool) -> Named {
 #[inline(always)]
 pub fn look_up(declaration: &'static Declaration, is_compiled_in: bool, is_counter: bool) -> Named {
     match glance(declaration, is_compiled_in) {
-        Named { id: Declaration::UNSEEN, .. } => {
+        // `UNSEEN` is the one negative state, so one test of the number serves here and in the caller.
+ named if (named.id as i32) < 0 => {
             Named { declaration, id: crate::switches::meet(declaration, is_counter) }
         }
         named => named,

@@ -15,7 +15,8 @@ use super::{State, run};
 use crate::clock;
 use crate::recorder::identity::Kind;
 use crate::recorder::node::{Node, Serial};
-use crate::recorder::tally::{Reading, Sum, TickBuckets, WideSum};
+use crate::recorder::reading::Reading;
+use crate::recorder::tally::{Sum, TickBuckets, WideSum};
 use crate::recorder::trace;
 use crate::switches::Catalogue;
 

@@ -6,7 +6,7 @@ use phasetime_report::model::{Device, Figures, Steps};
 
 use super::threads::ThreadId;
 use crate::recorder::node::{Node, Serial};
-use crate::recorder::tally::Reading;
+use crate::recorder::reading::Reading;
 use crate::recorder::{trace, window};
 
 #[derive(Default)]

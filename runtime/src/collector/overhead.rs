@@ -50,7 +50,7 @@ pub fn costs() -> Costs {
 fn measure() -> Costs {
     static PROBE: Declaration = Declaration::new("", "", "", "", "", "");
     let named = || black_box(Named { declaration: &PROBE, id: 1 });
-    let sampled = || sampling::exit(sampling::enter(named(), ()));
+    let sampled = || sampling::enter(named(), ()).into_iter().for_each(sampling::exit);
     let exact = ns_per_call(|| call::enter_unkeyed(named()).into_iter().for_each(call::exit));
     let mut phase = call::enter_unkeyed(named());
     let switched = ns_per_call(|| phase = phase.and_then(|frame| call::switch(frame, named(), ())));

@@ -7,7 +7,7 @@ use super::ledger::Ledger;
 use crate::clock;
 use crate::recorder::node::Node;
 use crate::recorder::stack::Frame;
-use crate::recorder::tally::Reading;
+use crate::recorder::reading::Reading;
 use crate::recorder::thread::Storage;
 use crate::recorder::{steps, window};
 

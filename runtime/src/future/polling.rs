@@ -2,11 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::future::Future;
-use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
 use crate::Context;
+use crate::recorder::call;
 use crate::recorder::stack::Frame;
 use crate::recorder::task::{self as recorded, Suspended};
 
@@ -47,7 +47,7 @@ impl Drop for Unfinished {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(call) = &self.0 {
-            recorded::cancel(*call);
+            recorded::cancel(call);
         }
     }
 }
@@ -59,13 +59,22 @@ impl<F, S> Timing<F, S> {
     }
 }
 
-/// A first poll. It is usually the last too, and then the future is a plain call.
-struct FirstPoll(&'static Frame);
+/// Ends a poll when dropped, so that a panic ends the call as it would a function's.
+struct Polling<'a> {
+    poll: Option<recorded::Poll>,
+    state: &'a mut Option<Suspended>,
+    completes: bool,
+}
 
-impl Drop for FirstPoll {
+impl Drop for Polling<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        crate::recorder::call::exit(self.0);
+        match self.poll {
+            // Most futures are ready at their first poll, and are then plain calls.
+            Some(poll) if self.completes && self.state.is_none() => call::exit(poll.frame),
+            Some(poll) => recorded::end_poll(poll, self.state, self.completes),
+            None => *self.state = None,
+        }
     }
 }
 
@@ -74,14 +83,14 @@ impl<F: Future, S: Start> Future for Timing<F, S> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<F::Output> {
-        let (future, (start, unfinished)) = Beside::split(self, |wrapper| &mut wrapper.0);
-        let first = start.start().map(FirstPoll);
-        let later = unfinished.0.take().and_then(recorded::Poll::resume);
+        let (future, (start, Unfinished(state))) = Beside::split(self, |wrapper| &mut wrapper.0);
+        let poll = match state {
+            None => start.start().map(|frame| recorded::Poll { frame, attached: None }),
+            Some(call) => recorded::resume(call),
+        };
+        let mut polling = Polling { poll, state, completes: true };
         let result = future.poll(cx);
-        if result.is_pending() {
-            let first = first.map(|first| recorded::Poll::first(ManuallyDrop::new(first).0));
-            unfinished.0 = first.or(later).and_then(recorded::Poll::suspend);
-        }
+        polling.completes = result.is_ready();
         result
     }
 }

@@ -1,7 +1,7 @@
 //! The hot path: a call's start and end when nothing is unusual.
 //!
-//! Each function here either finishes without calling anything or jumps to a cold one, so that it
-//! saves no registers.
+//! Annotated code inlines only the test of a section's switch and calls these, which keeps it small
+//! and quick to compile. They either finish without calling anything or jump to a cold function.
 
 use super::ending::{self, Entry};
 use super::identity::{Identity, Kind, Named};
@@ -23,18 +23,33 @@ pub fn likely_callee(identity: &Identity) -> Option<(&'static Node, &'static Fra
 /// The node for a call from the top frame, whatever it takes.
 #[inline(always)]
 pub fn callee(identity: &Identity) -> Option<&'static Node> {
+    match likely_callee(identity) {
+        Some((node, _)) => Some(node),
+        // The copy keeps `identity` in registers on the likely path.
+        None => displaced_callee(&{ *identity }),
+    }
+}
+
+#[inline(never)]
+fn displaced_callee(identity: &Identity) -> Option<&'static Node> {
     let top = stack::top();
     let known = top.above.get().and_then(|_| top.node.get().child(identity));
     known.or_else(|| thread::find_callee(identity))
 }
 
 /// The frame for a call of `node`. Without one, the call is counted on the spot.
+#[inline(always)]
 pub fn frame_for(node: &'static Node) -> Option<&'static Frame> {
     let frame = stack::top().above.get();
     if frame.is_none() {
-        ending::commit(node, &Entry { calls: 1, ..Entry::default() }, window::current());
+        count_too_deep(node);
     }
     frame
+}
+
+#[cold]
+fn count_too_deep(node: &Node) {
+    ending::commit(node, &Entry { calls: 1, ..Entry::default() }, window::current());
 }
 
 #[inline(always)]
@@ -117,7 +132,7 @@ fn try_add(node: &Node, ticks: u64, rest: impl FnOnce() -> Option<Work>) -> Opti
     }
     let bucket = tally.bucket(ticks)?;
     tally.write(|| {
-        bucket.add(1);
+        tally.bin_another(bucket);
         tally.sum(Sum::Total).add(ticks);
         if let Some(work) = rest() {
             add_work(tally, work);

@@ -56,6 +56,7 @@ pub fn close(frame: &'static Frame, now: u64) {
 }
 
 /// Takes `frame` off the stack, wherever it is, and credits its caller.
+#[inline(always)]
 pub fn pop(frame: &'static Frame, now: u64) -> Option<Ended> {
     let below = frame.below.get().filter(|_| !stack::is_busy())?;
     let window = window::catch_up(now);
@@ -98,6 +99,7 @@ struct Overlap {
 
 /// Removes a frame from the middle of the stack. The calls above it move to its caller, since it
 /// can no longer be their parent or make them recursive.
+#[cold]
 fn unlink(frame: &'static Frame, below: &'static Frame, now: u64) -> Overlap {
     let (top, closed) = (stack::top(), frame.node.get());
     let Some(first) = frame.above.get() else { return Overlap::default() };
@@ -133,11 +135,13 @@ fn unlink(frame: &'static Frame, below: &'static Frame, now: u64) -> Overlap {
     overlap
 }
 
+#[inline(always)]
 pub fn commit(node: &Node, entry: &Entry, window: u64) {
     commit_with(node, entry, window, || ());
 }
 
 /// Writes `entry`, and whatever `more` stores, as one.
+#[inline(always)]
 pub fn commit_with(node: &Node, entry: &Entry, window: u64, more: impl FnOnce()) {
     let tally = &node.tally;
     let bucket = entry.duration.map(|ticks| {
@@ -151,7 +155,7 @@ pub fn commit_with(node: &Node, entry: &Entry, window: u64, more: impl FnOnce())
     tally.write(|| {
         let weight = bucket.map_or(0, |(ticks, bucket)| {
             tally.widen_extremes(ticks, window);
-            bucket.add(1 + entry.extra_weight);
+            tally.bin(bucket, entry.extra_weight);
             1 + entry.extra_weight
         });
         tally.sum(Sum::Binned).add(weight.wrapping_sub(1));

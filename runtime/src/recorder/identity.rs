@@ -9,9 +9,7 @@ use crate::key::RawKey;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// The placeholder in empty slots, and under threads that are not recording.
-    Nowhere,
-    Root,
+    /// First, so that it adds nothing to a tag.
     Exact,
     /// Exact, entered on the clock read that ended the previous phase.
     Switched,
@@ -23,6 +21,9 @@ pub enum Kind {
     Step,
     /// Holds work attached to its parent. Reports do not show it, and recursion stops at it.
     Attached,
+    Root,
+    /// The placeholder in empty slots, and under threads that are not recording.
+    Nowhere,
 }
 
 impl Kind {
@@ -63,7 +64,9 @@ impl Identity {
     /// All of the identity but the key's value, in one word.
     #[inline(always)]
     pub const fn tag(&self) -> u64 {
-        self.named.id as u64 | (self.kind as u64) << 32 | (self.key.shape as u64) << 40
+        // A counter's number already tells it from any section.
+        let kind = if matches!(self.kind, Kind::Counter) { 0 } else { self.kind as u64 };
+        self.named.id as u64 | kind << 32 | (self.key.shape as u64) << 40
     }
 
     /// Multiples of an irrational number spread consecutive values evenly over the top bits, so

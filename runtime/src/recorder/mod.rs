@@ -9,6 +9,7 @@ pub mod identity;
 pub mod link;
 pub mod names;
 pub mod node;
+pub mod reading;
 pub mod sampling;
 pub mod stack;
 pub mod steps;

@@ -16,13 +16,13 @@ use crate::key::RawKey;
 #[repr(C, align(64))]
 pub struct Node {
     tag: u64,
-    children: Slots<Node>,
     /// The window in which calls may end on the fast path. Any other value sends the next one to
     /// the slow path, which is how a writer learns of `take` and `reset`.
     pub fast_window: Word,
     pub tally: Tally,
-    pub sampler: Sampler,
     pub identity: Identity,
+    children: Slots<Node>,
+    pub sampler: Sampler,
     pub place: Place,
     child_count: Word,
     pub watch: Watch,
@@ -140,15 +140,18 @@ impl Node {
     pub fn adopt(&self, child: &'static Self) {
         self.child_count.add(1);
         let count = self.child_count.get() as usize;
-        let (slots, home) = self.children.locate(child.identity.hash());
-        // A collision takes one of two children off the fast path, so it earns a sparser table.
-        let slots_per_child = if *slots[home].get() == NOWHERE { 2 } else { 8 };
         if count == 1 {
-            self.rehash(slots, 1);
-        } else if slots.len() < count * slots_per_child {
+            self.rehash(&[], 1);
+        }
+        loop {
+            let (slots, home) = self.children.locate(child.identity.hash());
+            // A collision keeps one of two children off the fast path, so it earns a sparser table.
+            let wanted = if *slots[home].get() == NOWHERE { 2 * count } else { (4 * count).max(128) };
+            if slots.len() >= wanted {
+                return self.slot_for(&child.identity).set(child);
+            }
             self.rehash(slots, slots.len() / SLOTS_PER_LINE * 2);
         }
-        self.slot_for(&child.identity).set(child);
     }
 
     /// Outgrown tables are not freed. They halve in size, so together they are smaller than the

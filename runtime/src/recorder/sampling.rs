@@ -5,11 +5,11 @@
 
 use super::ending::{self, Entry};
 use super::identity::{Identity, Kind, Named};
-use super::node::Node;
+use super::node::{NOWHERE, Node};
 use super::stack::{self, Frame};
 use super::tally::{Sum, WideSum};
 use super::word::Word;
-use super::{call, thread};
+use super::call;
 use crate::clock;
 use crate::key::IntoKey;
 
@@ -18,7 +18,7 @@ const ALWAYS_TIMED: u64 = 1000;
 /// About one call is timed in each stretch of the section this long, which holds the cost of timing
 /// near 1%. A section that lasts as long is always timed.
 const NS_PER_SAMPLE: f64 = 8000.0;
-const MAX_MEAN_GAP: u64 = 255;
+const MAX_MEAN_GAP: u64 = 1023;
 /// The gap grows with the calls so far, so that a short run still has many samples.
 const CALLS_PER_GAP: u64 = 500;
 /// The running mean follows about this many samples.
@@ -55,11 +55,13 @@ impl Sampler {
     }
 }
 
-/// An open call. `caller` is known if the call is not being timed.
+/// An open call of a sampled section.
 #[derive(Clone, Copy)]
-pub struct OpenCall {
-    pub frame: Option<&'static Frame>,
-    pub caller: Option<&'static Frame>,
+pub struct SampledCall {
+    pub frame: &'static Frame,
+    // The frame has these too, but loading them from it would chain each call to the one before.
+    node: &'static Node,
+    caller: &'static Frame,
 }
 
 #[inline(always)]
@@ -68,50 +70,38 @@ fn is_skipped(node: &Node) -> bool {
 }
 
 #[inline(always)]
-pub fn enter<K: IntoKey>(named: Named, key: K) -> OpenCall {
+pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<SampledCall> {
     let caller = stack::top();
     match call::likely_callee(&Identity { key: key.raw(), named, kind: Kind::Sampled }) {
         Some((node, frame)) if is_skipped(node) => {
             frame.push(node);
-            OpenCall { frame: Some(frame), caller: Some(caller) }
+            Some(SampledCall { frame, node, caller })
         }
-        _ => enter_slowly(named, key),
+        _ => enter_slowly(named, key).map(|frame| SampledCall { frame, node: &NOWHERE, caller: frame }),
     }
 }
 
+/// The call will end on the slow path too, which takes its node and caller from the frame.
 #[cold]
 #[inline(never)]
-fn enter_slowly<K: IntoKey>(named: Named, key: K) -> OpenCall {
-    let node = call::callee(&Identity { key: key.raw(), named, kind: Kind::Sampled });
-    let Some((node, frame)) = node.and_then(|node| Some((node, call::frame_for(node)?))) else {
-        return OpenCall { frame: None, caller: None };
-    };
-    let caller = stack::top();
+fn enter_slowly<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
+    let node = call::callee(&Identity { key: key.raw(), named, kind: Kind::Sampled })?;
+    let frame = call::frame_for(node)?;
     frame.push(node);
-    if is_skipped(node) && !thread::is_exiting() {
-        return OpenCall { frame: Some(frame), caller: Some(caller) };
+    frame.irregular.set(1);
+    if !is_skipped(node) {
+        frame.start.set(clock::fenced_boundary());
     }
-    frame.start.set(clock::fenced_boundary());
-    OpenCall { frame: Some(frame), caller: None }
+    Some(frame)
 }
 
 #[inline(always)]
-pub fn exit(call: OpenCall) {
-    match (call.frame, call.caller) {
-        (Some(frame), Some(caller)) => exit_untimed(frame, caller),
-        (Some(frame), None) => exit_timed(frame),
-        (None, _) => {}
+pub fn exit(SampledCall { frame, node, caller }: SampledCall) {
+    if stack::top() != frame || !frame.is_bare() {
+        return exit_slowly(frame);
     }
-}
-
-#[inline(always)]
-fn exit_untimed(frame: &'static Frame, caller: &'static Frame) {
-    if stack::top() != frame || frame.children.get() | frame.irregular.get() != 0 {
-        return ending::close(frame, 0);
-    }
-    // `caller` comes from a register. Loading it from the frame would chain each call to the last.
     stack::set_top(caller);
-    count_untimed(frame.node.get(), caller);
+    count_untimed(node, caller);
 }
 
 #[inline(always)]
@@ -122,8 +112,8 @@ fn count_untimed(node: &Node, caller: &Frame) {
 
 #[cold]
 #[inline(never)]
-fn exit_timed(frame: &'static Frame) {
-    ending::close(frame, clock::fenced_boundary());
+fn exit_slowly(frame: &'static Frame) {
+    ending::close(frame, if frame.is_open() { clock::fenced_boundary() } else { 0 });
 }
 
 pub fn close(frame: &'static Frame, now: u64) {

@@ -21,7 +21,7 @@ pub struct Frame {
     pub children: Word,
     pub below: Link<Frame>,
     pub above: Link<Frame>,
-    /// Not zero if the frame has work, or has moved since it opened.
+    /// Not zero if the frame has work, or its call cannot end as its guard expects.
     pub irregular: Word,
     /// For a call in an overflow row, the nearest caller that has a path.
     pub last_on_path: Ref<Node>,
@@ -56,6 +56,11 @@ impl Frame {
 
     pub fn is_open(&self) -> bool {
         self.start.get() != Self::UNTIMED
+    }
+
+    #[inline(always)]
+    pub fn is_bare(&self) -> bool {
+        self.children.get() | self.irregular.get() == 0
     }
 
     /// The open frames above this one, outermost first. Other threads may call it, and then see a

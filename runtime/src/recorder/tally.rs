@@ -4,11 +4,16 @@
 //! retries until it has read the sums under one even version. The histogram is too long to read
 //! between two calls of a hot section, so it is read outside that bracket and then brought to
 //! exactly the number of durations that the sums vouch for.
+//!
+//! A duration reaches its bucket one call late. On AMD's Zen, reading the clock waits until the
+//! address of every earlier store is known, so a store to a bucket chosen by the previous reading
+//! would add half as much again as both readings cost.
 
 use phasetime_report::model::Buckets;
 
 use super::atomic::{Ordering, fence};
-use super::link::{Link, leak};
+use super::link::{Link, Ref, leak};
+use super::reading::{Counts, Reading, count_mut};
 use super::word::Word;
 
 const BITS: u32 = 5;
@@ -40,7 +45,7 @@ pub enum Sum {
     Allocations,
     AllocatedBytes,
 }
-const SUMS: usize = Sum::AllocatedBytes as usize + 1;
+pub const SUMS: usize = Sum::AllocatedBytes as usize + 1;
 
 /// The sums that can pass `u64::MAX` between two readings.
 #[derive(Clone, Copy)]
@@ -50,7 +55,7 @@ pub enum WideSum {
     /// Of `Sum::Estimated`, in square ticks.
     Variance,
 }
-const WIDE_SUMS: usize = WideSum::Variance as usize + 1;
+pub const WIDE_SUMS: usize = WideSum::Variance as usize + 1;
 
 /// The fields that a plain call touches come first, to share a cache line.
 #[repr(C)]
@@ -59,12 +64,16 @@ pub struct Tally {
     min: Word,
     /// Max less min, so that one comparison tells that a duration is no new extreme.
     spread: Word,
+    /// The bucket of the latest duration, which is not in its count yet.
+    pending: Ref<Word>,
     sums: [Word; SUMS],
     wide_sums: [[Word; 2]; WIDE_SUMS],
     /// The window that `min` and `spread` describe. Windows count from 1.
     window: Word,
     octaves: [Link<[Word; PER_OCTAVE]>; OCTAVES],
 }
+
+static NO_BUCKET: Word = Word::new(0);
 
 /// The writer's side.
 impl Tally {
@@ -73,6 +82,7 @@ impl Tally {
             version: Word::new(0),
             min: Word::new(0),
             spread: Word::new(0),
+            pending: Ref::new(&NO_BUCKET),
             sums: [const { Word::new(0) }; SUMS],
             wide_sums: [const { [Word::new(0), Word::new(0)] }; WIDE_SUMS],
             window: Word::new(0),
@@ -112,7 +122,27 @@ impl Tally {
     #[inline(always)]
     pub fn bucket(&self, ticks: u64) -> Option<&'static Word> {
         let index = TickBuckets::index(ticks);
-        Some(&self.octaves[index / PER_OCTAVE].get()?[index % PER_OCTAVE])
+        Some(&self.octaves.get(index / PER_OCTAVE)?.get()?[index % PER_OCTAVE])
+    }
+
+    /// Adds one to `bucket`, on a tally that already holds a duration. Call it inside `write`.
+    #[inline(always)]
+    pub fn bin_another(&self, bucket: &'static Word) {
+        self.pending.get().add(1);
+        self.pending.set(bucket);
+    }
+
+    /// Adds `1 + extra` to `bucket`. Call it inside `write`.
+    #[inline(always)]
+    pub fn bin(&self, bucket: &'static Word, extra: u64) {
+        if std::ptr::eq(self.pending.get(), &NO_BUCKET) {
+            self.pending.set(bucket);
+        } else {
+            self.bin_another(bucket);
+        }
+        if extra != 0 {
+            bucket.add(extra);
+        }
     }
 
     pub fn allocate_bucket(&self, ticks: u64) -> &'static Word {
@@ -150,6 +180,7 @@ impl Tally {
             self.octaves.iter().flat_map(|octave| octave.get().map_or(&[][..], |words| words));
         let words = self.sums.iter().chain(self.wide_sums.as_flattened()).chain(buckets);
         words.chain([&self.version, &self.window]).for_each(|word| word.set(0));
+        self.pending.set(&NO_BUCKET);
     }
 
     /// The calls so far and their ticks, estimated ones included. For the writer only.
@@ -180,7 +211,7 @@ impl Tally {
             return None;
         }
         let before = self.read_buckets();
-        let mut now = loop {
+        let (mut now, pending) = loop {
             if let Some(reading) = self.try_read_sums(window) {
                 break reading;
             }
@@ -188,13 +219,18 @@ impl Tally {
                 return None;
             }
         };
-        now.buckets = self.complete_buckets(before, now.get(Sum::Binned));
+        now.buckets = match self.index_of(pending) {
+            Some(pending) if now.get(Sum::Binned) != seen.get(Sum::Binned) => {
+                self.complete_buckets(before, &seen.buckets, pending, now.get(Sum::Binned))
+            }
+            _ => seen.buckets.clone(),
+        };
         let change = now.since(seen);
         *seen = now;
         Some(change)
     }
 
-    fn try_read_sums(&self, window: u64) -> Option<Reading> {
+    fn try_read_sums(&self, window: u64) -> Option<(Reading, &'static Word)> {
         // Whatever was read before, buckets included, is from this version or an earlier one.
         fence(Ordering::Acquire);
         let version = self.version.get();
@@ -207,6 +243,7 @@ impl Tally {
             extremes: self.extremes(window),
             buckets: Vec::new(),
         };
+        let pending = self.pending.get();
         fence(Ordering::Acquire);
         if version % 2 == 1 || self.version.get() != version {
             return None;
@@ -215,10 +252,17 @@ impl Tally {
         reading.add(Sum::Estimated, estimated);
         reading.add(Sum::Calls, reading.writes);
         reading.add(Sum::Binned, reading.writes);
-        Some(reading)
+        Some((reading, pending))
     }
 
-    fn read_buckets(&self) -> Vec<(u16, u64)> {
+    fn index_of(&self, bucket: &Word) -> Option<u16> {
+        self.octaves.iter().enumerate().find_map(|(at, octave)| {
+            let within = octave.get()?.iter().position(|word| std::ptr::eq(word, bucket))?;
+            Some((at * PER_OCTAVE + within) as u16)
+        })
+    }
+
+    fn read_buckets(&self) -> Counts {
         let mut buckets = Vec::new();
         for (at, octave) in self.octaves.iter().enumerate() {
             let counts = octave.get().into_iter().flatten().map(Word::get);
@@ -228,95 +272,27 @@ impl Tally {
         buckets
     }
 
-    /// `before` lacks the calls that ended while it was read. A second reading has them, and
+    /// Brings `buckets`, read before the sums, to their count of `binned`. It lacks the pending
+    /// duration, and perhaps calls that ended while it was read. A second reading has those, and
     /// perhaps later ones, which are left for next time.
-    fn complete_buckets(&self, before: Vec<(u16, u64)>, binned: u64) -> Vec<(u16, u64)> {
-        let have = before.iter().fold(0u64, |sum, &(_, count)| sum.wrapping_add(count));
+    fn complete_buckets(&self, mut buckets: Counts, seen: &Counts, pending: u16, binned: u64) -> Counts {
+        for &(index, count) in seen {
+            let slot = count_mut(&mut buckets, index);
+            *slot = count.max(*slot);
+        }
+        let have = buckets.iter().fold(1u64, |sum, &(_, count)| sum.wrapping_add(count));
         let mut missing = binned.wrapping_sub(have);
-        if missing == 0 {
-            return before;
-        }
-        let mut buckets = self.read_buckets();
-        for (index, count) in &mut buckets {
-            let earlier = count_at(&before, *index);
-            let taken = count.saturating_sub(earlier).min(missing);
-            missing -= taken;
-            *count = earlier + taken;
-        }
-        buckets
-    }
-}
-
-fn count_at(buckets: &[(u16, u64)], index: u16) -> u64 {
-    buckets.binary_search_by_key(&index, |&(index, _)| index).map_or(0, |at| buckets[at].1)
-}
-
-/// Whole calls read from a tally. Here `Calls`, `Binned` and `Estimated` are plain sums.
-#[derive(Clone, Default)]
-pub struct Reading {
-    pub writes: u64,
-    sums: [u64; SUMS],
-    wide_sums: [u128; WIDE_SUMS],
-    /// The least and the greatest duration.
-    pub extremes: Option<(u64, u64)>,
-    /// (index in `TickBuckets`, count), ascending.
-    pub buckets: Vec<(u16, u64)>,
-}
-
-impl Reading {
-    pub fn get(&self, sum: Sum) -> u64 {
-        self.sums[sum as usize]
-    }
-
-    pub fn own_ticks(&self) -> i64 {
-        self.get(Sum::Own) as i64
-    }
-
-    pub fn get_wide(&self, sum: WideSum) -> u128 {
-        self.wide_sums[sum as usize]
-    }
-
-    fn add(&mut self, sum: Sum, amount: u64) {
-        self.sums[sum as usize] = self.get(sum).wrapping_add(amount);
-    }
-
-    fn since(&self, earlier: &Self) -> Self {
-        let grown = |&(index, count): &(u16, u64)| {
-            let count = count.saturating_sub(count_at(&earlier.buckets, index));
-            (count != 0).then_some((index, count))
-        };
-        let buckets: Vec<_> = self.buckets.iter().filter_map(grown).collect();
-        // A call that raced the end of a window may be in the wrong window's extremes. The
-        // histogram is right, so they are held to its first and last bucket.
-        let extremes = buckets.first().zip(buckets.last()).map(|(first, last)| {
-            let [first, last] = [first, last].map(|&(index, _)| TickBuckets::bounds(index.into()));
-            let (min, max) = self.extremes.unwrap_or((first.0, last.1));
-            let min = min.clamp(first.0, first.1);
-            (min, max.clamp(last.0, last.1).max(min))
-        });
-        Self {
-            writes: self.writes.wrapping_sub(earlier.writes),
-            sums: std::array::from_fn(|at| self.sums[at].wrapping_sub(earlier.sums[at])),
-            wide_sums: std::array::from_fn(|at| {
-                self.wide_sums[at].wrapping_sub(earlier.wide_sums[at])
-            }),
-            extremes,
-            buckets,
-        }
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.writes = self.writes.wrapping_add(other.writes);
-        self.sums = std::array::from_fn(|at| self.sums[at].wrapping_add(other.sums[at]));
-        self.wide_sums =
-            std::array::from_fn(|at| self.wide_sums[at].saturating_add(other.wide_sums[at]));
-        let extremes = self.extremes.into_iter().chain(other.extremes);
-        self.extremes = extremes.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        for &(index, count) in &other.buckets {
-            match self.buckets.binary_search_by_key(&index, |&(index, _)| index) {
-                Ok(at) => self.buckets[at].1 = self.buckets[at].1.saturating_add(count),
-                Err(at) => self.buckets.insert(at, (index, count)),
+        if missing != 0 {
+            // By now the pending duration may be in its bucket, so that one only takes the rest.
+            for (index, count) in self.read_buckets().into_iter().filter(|&(index, _)| index != pending) {
+                let slot = count_mut(&mut buckets, index);
+                let taken = count.saturating_sub(*slot).min(missing);
+                missing -= taken;
+                *slot += taken;
             }
         }
+        let slot = count_mut(&mut buckets, pending);
+        *slot = slot.wrapping_add(missing).wrapping_add(1);
+        buckets
     }
 }

@@ -10,7 +10,6 @@ use super::{attach, call, thread, window};
 use crate::clock;
 
 /// A call that has been polled and has not completed.
-#[derive(Clone, Copy)]
 pub struct Suspended {
     /// Its node and that of its caller, on the thread of the latest poll.
     node: &'static Node,
@@ -21,12 +20,10 @@ pub struct Suspended {
 }
 
 impl Suspended {
-    fn clipped(self, now: u64) -> Self {
-        let resets = window::resets();
-        match window::reset_between(self.first_poll, now).filter(|_| resets != self.resets) {
-            Some(at) => Self { first_poll: at, busy: 0, resets, ..self },
-            None => self,
-        }
+    /// Its first poll and its busy ticks, counting from any reset since it was suspended.
+    fn clipped(&self, now: u64) -> (u64, u64) {
+        let reset = window::reset_between(self.first_poll, now).filter(|_| window::resets() != self.resets);
+        reset.map_or((self.first_poll, self.busy), |at| (at, 0))
     }
 
     /// The call's node under the top frame, after attaching to its first caller if that is needed.
@@ -44,75 +41,54 @@ impl Suspended {
     }
 }
 
-/// One poll. Dropping it ends the call, as when the poll returns `Ready` or panics.
+/// A poll in progress, with the attachment that it needed.
+#[derive(Clone, Copy)]
 pub struct Poll {
-    frame: &'static Frame,
-    attached: Option<&'static Frame>,
-    earlier: Option<Suspended>,
+    pub frame: &'static Frame,
+    pub attached: Option<&'static Frame>,
 }
 
-impl Poll {
-    #[inline(never)]
-    pub fn resume(earlier: Suspended) -> Option<Self> {
-        let (node, attached) = earlier.locate();
-        let Some((node, frame)) = node.and_then(|node| Some((node, call::frame_for(node)?))) else {
-            attached.into_iter().for_each(attach::detach);
-            return None;
-        };
-        let frame = call::open(node, frame, clock::boundary());
-        Some(Self { frame, attached, earlier: Some(earlier) })
-    }
-
-    #[inline(always)]
-    pub fn first(frame: &'static Frame) -> Self {
-        Self { frame, attached: None, earlier: None }
-    }
-
-    #[inline(never)]
-    pub fn suspend(self) -> Option<Suspended> {
-        std::mem::ManuallyDrop::new(self).end(false)
-    }
-
-    fn end(&self, completes: bool) -> Option<Suspended> {
-        let now = clock::boundary();
-        let ended = ending::pop(self.frame, now)?;
-        let earlier = self.earlier.map(|earlier| earlier.clipped(now));
-        let call = Suspended {
-            node: ended.node,
-            caller: ended.caller,
-            first_poll: earlier.map_or(ended.start, |earlier| earlier.first_poll),
-            busy: earlier.map_or(0, |earlier| earlier.busy).saturating_add(ended.entry.total),
-            resets: window::resets(),
-        };
-        let entry = if completes {
-            let duration = now.checked_sub(call.first_poll);
-            let waiting = duration.unwrap_or(0).saturating_sub(call.busy);
-            let backward = ended.entry.backward || duration.is_none();
-            Entry { duration, waiting, backward, ..ended.entry }
-        } else {
-            Entry { calls: 0, duration: None, ..ended.entry }
-        };
-        ending::commit(ended.node, &entry, ended.window);
-        self.attached.into_iter().for_each(attach::detach);
-        thread::release_if_exiting();
-        Some(call)
-    }
+#[inline(never)]
+pub fn resume(call: &Suspended) -> Option<Poll> {
+    let (node, attached) = call.locate();
+    let Some((node, frame)) = node.and_then(|node| Some((node, call::frame_for(node)?))) else {
+        attached.into_iter().for_each(attach::detach);
+        return None;
+    };
+    Some(Poll { frame: call::open(node, frame, clock::boundary()), attached })
 }
 
-impl Drop for Poll {
-    #[inline(never)]
-    fn drop(&mut self) {
-        self.end(true);
+/// Ends a poll, and with it the call if it `completes`. `state` is empty before the first poll and
+/// after the last.
+#[inline(never)]
+pub fn end_poll(poll: Poll, state: &mut Option<Suspended>, completes: bool) {
+    let now = clock::boundary();
+    let Some(mut ended) = ending::pop(poll.frame, now) else { return };
+    let (first_poll, busy) = state.as_ref().map_or((ended.start, 0), |call| call.clipped(now));
+    let busy = busy.saturating_add(ended.entry.total);
+    let entry = &mut ended.entry;
+    if completes {
+        entry.duration = now.checked_sub(first_poll);
+        entry.waiting = entry.duration.unwrap_or(0).saturating_sub(busy);
+        entry.backward |= entry.duration.is_none();
+        *state = None;
+    } else {
+        (entry.calls, entry.duration) = (0, None);
+        let (node, caller, resets) = (ended.node, ended.caller, window::resets());
+        *state = Some(Suspended { node, caller, first_poll, busy, resets });
     }
+    ending::commit(ended.node, entry, ended.window);
+    poll.attached.into_iter().for_each(attach::detach);
+    thread::release_if_exiting();
 }
 
 #[cold]
-pub fn cancel(call: Suspended) {
+pub fn cancel(call: &Suspended) {
     let now = clock::now();
-    let call = call.clipped(now);
+    let (first_poll, busy) = call.clipped(now);
     let (node, attached) = call.locate();
     if let Some(node) = node {
-        let waiting = now.saturating_sub(call.first_poll).saturating_sub(call.busy);
+        let waiting = now.saturating_sub(first_poll).saturating_sub(busy);
         let entry = Entry { calls: 1, cancelled: true, waiting, ..Entry::default() };
         ending::commit(node, &entry, window::current());
     }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::stack::{self, Frame};
+use super::stack;
 
 /// On a cache line of its own, since every call reads it.
 #[repr(align(128))]
@@ -49,20 +49,22 @@ pub fn skip_past_resets() {
 
 /// Returns the current window, after clipping this thread's open calls to any reset that it has
 /// not seen. The first call to end after a reset comes here before it credits its caller.
+#[inline]
 pub fn catch_up(now: u64) -> u64 {
     let window = WINDOW.0.load(Ordering::Acquire);
     let resets = resets();
     if RESETS_SEEN.replace(resets) != resets {
-        for frame in std::iter::successors(Some(stack::top()), |frame| frame.below.get()) {
-            clip(frame, now);
-        }
+        clip_open_calls(now);
     }
     window
 }
 
-fn clip(frame: &Frame, now: u64) {
-    if let Some(at) = reset_between(frame.start.get(), now) {
-        frame.start.set(at);
-        frame.children.set(0);
+#[cold]
+fn clip_open_calls(now: u64) {
+    for frame in std::iter::successors(Some(stack::top()), |frame| frame.below.get()) {
+        if let Some(at) = reset_between(frame.start.get(), now) {
+            frame.start.set(at);
+            frame.children.set(0);
+        }
     }
 }
