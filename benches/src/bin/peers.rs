@@ -1,0 +1,154 @@
+//! The cost of a call under other profilers, each set up as its own documentation says.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+use phasetime_benches::{measure, measure_batches, repeat, subject, tiny};
+
+/// The calls in one frame or request, for the peers that need those marked.
+const CALLS_PER_FRAME: u64 = 1000;
+
+fn in_frames(frame: impl Fn(u64) + Sync) {
+    measure_batches(|calls| (0..calls / CALLS_PER_FRAME).for_each(|_| frame(CALLS_PER_FRAME)));
+}
+
+static CALLS: AtomicU64 = AtomicU64::new(0);
+static TOTAL_NS: AtomicU64 = AtomicU64::new(0);
+
+fn add_since(start: Instant) {
+    TOTAL_NS.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+    CALLS.fetch_add(1, Relaxed);
+}
+
+#[inline(never)]
+fn by_hand(x: u64) -> u64 {
+    let (start, result) = (Instant::now(), tiny(x));
+    add_since(start);
+    result
+}
+
+#[inline(never)]
+fn with_coarse_prof(x: u64) -> u64 {
+    coarse_prof::profile!("leaf");
+    tiny(x)
+}
+
+#[inline(never)]
+#[hotpath::measure]
+fn with_hotpath(x: u64) -> u64 {
+    tiny(x)
+}
+
+#[inline(never)]
+fn with_puffin(x: u64) -> u64 {
+    puffin::profile_function!();
+    tiny(x)
+}
+
+mod with_metered {
+    use metered::{ResponseTime, metered};
+
+    #[derive(Default)]
+    pub struct Service {
+        metrics: Metrics,
+    }
+
+    #[metered(registry = Metrics)]
+    impl Service {
+        #[measure(ResponseTime)]
+        #[inline(never)]
+        pub fn leaf(&self, x: u64) -> u64 {
+            super::tiny(x)
+        }
+    }
+}
+
+mod with_fastrace {
+    use fastrace::collector::{Config, Reporter, SpanRecord};
+    use fastrace::prelude::{Span, SpanContext};
+
+    use super::{CALLS, Relaxed, TOTAL_NS};
+
+    struct Sums;
+
+    impl Reporter for Sums {
+        fn report(&mut self, spans: Vec<SpanRecord>) {
+            TOTAL_NS.fetch_add(spans.iter().map(|span| span.duration_ns).sum(), Relaxed);
+            CALLS.fetch_add(spans.len() as u64, Relaxed);
+        }
+    }
+
+    #[inline(never)]
+    #[fastrace::trace]
+    fn leaf(x: u64) -> u64 {
+        super::tiny(x)
+    }
+
+    pub fn run() {
+        fastrace::set_reporter(Sums, Config::default());
+        super::in_frames(|calls| {
+            let root = Span::root("request", SpanContext::random());
+            let _parent = root.set_local_parent();
+            super::repeat(calls, leaf);
+        });
+        fastrace::flush();
+    }
+}
+
+mod with_tracing {
+    use std::time::Instant;
+
+    use tracing::{Subscriber, span::Id};
+    use tracing_subscriber::layer::{Context, Layer};
+    use tracing_subscriber::{prelude::*, registry::LookupSpan};
+
+    struct BusyTime;
+
+    impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for BusyTime {
+        fn on_enter(&self, id: &Id, context: Context<'_, S>) {
+            context.span(id).expect("it is open").extensions_mut().replace(Instant::now());
+        }
+
+        fn on_exit(&self, id: &Id, context: Context<'_, S>) {
+            let span = context.span(id).expect("it is open");
+            super::add_since(*span.extensions().get().expect("it was entered"));
+        }
+    }
+
+    #[inline(never)]
+    #[tracing::instrument(skip_all)]
+    fn leaf(x: u64) -> u64 {
+        super::tiny(x)
+    }
+
+    pub fn run() {
+        tracing_subscriber::registry().with(BusyTime).init();
+        super::measure(leaf);
+    }
+}
+
+fn main() {
+    match subject().as_str() {
+        "by-hand" => measure(by_hand),
+        "coarse-prof" => measure(with_coarse_prof),
+        "fastrace" => with_fastrace::run(),
+        "hotpath" => {
+            let _report = hotpath::HotpathGuardBuilder::new("main").build();
+            measure(with_hotpath);
+        }
+        "metered" => {
+            let service = with_metered::Service::default();
+            measure(|x| service.leaf(x));
+        }
+        "puffin" => {
+            puffin::set_scopes_on(true);
+            in_frames(|calls| {
+                puffin::GlobalProfiler::lock().new_frame();
+                puffin::profile_scope!("frame");
+                repeat(calls, with_puffin);
+            });
+        }
+        "tracing" => with_tracing::run(),
+        other => panic!("there is no subject {other}"),
+    }
+}

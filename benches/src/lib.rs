@@ -1,0 +1,125 @@
+//! Measures what some instrumentation adds to a function, beside the floor of two clock reads.
+//!
+//! Each subject is a process of its own. It prints `name=value` lines, which `table` gathers.
+
+pub mod usage;
+
+use std::hint::black_box;
+use std::sync::Barrier;
+use std::time::Instant;
+
+/// The body of the function that is being timed.
+#[inline(always)]
+pub fn tiny(x: u64) -> u64 {
+    black_box(x).wrapping_mul(0x2545_f491_4f6c_dd1d).rotate_left(5)
+}
+
+#[inline(never)]
+pub fn plain(x: u64) -> u64 {
+    tiny(x)
+}
+
+#[inline(never)]
+pub fn floor(x: u64) -> u64 {
+    between_reads(|| tiny(x))
+}
+
+/// Two raw reads of the processor's counter, around `work`.
+#[inline(always)]
+pub fn between_reads(work: impl FnOnce() -> u64) -> u64 {
+    let start = read_counter();
+    let result = work();
+    black_box(read_counter().wrapping_sub(start));
+    result
+}
+
+#[inline(always)]
+fn read_counter() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has `rdtsc`.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: Linux and macOS let programs read this register.
+    unsafe {
+        let ticks;
+        std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack));
+        ticks
+    }
+}
+
+/// The subject's name, from the command line.
+pub fn subject() -> String {
+    std::env::args().nth(1).expect("usage: SUBJECT [THREADS]")
+}
+
+pub fn print(name: &str, value: f64) {
+    println!("{name}={value}");
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+pub fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+/// Calls `function` with each number below `calls`.
+#[inline(always)]
+pub fn repeat(calls: u64, function: impl Fn(u64) -> u64) {
+    for call in 0..calls {
+        black_box(function(call));
+    }
+}
+
+/// Measures a function that has one section around `tiny`.
+pub fn measure(timed: impl Fn(u64) -> u64 + Sync) {
+    measure_batches(|calls| repeat(calls, &timed));
+}
+
+/// Like `measure`, for a subject that has its own loop.
+pub fn measure_batches(timed: impl Fn(u64) + Sync) {
+    measure_against(|calls| repeat(calls, plain), |calls| repeat(calls, floor), timed);
+}
+
+/// Alternates short batches of the three, so that they meet the same noise, and prints the medians
+/// of what the floor and the subject add. Each is given the number of calls to make.
+pub fn measure_against(
+    plain: impl Fn(u64) + Sync,
+    floor: impl Fn(u64) + Sync,
+    timed: impl Fn(u64) + Sync,
+) {
+    let threads =
+        std::env::args().nth(2).map_or(1, |text| text.parse().expect("a number of threads"));
+    // A batch should be shorter than a time slice. Threads must still overlap for most of one,
+    // though a barrier wakes them unevenly.
+    let (batches, calls) = match threads {
+        _ if cfg!(debug_assertions) => (200, 1_000),
+        1 => (1250, 4_000),
+        _ => (100, 50_000),
+    };
+    let barrier = Barrier::new(threads);
+    let run = || -> Vec<[f64; 3]> {
+        let ns_per_call = |batch: &dyn Fn(u64)| {
+            barrier.wait();
+            seconds(|| batch(calls)) * 1e9 / calls as f64
+        };
+        (0..batches)
+            .map(|_| [ns_per_call(&plain), ns_per_call(&floor), ns_per_call(&timed)])
+            .collect()
+    };
+    let samples: Vec<_> = std::thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|_| scope.spawn(run)).collect();
+        let own = run();
+        others.into_iter().flat_map(|thread| thread.join().expect("no panic")).chain(own).collect()
+    });
+    let added = |at: usize| median(samples.iter().map(|sample| sample[at] - sample[0]).collect());
+    print("floor", added(1));
+    print("added", added(2));
+    print("calls", (calls * samples.len() as u64) as f64);
+    // What the process spends on the three loops besides the instrumentation.
+    print("baseline", median(samples.iter().map(|sample| 2.0 * sample[0] + sample[1]).collect()));
+}
