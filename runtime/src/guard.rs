@@ -33,9 +33,10 @@ impl Guard {
     #[inline(always)]
     pub const fn idle() -> Self {
         Self {
-#[cfg(feature = "on-demand")]
-call: OpenCall::None,
-thread: PhantomData }
+            #[cfg(feature = "on-demand")]
+            call: OpenCall::None,
+            thread: PhantomData,
+        }
     }
 
     /// Ends the section.
@@ -62,7 +63,9 @@ thread: PhantomData }
 
     #[inline(always)]
     pub(crate) fn add_work(&self, work: Work) {
-        if_on!(if let OpenCall::Exact(frame) | OpenCall::Sampled(SampledCall { frame, .. }) = self.call {
+        if_on!(if let OpenCall::Exact(frame) | OpenCall::Sampled(SampledCall { frame, .. }) =
+            self.call
+        {
             frame.add_work(work);
         })
     }

@@ -126,8 +126,8 @@ pub mod __private {
     #[cfg(feature = "on-demand")]
     pub use {crate::switches::Registered, inventory};
 
-    pub use crate::future::{Deferred, Started};
     pub use crate::expansion::{Returns, call, close_after, label_index};
+    pub use crate::future::{Deferred, Started};
     pub use crate::site::{CounterSite, Site, Work, counter, enter, site};
     pub use crate::{
         __register_counters as register_counters, __register_sections as register_sections,

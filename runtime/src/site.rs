@@ -47,7 +47,7 @@ fn glance(declaration: &'static Declaration, is_compiled_in: bool) -> Named {
 pub fn look_up(declaration: &'static Declaration, is_compiled_in: bool, is_counter: bool) -> Named {
     match glance(declaration, is_compiled_in) {
         // `UNSEEN` is the one negative state, so one test of the number serves here and in the caller.
- named if (named.id as i32) < 0 => {
+        named if (named.id as i32) < 0 => {
             Named { declaration, id: crate::switches::meet(declaration, is_counter) }
         }
         named => named,

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use super::ledger::Ledger;
 use crate::clock;
 use crate::recorder::node::Node;
-use crate::recorder::stack::Frame;
 use crate::recorder::reading::Reading;
+use crate::recorder::stack::Frame;
 use crate::recorder::thread::Storage;
 use crate::recorder::{steps, window};
 

@@ -146,7 +146,8 @@ impl Node {
         loop {
             let (slots, home) = self.children.locate(child.identity.hash());
             // A collision keeps one of two children off the fast path, so it earns a sparser table.
-            let wanted = if *slots[home].get() == NOWHERE { 2 * count } else { (4 * count).max(128) };
+            let wanted =
+                if *slots[home].get() == NOWHERE { 2 * count } else { (4 * count).max(128) };
             if slots.len() >= wanted {
                 return self.slot_for(&child.identity).set(child);
             }

@@ -3,13 +3,13 @@
 //! A timed call stands for the untimed ones that follow it. How many those are is drawn without
 //! looking at its duration, which keeps the estimate unbiased whatever the distribution.
 
+use super::call;
 use super::ending::{self, Entry};
 use super::identity::{Identity, Kind, Named};
 use super::node::{NOWHERE, Node};
 use super::stack::{self, Frame};
 use super::tally::{Sum, WideSum};
 use super::word::Word;
-use super::call;
 use crate::clock;
 use crate::key::IntoKey;
 
@@ -77,7 +77,11 @@ pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<SampledCall> {
             frame.push(node);
             Some(SampledCall { frame, node, caller })
         }
-        _ => enter_slowly(named, key).map(|frame| SampledCall { frame, node: &NOWHERE, caller: frame }),
+        _ => enter_slowly(named, key).map(|frame| SampledCall {
+            frame,
+            node: &NOWHERE,
+            caller: frame,
+        }),
     }
 }
 

@@ -275,7 +275,13 @@ impl Tally {
     /// Brings `buckets`, read before the sums, to their count of `binned`. It lacks the pending
     /// duration, and perhaps calls that ended while it was read. A second reading has those, and
     /// perhaps later ones, which are left for next time.
-    fn complete_buckets(&self, mut buckets: Counts, seen: &Counts, pending: u16, binned: u64) -> Counts {
+    fn complete_buckets(
+        &self,
+        mut buckets: Counts,
+        seen: &Counts,
+        pending: u16,
+        binned: u64,
+    ) -> Counts {
         for &(index, count) in seen {
             let slot = count_mut(&mut buckets, index);
             *slot = count.max(*slot);
@@ -284,7 +290,9 @@ impl Tally {
         let mut missing = binned.wrapping_sub(have);
         if missing != 0 {
             // By now the pending duration may be in its bucket, so that one only takes the rest.
-            for (index, count) in self.read_buckets().into_iter().filter(|&(index, _)| index != pending) {
+            for (index, count) in
+                self.read_buckets().into_iter().filter(|&(index, _)| index != pending)
+            {
                 let slot = count_mut(&mut buckets, index);
                 let taken = count.saturating_sub(*slot).min(missing);
                 missing -= taken;

@@ -22,7 +22,8 @@ pub struct Suspended {
 impl Suspended {
     /// Its first poll and its busy ticks, counting from any reset since it was suspended.
     fn clipped(&self, now: u64) -> (u64, u64) {
-        let reset = window::reset_between(self.first_poll, now).filter(|_| window::resets() != self.resets);
+        let reset =
+            window::reset_between(self.first_poll, now).filter(|_| window::resets() != self.resets);
         reset.map_or((self.first_poll, self.busy), |at| (at, 0))
     }
 

@@ -41,9 +41,9 @@ impl Storage {
     /// Sends the next end of every call to the slow path.
     pub fn close_fast_paths(&self) {
         self.tree.root.onwards().for_each(|node| {
- node.fast_window.set(0);
- node.sampler.end_gap();
-});
+            node.fast_window.set(0);
+            node.sampler.end_gap();
+        });
     }
 }
 
