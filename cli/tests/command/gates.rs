@@ -1,0 +1,71 @@
+use std::io::Write;
+
+use serde_json::Value;
+
+use crate::{Folder, TRAIN, slowed};
+
+/// Three runs in `old/`, three like them in `same/`, and three with a slow optimiser in `new/`.
+fn runs() -> Folder {
+    let folder = Folder::new();
+    for run in 0..3 {
+        for (side, percent) in [("old", 0), ("same", 1), ("new", 20)] {
+            folder
+                .write(&format!("{side}/{run}.json"), slowed("optimiser", percent + run).to_json());
+        }
+    }
+    folder.write("new/notes.txt", "no profile");
+    folder.write("new/run.trace.json", "{}");
+    folder
+}
+
+#[test]
+fn diff_fails_only_past_its_gate_and_names_the_cause() {
+    let folder = runs();
+    for sides in [
+        "old new",
+        "old/*.json new/?.json",
+        "--old old/0.json old/1.json --new new",
+        "old/0.json new/0.json",
+    ] {
+        let failed = folder.run(&format!("diff {sides} --fail-above 10"));
+        assert_eq!(failed.code, 1, "{failed:?}");
+        assert!(failed.out.contains("Failed. Slower by more than 10%: optimiser +"), "{failed:?}");
+    }
+    assert!(folder.run("diff old same --fail-above 10%").success().contains("Passed."));
+    folder.run("diff old new --fail-above 25").success();
+    folder.run("diff old new --fail-above 10 --filter -optimiser").success();
+    assert!(folder.run("diff new old --fail-above 10").success().contains("faster"));
+    assert!(folder.run("diff old new -f md").success().contains("| optimiser | step |"));
+
+    let document: Value =
+        serde_json::from_str(&folder.run("diff old new -f json").success()).unwrap();
+    let rows = document["rows"].as_array().unwrap();
+    let row = rows.iter().find(|row| row["verdict"] == "slower").unwrap();
+    assert_eq!(row["name"], "optimiser");
+    assert!((row["change"].as_f64().unwrap() - 20.0 / 101.0).abs() < 1e-4);
+}
+
+#[test]
+fn a_closed_pipe_changes_no_exit_status() {
+    let folder = runs();
+    for (line, code) in [("show -", 0), ("diff - new --fail-above 10", 1), ("merge - -o -", 0)] {
+        let mut child = folder.command(&line.split(' ').collect::<Vec<_>>()).spawn().unwrap();
+        drop((child.stdout.take(), child.stderr.take()));
+        child.stdin.take().unwrap().write_all(TRAIN.as_bytes()).unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(code), "{line}");
+    }
+}
+
+#[test]
+fn check_holds_a_profile_to_budgets() {
+    let folder = Folder::new();
+    folder.write("budgets.txt", "\u{feff}# limits\r\ncalls per step of matmul = 12\r\n");
+    let check =
+        |budget: &str| folder.run_on("", &["check", "train.json", budget, "-b", "budgets.txt"]);
+    assert_eq!(check("p95 of forward under 4 s").success().matches("ok  ").count(), 2);
+    let failed = check("p95 of forward under 4 ns");
+    assert!(failed.code == 1 && failed.out.starts_with("FAIL  p95 of forward"), "{failed:?}");
+    check("p95 of froward under 4 s").is_refused("\"forward\"");
+    check("p95 of forward under 4").is_refused("no unit");
+    folder.run("check train.json").is_refused("BUDGET");
+}
