@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use phasetime_report::{
     Format, View,
     compare::{Basis, Budget, parse_percent},
@@ -151,6 +151,9 @@ pub struct MeasurePeak {
     /// About how long to measure
     #[arg(long, default_value = "3s", value_parser = parse_duration)]
     pub time: Duration,
+    /// The memory to stream through, which must be far more than the caches hold
+    #[arg(long, value_name = "MIB", default_value_t = 1024, value_parser = value_parser!(u16).range(1..))]
+    pub memory: u16,
 }
 
 #[derive(Args)]

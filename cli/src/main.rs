@@ -142,7 +142,8 @@ fn measure_peak(args: &args::MeasurePeak) -> Result<()> {
         "measuring f32 matrix products and memory bandwidth on {threads} of {cores} cores"
     ));
     let flops = peak::flops_per_second(threads.get(), args.time.mul_f64(0.6));
-    let bytes = peak::bytes_per_second(threads.get(), args.time.mul_f64(0.4));
+    let memory = usize::from(args.memory).saturating_mul(1 << 20);
+    let bytes = peak::bytes_per_second(threads.get(), memory, args.time.mul_f64(0.4));
     output::print(&format!("{:.2} GFLOP/s, {:.2} GB/s\n", flops / 1e9, bytes / 1e9)).map(drop)
 }
 

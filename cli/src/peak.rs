@@ -10,16 +10,14 @@ use std::{
 /// The sides of the square matrices tried. Each thread multiplies its own.
 const SIDES: [usize; 3] = [192, 480, 960];
 
-/// The bytes that all threads stream through, meant to be far more than any cache holds.
-const STREAMED_BYTES: usize = 1 << 30;
-
 /// Each measurement is the best of this many rounds, since interference only ever slows one.
 const ROUNDS: u32 = 4;
 
 /// Single-precision FLOP/s over all `threads`, at the best size, in about `time`.
 pub fn flops_per_second(threads: usize, time: Duration) -> f64 {
+    let time = time / SIDES.len() as u32;
     let rate_at = |side: usize| {
-        best_rate(threads, time / SIDES.len() as u32, || {
+        best_rate(threads, time, || {
             let (a, b) = (vec![0.5; side * side], vec![0.25; side * side]);
             let mut product = vec![0.0; side * side];
             move || {
@@ -28,12 +26,15 @@ pub fn flops_per_second(threads: usize, time: Duration) -> f64 {
             }
         })
     };
-    SIDES.into_iter().map(rate_at).fold(0.0, f64::max)
+    SIDES[1..].iter().fold(rate_at(SIDES[0]), |best, &side| {
+        let is_quick_enough = (2 * side.pow(3)) as f64 * threads as f64 / best < time.as_secs_f64();
+        if is_quick_enough { best.max(rate_at(side)) } else { best }
+    })
 }
 
-/// Bytes read and written a second over all `threads`, in about `time`.
-pub fn bytes_per_second(threads: usize, time: Duration) -> f64 {
-    let length = STREAMED_BYTES / threads / 2 / size_of::<f32>();
+/// Bytes read and written a second over all `threads`, which stream through `memory` bytes.
+pub fn bytes_per_second(threads: usize, memory: usize, time: Duration) -> f64 {
+    let length = memory / threads / 2 / size_of::<f32>();
     best_rate(threads, time, || {
         let (x, mut y) = (vec![0.5f32; length], vec![0.25f32; length]);
         // Updating in place makes the traffic known: a plain copy may or may not read its target.

@@ -101,7 +101,7 @@ impl Outcome {
 
 #[test]
 fn peak_prints_a_value_for_the_variable() {
-    let value = Folder::new().run("peak --time 50ms --threads 1").success();
+    let value = Folder::new().run("peak --time 50ms --threads 1 --memory 2").success();
     let peak: phasetime_report::model::Peak = value.parse().unwrap();
     assert!(peak.flops_per_second > Some(1e6) && peak.bytes_per_second > Some(1e6), "{value}");
     Folder::new().run("peak --threads 100000").is_refused("cores");

@@ -171,7 +171,6 @@ fn waits(section: &SectionInfo) -> bool {
     names.into_iter().flatten().any(|name| {
         let name = name.to_lowercase();
         let words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).collect();
-        let pairs = words.windows(2).map(|pair| pair.concat());
-        words.iter().map(|&word| word.to_owned()).chain(pairs).any(|word| WAITING.contains(&&*word))
+        (1..=3).flat_map(|run| words.windows(run)).any(|run| WAITING.contains(&&*run.concat()))
     })
 }

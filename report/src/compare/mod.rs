@@ -17,7 +17,7 @@ pub use diff::{Basis, Change, Diff, DiffOptions, Scope, Side, Verdict};
 pub use filter::SectionFilter;
 pub use merge::Merger;
 
-use crate::settings::nearest;
+use crate::{Profile, model::Source, settings::nearest};
 
 /// Why a request makes no sense for these profiles: one line that names the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +44,18 @@ impl Refusal {
             None => Self(format!("no {what} matches {word:?}; the profile has none")),
         }
     }
+}
+
+/// For each section, the steps that its device time came from: a device may time one step in N.
+fn device_steps(profile: &Profile) -> Vec<u64> {
+    let mut steps = vec![0; profile.sections.len()];
+    for record in &profile.records {
+        if let Source::Device(device) = record.source {
+            let known = &mut steps[profile.paths[record.path].section];
+            *known = profile.devices[device].steps.max(*known);
+        }
+    }
+    steps.into_iter().map(|steps| if steps > 0 { steps } else { profile.steps.count }).collect()
 }
 
 /// Reads `10` or `10%` as a share of one.

@@ -111,11 +111,15 @@ pub(super) fn line_up(runs: &[&Profile], basis: Option<Basis>) -> Vec<Series> {
 impl Lineup {
     fn add(&mut self, run: usize, profile: &Profile, basis: Basis) {
         let analysis = Analysis::new(profile);
-        let steps = profile.steps.count;
+        let device_steps = super::device_steps(profile);
+        let steps = |section: usize, measure: Measure| match measure {
+            Measure::Device => device_steps[section],
+            _ => profile.steps.count,
+        };
         if let Some(summary) = &analysis.steps {
             let basis = if basis == Basis::Run { basis } else { Basis::Step };
             let at = self.series((Scope::Step, 0, Measure::Guard, basis), "step", None);
-            self.read(at, run, &summary.timing, steps);
+            self.read(at, run, &summary.timing, profile.steps.count);
         }
         let sections: Vec<_> = (profile.sections.iter())
             .map(|info| self.sections.position((info.set.clone(), info.label.clone()), ()))
@@ -123,7 +127,7 @@ impl Lineup {
         for hotspot in &analysis.hotspots {
             let subject = (Scope::Section, sections[hotspot.section], hotspot.measure, basis);
             let at = self.series(subject, &hotspot.name, None);
-            self.read(at, run, &hotspot.timing, steps);
+            self.read(at, run, &hotspot.timing, steps(hotspot.section, hotspot.measure));
         }
         for (tree, is_keyed) in [(&analysis.tree, false), (analysis.paths(), true)] {
             let plain = self.places(&analysis, tree, &sections, false);
@@ -140,7 +144,7 @@ impl Lineup {
                 };
                 let (name, wider) = (self.places.items[place].clone(), self.series.find(&wider));
                 let at = self.series((Scope::Path, place, node.measure, basis), &name, wider);
-                self.read(at, run, &node.timing, steps);
+                self.read(at, run, &node.timing, steps(node.section, node.measure));
             }
         }
     }

@@ -1,9 +1,11 @@
 use phasetime_report::compare::{Budget, Outcome, Refusal};
 
-use crate::samples::trainer;
+use crate::samples::{Builder, MS, trainer};
 
 fn check(lines: &str) -> Result<Vec<Outcome>, Refusal> {
-    Budget::check_all(&Budget::parse_lines(lines)?, &trainer())
+    let mut run = Builder(trainer());
+    run.kernel("gemm", &[3 * MS; 2]);
+    Budget::check_all(&Budget::parse_lines(lines)?, &run.0)
 }
 
 #[test]
@@ -22,6 +24,8 @@ fn each_statistic_has_its_known_value() {
         ("share of backward under 45%", 0.4, true),
         ("median of step under 11 ms", 10e6, true),
         ("p50 of \"upload\" above 2 ms", 1e6, false),
+        ("time per step of gemm under 1 ms", 3e6, false),
+        ("device share of gemm over 25%", 0.3, true),
         ("count per step of tokens >= 64", 64.0, true),
     ] {
         let [outcome] = &check(budget).expect(budget)[..] else { panic!("{budget}") };

@@ -84,6 +84,18 @@ fn work_outside_steps_is_taken_per_call() {
 }
 
 #[test]
+fn a_device_that_times_one_step_in_five_is_taken_over_those_steps() {
+    let runs = [10, 2].map(|timed_steps| {
+        let mut run = Builder(trainer());
+        run.kernel("gemm", &vec![3 * MS; timed_steps]);
+        run.0
+    });
+    let diff = Diff::new(&runs[..1], &runs[1..], GATE).unwrap();
+    assert_eq!(row(&diff, "gemm").new.unwrap().time_ns, 3e6);
+    assert_eq!(row(&diff, "gemm").verdict, Verdict::Same);
+}
+
+#[test]
 fn one_run_a_side_is_judged_by_its_calls() {
     let run = |work: &[u64], tiny_ns: u64| {
         let mut run = Builder::default();

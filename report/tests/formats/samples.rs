@@ -93,6 +93,13 @@ impl Builder {
         (record.source, record.figures.self_ns) = (Source::External, 0);
     }
 
+    /// Adds an interval for each of the steps that a device timed.
+    pub fn kernel(&mut self, label: &str, ns: &[u64]) {
+        self.external(label, ns);
+        self.0.records.last_mut().unwrap().source = Source::Device(self.0.devices.len());
+        self.0.devices.push(Device { steps: ns.len() as u64, ..Device::default() });
+    }
+
     /// Adds steps. Calls added after this are inside them.
     pub fn steps(&mut self, ns: &[u64]) {
         for &duration_ns in ns {
