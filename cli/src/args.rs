@@ -63,8 +63,8 @@ pub struct Show {
     /// Write to this file, in the format that its extension names
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The parts and order of text and Markdown, as in PHASETIME_VIEW: `tree,keys,sort=self`
-    #[arg(short, long, allow_hyphen_values = true)]
+    /// The parts and order of text and Markdown: `tree,keys,sort=self`
+    #[arg(short, long, env = "PHASETIME_VIEW", allow_hyphen_values = true)]
     pub view: Option<View>,
     /// The machine's peaks, as in PHASETIME_PEAK: `1.5 TFLOP/s, 200 GB/s`
     #[arg(long)]

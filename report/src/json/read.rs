@@ -108,7 +108,9 @@ fn check_header(format: &Value, version: &Value) -> Result<(), JsonError> {
     match version.as_u64() {
         Some(VERSION) => Ok(()),
         Some(version) if version > VERSION => Err(JsonError::Newer(version)),
-        _ => Err(JsonError::Malformed(format!("`version` must be the number {VERSION}"))),
+        _ => Err(JsonError::Malformed(format!(
+            "`version` must be the integer {VERSION}, not {version}"
+        ))),
     }
 }
 
