@@ -16,7 +16,7 @@ use crate::model::{CounterInfo, Profile, SectionInfo, Thread};
 pub struct SectionRow<'a> {
     /// Its declaration.
     pub info: &'a SectionInfo,
-    /// Its label, after its enum's name if another section has the same one.
+    /// Its label, after its enum's name if another section in the tables has it too.
     pub name: String,
     /// What [`Profile::section`] returns.
     pub stats: Stats,
@@ -100,7 +100,7 @@ pub struct ThreadRow<'a> {
 pub struct CounterRow<'a> {
     /// Its declaration.
     pub info: &'a CounterInfo,
-    /// Its label, after its enum's name if another counter has the same one.
+    /// Its label, after its enum's name if another counter in the tables has it too.
     pub name: String,
     /// Its value.
     pub value: u64,
@@ -256,14 +256,16 @@ pub(super) fn threads<'a>(facts: &Facts<'a>) -> Vec<ThreadRow<'a>> {
 }
 
 pub(super) fn counters(profile: &Profile) -> Vec<CounterRow<'_>> {
-    let names = table_names(profile.counters.iter().map(|info| (&*info.set, &*info.label)));
-    let mut sums: Vec<_> = names.iter().map(|_| (0u64, Groups::<_, u64>::default())).collect();
+    let mut sums: Vec<_> =
+        profile.counters.iter().map(|_| (0u64, Groups::<_, u64>::default())).collect();
     for count in profile.counts.iter().filter(|count| count.value > 0) {
         let (in_steps, sections) = &mut sums[count.counter];
         *in_steps = in_steps.saturating_add(if count.in_step { count.value } else { 0 });
         let in_section = sections.at(count.path.map(|path| profile.paths[path].section));
         *in_section = in_section.saturating_add(count.value);
     }
+    let declared = profile.counters.iter().map(|info| (&*info.set, &*info.label));
+    let names = table_names(declared, |counter| !sums[counter].1.items.is_empty());
     let rows = profile.counters.iter().zip(names).zip(sums);
     rows.map(|((info, name), (in_steps, sections))| {
         let mut sections = sections.items;

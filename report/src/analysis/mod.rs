@@ -106,7 +106,9 @@ impl<'a> Facts<'a> {
         let categories = profile.inherit(|_, path, above: Option<Option<&str>>| {
             profile.sections[path.section].category.as_deref().or(above.flatten())
         });
-        let names = identify::table_names(sections);
+        let mut is_used = vec![false; profile.sections.len()];
+        profile.paths.iter().for_each(|path| is_used[path.section] = true);
+        let names = identify::table_names(sections, |section| is_used[section]);
         Self { profile, entries: profile.entries(), names, categories }
     }
 

@@ -120,7 +120,7 @@ impl Step {
             let section = sections.position((&*phase.set, &*phase.label));
             times.add((section, phase.measure()), Duration::from_nanos(phase.total_ns));
         }
-        let names = table_names(sections.items.iter().map(|&(section, ())| section));
+        let names = table_names(sections.items.iter().map(|&(section, ())| section), |_| true);
         times
             .items
             .into_iter()
@@ -130,7 +130,8 @@ impl Step {
 
     /// The name and value of each counter that moved in this step.
     pub fn named_counts(&self) -> Vec<(String, u64)> {
-        let names = table_names(self.counts.iter().map(|count| (&*count.set, &*count.label)));
+        let names =
+            table_names(self.counts.iter().map(|count| (&*count.set, &*count.label)), |_| true);
         names.into_iter().zip(self.counts.iter().map(|count| count.value)).collect()
     }
 }

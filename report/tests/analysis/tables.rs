@@ -134,11 +134,12 @@ fn a_section_without_a_category_takes_its_parents() {
 fn names_grow_only_where_labels_collide() {
     let mut run = Builder::new(MS);
     for label in ["a::Phase::load", "a::Phase::save", "a::Op::load", "b::Op::load"] {
-        run.section(label);
+        run.call(label, 1);
     }
+    run.section("c::Unused::save");
     let profile = run.finish();
     let names: Vec<_> = Analysis::new(&profile).sections.into_iter().map(|row| row.name).collect();
-    assert_eq!(names, ["Phase::load", "save", "a::Op::load", "b::Op::load"]);
+    assert_eq!(names, ["Phase::load", "save", "a::Op::load", "b::Op::load", "Unused::save"]);
 }
 
 #[test]

@@ -112,7 +112,7 @@ impl Report<'_> {
             (rows().any(KeyRow::is_hot), rows().map(|row| weight(&row.timing)).max())
         });
         let columns = tables.iter().flat_map(|table| {
-            let header = shorten(&sanitize(&marked(&table.name, table.measure)), HEADER);
+            let header = shorten(&sanitize(&marked(&table.name, table.measure)), HEADER + 6);
             [Column::figure(&header), Column::figure("elapsed"), Column::bar(), Column::text("")]
         });
         let mut grid = Table::new("By key", columns);

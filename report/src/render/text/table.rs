@@ -11,6 +11,7 @@ const ROOMY_NAME: usize = 36;
 const NARROWEST_REMARK: usize = 16;
 /// The part of a name that deep indentation must leave.
 const LEAST_LABEL: usize = 12;
+const BAR_SPARE: u8 = 3;
 
 /// A column after the first.
 #[derive(Clone)]
@@ -32,7 +33,7 @@ impl Column {
     }
 
     pub fn bar() -> Self {
-        Self::text("").spare(3)
+        Self::text("").spare(BAR_SPARE)
     }
 
     /// A last column that takes whatever room is left.
@@ -181,7 +182,9 @@ impl Table {
         while name.min(NARROWEST_NAME) + taken(&figures, 1) > room {
             let sparest = (0..figures.len()).max_by_key(|&at| self.columns[figures[at].0].spare);
             let Some(sparest) = sparest else { break };
-            figures.remove(sparest);
+            // Bars side by side go together.
+            let was_bar = self.columns[figures.remove(sparest).0].spare == BAR_SPARE;
+            figures.retain(|&(at, _)| !was_bar || self.columns[at].spare != BAR_SPARE);
         }
         let gap = if name.min(ROOMY_NAME) + taken(&figures, 2) <= room { 2 } else { 1 };
         let left = room - taken(&figures, gap);
