@@ -70,6 +70,8 @@ pub struct CategoryRow<'a> {
     pub calls: u64,
     /// Their exclusive time.
     pub time: Duration,
+    /// Time that its outermost futures spent between polls.
+    pub waiting: Duration,
     /// Its part of all exclusive time of its measure.
     pub share: f64,
     /// The section that adds the most: a position in `Profile::sections`.
@@ -210,24 +212,36 @@ impl Makeup {
 }
 
 pub(super) fn categories<'a>(facts: &Facts<'a>) -> Vec<CategoryRow<'a>> {
+    let futures = facts.entries.iter().filter(|entry| entry.record.figures.waiting_ns > 0);
+    let waiting_paths: HashSet<_> = futures.map(|entry| entry.record.path).collect();
     let mut rows = Vec::new();
     for measure in Measure::ALL {
-        let mut groups = Groups::<_, Makeup>::default();
+        let mut groups = Groups::<_, (Makeup, Duration)>::default();
         for entry in facts.measured(measure) {
             // A kernel is no part of the host section that launched it.
             let own = facts.profile.sections[entry.path.section].category.as_deref();
             let name =
                 if measure == Measure::Device { own } else { facts.categories[entry.record.path] };
-            groups.at(name).add(entry);
+            let (makeup, waiting) = groups.at(name);
+            makeup.add(entry);
+            let waiting_ns = entry.record.figures.waiting_ns;
+            let waits_too =
+                |above| waiting_paths.contains(&above) && facts.categories[above] == name;
+            if waiting_ns > 0
+                && !entry.repeats_section()
+                && !facts.profile.ancestors(entry.record.path).any(waits_too)
+            {
+                add(waiting, Duration::from_nanos(waiting_ns));
+            }
         }
         if groups.items.iter().all(|(name, _)| name.is_none()) {
             continue;
         }
         let whole = facts.exclusive(measure);
-        rows.extend(groups.items.into_iter().map(|(name, makeup)| {
+        rows.extend(groups.items.into_iter().map(|(name, (makeup, waiting))| {
             let (calls, time) = (makeup.calls, makeup.time());
             let largest = makeup.sections.ranked()[0].0;
-            CategoryRow { name, measure, calls, time, share: share(time, whole), largest }
+            CategoryRow { name, measure, calls, time, waiting, share: share(time, whole), largest }
         }));
     }
     rows.sort_by_key(|row| (row.measure, row.name.is_none(), Reverse(row.time), row.name));

@@ -99,6 +99,18 @@ fn futures_estimates_and_external_time_are_marked() {
 }
 
 #[test]
+fn a_category_of_futures_shows_their_waiting_once() {
+    let mut run = Builder::new(200 * MS);
+    run.futures("fetch", 1, 2 * MS, 102 * MS);
+    run.futures("fetch/read", 1, MS, 91 * MS);
+    run.category("network", &["fetch"]);
+    assert_eq!(
+        line(&text(&run.finish(), "categories", 100), "network"),
+        "network 2.00ms 100ms 100% 2"
+    );
+}
+
+#[test]
 fn calls_recorded_as_a_sum_have_a_mean_and_no_percentiles() {
     let mut run = Builder::new(100 * MS);
     run.source = Source::External;

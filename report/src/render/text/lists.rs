@@ -21,6 +21,7 @@ impl Report<'_> {
         let rows = heaviest(all, self.limit(CATEGORY_ROWS), |row| (row.time, row.calls));
         let columns = [
             Column::figure("self"),
+            Column::figure("waiting"),
             Column::figure("share"),
             Column::bar(),
             Column::figure("calls"),
@@ -30,6 +31,7 @@ impl Report<'_> {
             let name = marked(row.name.unwrap_or("(no category)"), row.measure);
             let cells = [
                 self.time(row.time),
+                self.time_if_any(row.waiting),
                 self.share(row.share),
                 self.bar(row.share),
                 units::count(row.calls).into(),
