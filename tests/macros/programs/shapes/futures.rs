@@ -85,6 +85,17 @@ pub mod send {
     }
 }
 
+pub mod auto_traits {
+    use std::future::Future;
+    use std::panic::{RefUnwindSafe, UnwindSafe};
+    #[::phasetime::timed(crate::Phase::Shape, key = "name")]
+    async fn declared() -> std::rc::Rc<u8> { crate::pause().await; std::rc::Rc::new(1) }
+    #[::phasetime::timed(crate::Phase::Shape, key = "name")]
+    fn returned(n: u8) -> impl Future<Output = u8> { let next = n + 1; async move { next } }
+    fn all<T: Send + Sync + UnwindSafe + RefUnwindSafe + 'static>(value: T) -> T { value }
+    pub fn check() { assert_eq!(*crate::run(all(declared())) + crate::run(all(returned(1))), 3); }
+}
+
 pub mod returned_futures {
     use std::{future::Future, pin::Pin};
     type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;

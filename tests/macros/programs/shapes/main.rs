@@ -60,7 +60,8 @@ fn main() {
         types: nested_impl never unsize_nested unsize_branches inference body_once reborrow
             arg_borrows_local await_and_exit return_types qualifiers;
         arguments: drop_args patterns drop_twins in_options argument_attributes;
-        futures: eager_prefix boxed_trait_method future_size future_depth send returned_futures;
+        futures: eager_prefix boxed_trait_method future_size future_depth send auto_traits
+            returned_futures;
         lints: caller inner_attrs one_line no_new_lints old_lints_survive strict unused_survives;
         names: const_in_impl shadowed_paths hygiene fragments no_prelude;
     }
