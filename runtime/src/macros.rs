@@ -120,6 +120,8 @@ pub use phasetime_macros::profile_counters;
 /// Each method that has a body and is not `const` is timed, with its name as the key. A method with
 /// a `#[timed]` of its own follows that one alone, and `#[timed(skip)]` leaves it out.
 ///
+/// # This build
+///
 pub use crate::expansion::timed;
 
 /// Times the rest of the enclosing block.
