@@ -103,7 +103,7 @@ impl Guard {
 
 #[cfg(feature = "on-demand")]
 impl Drop for Guard {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         match self.call {
             OpenCall::None => {}

@@ -1,4 +1,7 @@
 //! What the macros expand to: a section or counter, and whether it is being recorded.
+//!
+//! Nothing here is inlined in a debug build, where each inlined local would take its own space in
+//! the caller's stack frame, and so shorten the recursion that the program can afford.
 
 use core::time::Duration;
 
@@ -37,13 +40,13 @@ pub struct Site {
 
 /// The number is zero if it is not recorded, and `UNSEEN` if that is not known yet.
 #[cfg(feature = "on-demand")]
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn glance(declaration: &'static Declaration, is_compiled_in: bool) -> Named {
     Named { declaration, id: if is_compiled_in { declaration.state.load(Relaxed) } else { 0 } }
 }
 
 #[cfg(feature = "on-demand")]
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn look_up(declaration: &'static Declaration, is_compiled_in: bool, is_counter: bool) -> Named {
     match glance(declaration, is_compiled_in) {
         // `UNSEEN` is the one negative state, so one test of the number serves here and in the caller.
@@ -54,7 +57,7 @@ pub fn look_up(declaration: &'static Declaration, is_compiled_in: bool, is_count
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[doc(hidden)]
 pub fn site<S: Section>(section: &S) -> Site {
     Site {
@@ -66,7 +69,7 @@ pub fn site<S: Section>(section: &S) -> Site {
 }
 
 /// With no options to hold back, an unseen section can be left to the slow path.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[doc(hidden)]
 pub fn enter<S: Section>(section: &S) -> Guard {
     if_on!(
@@ -80,12 +83,12 @@ pub fn enter<S: Section>(section: &S) -> Guard {
 }
 
 impl Site {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_recorded(self) -> bool {
         if_on!(self.named.id != 0, false)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn enter<K: IntoKey>(self, key: K, work: Work) -> Guard {
         let guard = if_on!(
             match self.is_sampled {
@@ -98,7 +101,7 @@ impl Site {
         guard
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn switch<K: IntoKey>(self, guard: &mut Guard, key: K, work: Work) {
         if_on!(match guard.release_exact(!self.is_sampled) {
             Some(frame) => {
@@ -109,17 +112,17 @@ impl Site {
         })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn record<K: IntoKey>(self, key: K, work: Work, duration: Duration) {
         if_on!(call::record(self.named, key, work, None, nanoseconds(duration)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn record_summed<K: IntoKey>(self, key: K, work: Work, calls: u64, total: Duration) {
         if_on!(call::record(self.named, key, work, Some(calls), nanoseconds(total)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn launch<K: IntoKey>(self, key: K, work: Work) -> Launch {
         if_on!(
             Launch { origin: crate::collector::devices::launch(self.named, key, work) },
@@ -128,18 +131,18 @@ impl Site {
     }
 
     /// Futures are never sampled: their waiting time needs every poll's start and end.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn start<K: IntoKey>(self, key: K, work: Work) -> Started {
         if_on!(Started::open(self.named, key, work), Started::idle())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn defer<K: IntoKey>(self, key: K, work: Work) -> Deferred<K> {
         if_on!(Deferred { call: Some((self.named.declaration, key, work)) }, Deferred::idle())
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn nanoseconds(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }
@@ -151,7 +154,7 @@ pub struct CounterSite {
     named: Named,
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[doc(hidden)]
 pub fn counter<C: Counter>(counter: &C) -> CounterSite {
     CounterSite {
@@ -161,12 +164,12 @@ pub fn counter<C: Counter>(counter: &C) -> CounterSite {
 }
 
 impl CounterSite {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_recorded(self) -> bool {
         if_on!(self.named.id != 0, false)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(self, amount: u64) {
         if_on!(call::count(self.named, amount))
     }

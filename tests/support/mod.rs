@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses a part of it")]
 
 use std::cell::Cell;
+use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -57,4 +58,27 @@ pub fn recording(test: impl FnOnce() + Send) {
 pub fn exclusive() -> MutexGuard<'static, ()> {
     static RECORDER: Mutex<()> = Mutex::new(());
     RECORDER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Like `recording`, for a test that leaves a mark on the process, such as a full tree or a hook.
+/// The test binary runs again with just this test.
+pub fn in_own_process(test: impl FnOnce() + Send) {
+    if std::env::var_os("PHASETIME_TEST_ALONE").is_some() {
+        return recording(test);
+    }
+    let mut command = program(std::env::current_exe().expect("the test has a path"));
+    let thread = std::thread::current();
+    command.args(["--exact", thread.name().expect("the harness names a test's thread")]);
+    let output = command.env("PHASETIME_TEST_ALONE", "1").output().expect("the test starts");
+    let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+}
+
+/// A command for a program that was built for the same target as the test. Under an emulator,
+/// `PHASETIME_TEST_RUNNER` names that.
+pub fn program(path: impl AsRef<std::ffi::OsStr>) -> Command {
+    let Some(runner) = std::env::var_os("PHASETIME_TEST_RUNNER") else { return Command::new(path) };
+    let mut command = Command::new(runner);
+    command.arg(path);
+    command
 }

@@ -311,12 +311,16 @@ fn estimate_scales(ledger: &Ledger) -> HashMap<(ThreadId, Serial), f64> {
 /// In square ticks. Rare long calls, such as preempted ones, dominate the error and are the
 /// easiest to miss, so it allows for one more or one fewer sample as long as the longest.
 fn estimate_variance(reading: &Reading) -> f64 {
-    let (untimed, samples) =
-        (reading.get(Sum::Untimed) as f64, reading.get(Sum::Calls).max(1) as f64);
+    let untimed = reading.get(Sum::Untimed) as f64;
     if untimed == 0.0 {
         return 0.0;
     }
     let mean = reading.get(Sum::Estimated) as f64 / untimed;
     let excess = reading.extremes.map_or(mean, |(_, max)| max as f64 - mean);
-    reading.get_wide(WideSum::Variance) as f64 + (excess * untimed / samples).powi(2)
+    // The length of the gap that a typical untimed call is in. A window can lie within one gap.
+    let gap = match reading.get(Sum::SquaredGaps) {
+        0 => untimed,
+        squares => (squares as f64 / untimed).min(untimed),
+    };
+    reading.get_wide(WideSum::Variance) as f64 + (excess * gap).powi(2)
 }

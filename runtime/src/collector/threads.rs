@@ -13,6 +13,9 @@ use crate::recorder::{steps, window};
 
 /// Exited threads past this many share one entry.
 const MAX_EXITED: usize = 256;
+/// Once this many crowded trees lie unused, new threads take them over after all. Otherwise a
+/// stream of threads with ever new keys would have no bound.
+const MAX_CROWDED_SPARES: usize = 4;
 /// How long a harvest waits for writers that stopped in the middle of a call. A preempted one
 /// returns well within it. One that was killed never does.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -86,7 +89,9 @@ impl Threads {
             self.known.insert(ThreadId(self.admitted), Known { name, has_exited: false });
             ThreadId(self.admitted)
         });
-        let storage = self.spare.pop().unwrap_or_else(|| {
+        let roomy = self.spare.iter().rposition(|storage| !storage.tree.is_crowded());
+        let reused = roomy.or((self.spare.len() >= MAX_CROWDED_SPARES).then_some(0));
+        let storage = reused.map(|at| self.spare.swap_remove(at)).unwrap_or_else(|| {
             let storage = Storage::new(self.trees.len() as u32);
             let base = storage.base;
             self.trees.push(TreeReader { base, seen: Vec::new(), tenant: None, exited_at: None });

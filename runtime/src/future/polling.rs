@@ -44,7 +44,7 @@ pub struct Timing<F, S>(Beside<F, (S, Unfinished)>);
 struct Unfinished(Option<Suspended>);
 
 impl Drop for Unfinished {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         if let Some(call) = &self.0 {
             recorded::cancel(call);
@@ -67,7 +67,7 @@ struct Polling<'a> {
 }
 
 impl Drop for Polling<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         match self.poll {
             // Most futures are ready at their first poll, and are then plain calls.

@@ -166,6 +166,7 @@ fn close_timed(frame: &'static Frame, now: u64) {
         let change = tally.sum(Sum::Estimate).get().wrapping_sub(ticks);
         tally.sum(Sum::Estimated).add(change.wrapping_mul(untimed));
         tally.sum(Sum::Estimate).set(ticks);
+        tally.sum(Sum::SquaredGaps).add(gap * gap);
         tally.add_wide(WideSum::Variance, variance);
     });
 }

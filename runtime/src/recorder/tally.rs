@@ -38,6 +38,8 @@ pub enum Sum {
     Estimate,
     /// Their ticks, less `Untimed` times `Estimate`.
     Estimated,
+    /// The squares of the gaps between samples.
+    SquaredGaps,
     Items,
     Waiting,
     Cancelled,

@@ -19,6 +19,8 @@ use crate::key::RawKey;
 const MAX_KEYED_PATHS: u32 = 60_000;
 /// Past this many, new paths fold into their section's overflow row.
 const MAX_PATHS: u32 = 65_536;
+/// What every thread may count on.
+const PROMISED_PATHS: u32 = 50_000;
 const MIRROR_SLOTS: usize = 64;
 
 pub struct Tree {
@@ -40,6 +42,11 @@ impl Tree {
             mirrors: [None; MIRROR_SLOTS],
             outermost_overflows: HashMap::new(),
         }
+    }
+
+    /// Whether a new thread that took this tree over would have fewer paths left than promised.
+    pub fn is_crowded(&self) -> bool {
+        self.newest.place.serial.1 > MAX_KEYED_PATHS - PROMISED_PATHS
     }
 
     /// The node for a call made from the frame `caller`.

@@ -1,0 +1,82 @@
+//! The scenarios about allocation.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::hint::black_box;
+use std::ops::Range;
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
+
+use phasetime::{Clock, Config, CountingAllocator, scope, time};
+
+use crate::Phase;
+
+struct Metered;
+
+static LIVE_BYTES: AtomicI64 = AtomicI64::new(0);
+
+// SAFETY: both calls go unchanged to `System`.
+unsafe impl GlobalAlloc for Metered {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE_BYTES.fetch_add(layout.size() as i64, Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size() as i64, Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: CountingAllocator<Metered> = CountingAllocator::new(Metered);
+
+static NOW: AtomicU64 = AtomicU64::new(0);
+
+fn spend() {
+    NOW.fetch_add(5, Relaxed);
+}
+
+fn in_two_parts(count: u64, work: impl Fn(u64)) {
+    phasetime::configure(Config::new().clock(Clock::Custom(|| NOW.load(Relaxed))));
+    let part = |numbers: Range<u64>| {
+        numbers.for_each(&work);
+        println!("{}", LIVE_BYTES.load(Relaxed));
+    };
+    part(0..count / 10);
+    part(count / 10..count);
+}
+
+pub fn run(name: &str) {
+    let many = if cfg!(debug_assertions) { 700_000 } else { 10_000_000 };
+    match name {
+        "allocates" => {
+            scope!(Phase::Forward);
+            black_box(Box::new([0u8; 24]));
+            for key in 0..100 {
+                let _step = phasetime::step();
+                time!(
+                    Phase::Allocate,
+                    key = key,
+                    black_box(Vec::<u8>::with_capacity(1000)).reserve_exact(3000)
+                );
+                phasetime::metadata("key", key);
+                black_box(phasetime::snapshot());
+            }
+        }
+        "many-threads" => in_two_parts(1000, |batch| {
+            let spawn = |number| {
+                let thread = std::thread::Builder::new().name(format!("worker-{batch}-{number}"));
+                thread.stack_size(128 << 10).spawn(|| time!(Phase::Forward, spend())).unwrap()
+            };
+            let threads: Vec<_> = (0..100).map(spawn).collect();
+            threads.into_iter().for_each(|thread| thread.join().unwrap());
+        }),
+        "many-steps" => in_two_parts(many, |_| {
+            let _step = phasetime::step();
+            time!(Phase::Forward, spend());
+        }),
+        "many-keys" => in_two_parts(many, |key| time!(Phase::Forward, key = key, spend())),
+        other => panic!("there is no scenario {other}"),
+    }
+}

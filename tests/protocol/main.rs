@@ -1,0 +1,124 @@
+//! Model-checks the protocol between a tally's writer and its reader under the C++ memory model.
+//!
+//! The runtime's own sources are compiled here against loom's atomics.
+#![cfg(feature = "timing")]
+#![allow(dead_code, reason = "the model uses a part of the included modules")]
+
+#[path = "../../runtime/src/recorder/reading.rs"]
+mod reading;
+#[path = "../../runtime/src/recorder/link.rs"]
+mod real_link;
+#[path = "../../runtime/src/recorder/tally.rs"]
+mod tally;
+#[path = "../../runtime/src/recorder/word.rs"]
+mod word;
+
+use loom::thread;
+use reading::Reading;
+use tally::{Sum, Tally, TickBuckets};
+
+/// Loom's atomics have no constant constructor. So a word is plain, and constant, unless the test
+/// writes to it before any thread starts, which makes it one of loom's.
+mod atomic {
+    use std::sync::OnceLock;
+
+    pub use loom::sync::atomic::{Ordering, fence};
+
+    pub struct AtomicU64(u64, OnceLock<loom::sync::atomic::AtomicU64>);
+
+    impl AtomicU64 {
+        pub const fn new(value: u64) -> Self {
+            Self(value, OnceLock::new())
+        }
+
+        pub fn load(&self, order: Ordering) -> u64 {
+            self.1.get().map_or(self.0, |modelled| modelled.load(order))
+        }
+
+        pub fn store(&self, value: u64, order: Ordering) {
+            // Loom fails the test if this creates an atomic that another thread could race with.
+            self.1.get_or_init(|| loom::sync::atomic::AtomicU64::new(self.0)).store(value, order);
+        }
+    }
+}
+
+mod link {
+    use std::sync::Mutex;
+
+    use super::atomic::{self, Ordering};
+    pub use super::real_link::{Link, leak};
+
+    /// The real one keeps a pointer in an atomic. This keeps its number in one of loom's.
+    pub struct Ref<T: 'static>(&'static T, Mutex<Vec<&'static T>>, atomic::AtomicU64);
+
+    impl<T> Ref<T> {
+        pub const fn new(value: &'static T) -> Self {
+            Self(value, Mutex::new(Vec::new()), atomic::AtomicU64::new(0))
+        }
+
+        pub fn get(&self) -> &'static T {
+            let number = self.2.load(Ordering::Acquire) as usize;
+            number.checked_sub(1).map_or(self.0, |at| self.1.lock().unwrap()[at])
+        }
+
+        pub fn set(&self, value: &'static T) {
+            self.1.lock().unwrap().push(value);
+            let number = self.1.lock().unwrap().len();
+            self.2.store(number as u64, Ordering::Release);
+        }
+    }
+}
+
+const WINDOW: u64 = 1;
+
+fn add_call(tally: &Tally, ticks: u64) {
+    tally.write(|| {
+        tally.bin(tally.bucket(ticks).unwrap(), 0);
+        tally.sum(Sum::Total).add(ticks);
+    });
+}
+
+/// Every window must hold whole calls, and together they must hold each call once.
+fn check(durations: &'static [u64]) {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(3);
+    model.check(move || {
+        let tally = link::leak(Tally::new());
+        tally.allocate_bucket(0);
+        durations.iter().chain(&[1]).for_each(|&ticks| tally.bucket(ticks).unwrap().set(0));
+        add_call(tally, 1);
+
+        let writer =
+            thread::spawn(move || durations.iter().for_each(|&ticks| add_call(tally, ticks)));
+        let (mut seen, mut all) = (Reading::default(), Reading::default());
+        let mut take = || {
+            let Some(window) = tally.read_since(&mut seen, WINDOW, || false) else { return };
+            assert_eq!(
+                window.buckets.iter().map(|&(_, count)| count).sum::<u64>(),
+                window.get(Sum::Calls)
+            );
+            all.merge(&window);
+            let calls = all.get(Sum::Calls) as usize;
+            assert_eq!(all.get(Sum::Total), 1 + durations[..calls - 1].iter().sum::<u64>());
+        };
+        take();
+        writer.join().unwrap();
+        take();
+
+        let mut expected = Vec::new();
+        for &ticks in durations.iter().chain(&[1]) {
+            *reading::count_mut(&mut expected, TickBuckets::index(ticks) as u16) += 1;
+        }
+        assert_eq!(all.buckets, expected);
+    });
+}
+
+#[test]
+fn a_reader_never_sees_half_a_call() {
+    check(&[7, 2]);
+}
+
+#[test]
+fn calls_that_share_a_bucket_are_counted_once() {
+    check(&[1, 7, 1]);
+}

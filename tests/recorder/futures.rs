@@ -1,0 +1,178 @@
+//! Busy and waiting time, migration and cancellation: by hand and on tokio.
+
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use phasetime::{Clock, Config, TimedExt, configure, context, reset, take, time, timed};
+
+use crate::support::{advance, advance_here, ns, recording};
+use crate::{Phase::*, assert_tree, figures, tree};
+
+fn poll<F: Future>(future: Pin<&mut F>) -> bool {
+    future.poll(&mut Context::from_waker(Waker::noop())).is_ready()
+}
+
+async fn pause() {
+    let mut has_paused = false;
+    std::future::poll_fn(|_| {
+        if std::mem::replace(&mut has_paused, true) { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+}
+
+#[timed(A)]
+async fn request() {
+    advance(1);
+    fetch().await;
+    advance(2);
+}
+
+#[timed(B, bytes = 64)]
+async fn fetch() {
+    advance(10);
+    pause().await;
+    time!(C, advance(20));
+}
+
+#[test]
+fn a_future_is_one_call_whose_total_is_its_polls() {
+    recording(|| {
+        let mut future = pin!(request());
+        advance(5000);
+        assert!(!poll(future.as_mut()));
+        advance(1000);
+        assert!(poll(future));
+        let profile = take();
+        assert_tree(&profile, &[("a", 1, 33, 3), ("a/b", 1, 30, 10), ("a/b/c", 1, 20, 20)]);
+        let stats = profile.section(B);
+        assert_eq!(
+            (stats.waiting, stats.min, stats.max, stats.work.bytes),
+            (ns(1000), ns(1030), ns(1030), 64)
+        );
+    });
+}
+
+#[test]
+fn a_future_stays_under_the_parent_of_its_first_poll() {
+    recording(|| {
+        let mut future = Box::pin(request());
+        time!(D, poll(future.as_mut()));
+        std::thread::spawn(move || time!(Tiny, assert!(poll(future.as_mut())))).join().unwrap();
+        let rows = [
+            ("d", 1, 11, 0),
+            ("d/a", 1, 33, 3),
+            ("d/a/b", 1, 30, 10),
+            ("d/a/b/c", 1, 20, 20),
+            ("tiny", 1, 22, 0),
+        ];
+        assert_tree(&take(), &rows);
+    });
+}
+
+#[test]
+fn cancelled_futures_are_counted_and_stay_out_of_percentiles() {
+    recording(|| {
+        drop(request());
+        let mut future = Box::pin(request());
+        poll(future.as_mut());
+        advance(100);
+        std::thread::spawn(move || drop(future)).join().unwrap();
+        let profile = take();
+        assert_tree(&profile, &[("a", 1, 11, 1), ("a/b", 1, 10, 10)]);
+        let stats = profile.section(B);
+        assert_eq!((stats.cancelled, stats.waiting, stats.histogram.count()), (1, ns(100), 0));
+    });
+}
+
+#[test]
+fn a_panic_in_a_later_poll_ends_the_call() {
+    recording(|| {
+        let failing = async {
+            pause().await;
+            advance(3);
+            std::panic::resume_unwind(Box::new(()))
+        };
+        let mut future = Box::pin(failing.timed(A));
+        poll(future.as_mut());
+        assert!(
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| poll(future.as_mut())))
+                .is_err()
+        );
+        drop(future);
+        let stats = take().section(A);
+        assert_eq!((stats.calls, stats.total, stats.cancelled, stats.open_calls), (1, ns(3), 0, 0));
+    });
+}
+
+#[test]
+fn reset_clips_a_suspended_future() {
+    recording(|| {
+        let mut future = pin!(fetch());
+        poll(future.as_mut());
+        advance(1000);
+        reset();
+        advance(5);
+        poll(future);
+        let stats = take().section(B);
+        assert_eq!((stats.total, stats.waiting, stats.max), (ns(20), ns(5), ns(25)));
+    });
+}
+
+#[timed(B)]
+async fn hop() {
+    for _ in 0..5 {
+        time!(C, advance_here(7));
+        std::thread::yield_now();
+        tokio::task::yield_now().await;
+    }
+}
+
+#[test]
+fn tokio_tasks_are_roots_unless_they_carry_a_context() {
+    let many = || tokio::runtime::Builder::new_multi_thread().worker_threads(3).build();
+    for runtime in [many(), tokio::runtime::Builder::new_current_thread().build()] {
+        recording(move || {
+            let serve = async {
+                let roots = (0..100).map(|_| tokio::spawn(hop()));
+                let children = (0..100).map(|_| tokio::spawn(hop().in_context(context())));
+                for task in roots.chain(children).collect::<Vec<_>>() {
+                    task.await.unwrap();
+                }
+            };
+            runtime.unwrap().block_on(serve.timed(A));
+            let rows: Vec<_> = tree(&take())
+                .into_iter()
+                .map(|(name, calls, total, _)| (name, calls, total))
+                .collect();
+            let expected = [
+                ("a", 1, 0),
+                ("a/b", 100, 3500),
+                ("a/b/c", 500, 3500),
+                ("b", 100, 3500),
+                ("b/c", 500, 3500),
+            ];
+            assert_eq!(rows, expected.map(|(name, calls, total)| (name.to_owned(), calls, total)));
+        });
+    }
+}
+
+#[test]
+fn a_real_sleep_is_waiting_and_a_timeout_cancels() {
+    recording(|| {
+        configure(Config::new().clock(Clock::Auto));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        runtime.block_on(async {
+            tokio::time::sleep(Duration::from_millis(300)).timed(A).await;
+            let never = std::future::pending::<()>().timed(B);
+            tokio::time::timeout(Duration::from_millis(1), never).await.unwrap_err();
+        });
+        let profile = take();
+        let sleep = profile.section(A);
+        assert!(
+            sleep.waiting > sleep.total && sleep.percentile(50.0) >= Duration::from_millis(200),
+            "{sleep:?}"
+        );
+        assert_eq!((figures(&profile, B).0, profile.section(B).cancelled), (1, 1));
+    });
+}

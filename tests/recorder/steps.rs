@@ -1,0 +1,138 @@
+//! Steps, warm-up, the callback and the device-sync hook.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc;
+
+use phasetime::report::model::StepHistory;
+use phasetime::{
+    Config, configure, context, count, on_step, record, scope, set_device_sync, snapshot, step,
+    take, time,
+};
+
+use crate::support::{advance, in_own_process, ns, recording};
+use crate::{Event, Phase::*, assert_tree, figures};
+
+fn one_step(slowness: u64) {
+    let _step = step();
+    time!(A, {
+        let _ignored = step();
+        time!(B, key = 3, advance(10 * slowness));
+        count!(Event::Hit, slowness);
+    });
+    record!(C, ns(7));
+    advance(1);
+}
+
+#[test]
+fn steps_cover_only_their_own_thread_and_work() {
+    recording(|| {
+        time!(D, {
+            time!(A, advance(1000));
+            [1, 5, 2].into_iter().for_each(one_step);
+            let _step = step();
+            let parent = context();
+            let work = move || {
+                let _in = parent.attach();
+                time!(A, advance(4));
+            };
+            std::thread::spawn(work).join().unwrap();
+        });
+        let profile = take();
+        assert_eq!(
+            (profile.steps.count, profile.steps.total_ns, profile.steps.covered_ns),
+            (4, 87, 80)
+        );
+        assert_tree(
+            &profile,
+            &[("d", 1, 1087, 7), ("d/a", 5, 1084, 1004), ("d/a/b[3]", 3, 80, 80)],
+        );
+        assert_eq!(profile.query().section(A).in_steps().stats().total, ns(84));
+
+        let slowest = profile.steps.slowest.unwrap();
+        assert_eq!(
+            (slowest.duration(), slowest.other(), slowest.counter(Event::Hit)),
+            (ns(51), ns(1), 5)
+        );
+        let phases: Vec<_> = slowest
+            .phases
+            .iter()
+            .map(|phase| (&phase.label[..], phase.depth, phase.total_ns))
+            .collect();
+        assert_eq!(phases, [("a", 0, 50), ("b", 1, 50), ("c", 0, 7)]);
+    });
+}
+
+#[test]
+fn warm_up_is_kept_apart_with_all_that_came_before() {
+    recording(|| {
+        configure(Config::new().skip(2));
+        scope!(D);
+        time!(C, advance(500));
+        one_step(100);
+        assert!(snapshot().is_warmup);
+        [100, 1, 2].into_iter().for_each(one_step);
+        let profile = take();
+        assert_eq!(
+            (profile.is_warmup, profile.steps.count, figures(&profile, B)),
+            (false, 2, (2, 30, 30))
+        );
+        assert_eq!(
+            (profile.section(B).max, profile.section(D).open_time, profile.wall_ns),
+            (ns(20), ns(32), 32)
+        );
+        let warmup = profile.warmup.unwrap();
+        assert_eq!(
+            (warmup.steps.count, figures(&warmup, B), figures(&warmup, C)),
+            (2, (2, 2000, 2000), (1, 500, 500))
+        );
+        assert!(take().warmup.is_none());
+    });
+}
+
+#[test]
+fn the_history_covers_any_number_of_steps() {
+    recording(|| {
+        for number in 0..20_001 {
+            let _step = step();
+            advance(if number == 15_000 { 999 } else { 2 });
+        }
+        let spans = take().steps.history.spans;
+        assert!(spans.len() <= StepHistory::CAPACITY);
+        assert_eq!(spans.iter().map(|span| span.count).sum::<u64>(), 20_001);
+        assert_eq!(
+            spans.iter().position(|span| span.max_ns == 999),
+            Some(15_000 / spans[0].count as usize)
+        );
+    });
+}
+
+#[test]
+fn the_callback_sees_each_step_and_may_read_profiles() {
+    in_own_process(|| {
+        let (sender, seen) = mpsc::channel();
+        on_step(move |step| {
+            sender.send((step.number, step.phase(B), snapshot().steps.count)).unwrap()
+        });
+        [3, 1].into_iter().for_each(one_step);
+        assert_eq!(seen.try_iter().collect::<Vec<_>>(), [(1, ns(30), 1), (2, ns(10), 2)]);
+    });
+}
+
+#[test]
+fn the_sync_hook_charges_device_work_to_its_phase_only_when_asked() {
+    static QUEUED: AtomicU64 = AtomicU64::new(0);
+    recording(|| {
+        set_device_sync(|| time!(D, advance(QUEUED.swap(0, Relaxed))));
+        let run = || {
+            for _ in 0..3 {
+                time!(A, QUEUED.fetch_add(100, Relaxed));
+                time!(B, advance(QUEUED.swap(0, Relaxed) + 1));
+            }
+        };
+        run();
+        assert_tree(&take(), &[("a", 3, 0, 0), ("b", 3, 303, 303)]);
+        configure(Config::new().sync(true));
+        run();
+        assert_tree(&take(), &[("a", 3, 300, 300), ("b", 3, 3, 3)]);
+    });
+}
