@@ -109,6 +109,10 @@ pub struct Change {
     pub new: Option<Side>,
     /// The new time over the old, less one.
     pub change: Option<f64>,
+    /// The same, had every call taken as long as the median one.
+    pub median_change: Option<f64>,
+    /// Whether the verdict rests on `median_change`, because `change` is too noisy to tell.
+    pub is_by_median: bool,
     /// The standard deviation of its time from run to run, as a share of one, if that is known.
     pub noise: Option<f64>,
     /// Whether every new run has more calls than every old one, or every one has fewer.

@@ -46,6 +46,8 @@ impl Diff {
                 "old": side(row.old),
                 "new": side(row.new),
                 "change": row.change,
+                "median_change": row.median_change,
+                "is_by_median": row.is_by_median,
                 "noise": row.noise,
                 "calls_changed": row.calls_changed,
                 "verdict": row.verdict.name(),
@@ -88,6 +90,7 @@ impl Diff {
                 Figures("new"),
                 Figures("change"),
                 Details("noise"),
+                Details("by p50"),
                 Figures("calls"),
                 Words("verdict"),
             ];
@@ -124,7 +127,7 @@ impl Diff {
         // A parent moves less than the child that slowed it, so the cause comes first.
         slower.sort_by(|a, b| {
             let rank = |row: &Change| (row.is_minor(), row.scope == Scope::Path);
-            rank(a).cmp(&rank(b)).then(b.change.unwrap_or(0.0).total_cmp(&a.change.unwrap_or(0.0)))
+            rank(a).cmp(&rank(b)).then(deciding_change(b).total_cmp(&deciding_change(a)))
         });
         let rest = format!("Slower by more than {limit}: {}.", list(&slower));
         Block::Statement(if is_gated { "Failed." } else { "Slowdown." }.into(), rest)
@@ -152,6 +155,14 @@ fn name(row: &Change) -> String {
     }
 }
 
+fn deciding_change(row: &Change) -> f64 {
+    if row.is_by_median { row.median_change } else { row.change }.unwrap_or(0.0)
+}
+
+fn basis_of_verdict(row: &Change) -> &'static str {
+    if row.is_by_median { " (p50)" } else { "" }
+}
+
 fn signed(change: Option<f64>) -> String {
     match change {
         None => String::new(),
@@ -163,7 +174,11 @@ fn signed(change: Option<f64>) -> String {
 
 fn list(rows: &[&Change]) -> String {
     let named = rows.iter().take(NAMED_IN_THE_VERDICT);
-    let named: Vec<_> = named.map(|row| format!("{} {}", name(row), signed(row.change))).collect();
+    let named: Vec<_> = named
+        .map(|row| {
+            format!("{} {}{}", name(row), signed(Some(deciding_change(row))), basis_of_verdict(row))
+        })
+        .collect();
     match rows.len() - named.len() {
         0 => named.join(", "),
         more => format!("{} and {} more", named.join(", "), units::count(more as u64)),
@@ -185,9 +200,10 @@ fn cells(row: &Change) -> Vec<String> {
         row.new.map(time).unwrap_or_default(),
         signed(row.change),
         row.noise.map(|noise| format!("±{:.1}%", noise * 100.0)).unwrap_or_default(),
+        signed(row.median_change),
         changed
             .map(|(old, new)| format!("{} → {}{unit}", calls(old), calls(new)))
             .unwrap_or_default(),
-        row.verdict.name().to_owned(),
+        format!("{}{}", row.verdict.name(), basis_of_verdict(row)),
     ]
 }

@@ -118,6 +118,23 @@ fn one_run_a_side_is_judged_by_its_calls() {
 }
 
 #[test]
+fn the_median_call_decides_where_stalls_swamp_the_mean_and_nowhere_else() {
+    let runs = |usual_ns: u64, stalls_ms: [u64; 5]| {
+        stalls_ms.map(|stall| {
+            let mut run = Builder::default();
+            run.root("work", &[&[usual_ns; 19][..], &[stall * MS]].concat());
+            run.0
+        })
+    };
+    let verdict = |old_stalls, new_stalls| {
+        let diff = Diff::new(&runs(MS, old_stalls), &runs(MS * 12 / 10, new_stalls), GATE).unwrap();
+        (diff.changes[0].verdict, diff.changes[0].is_by_median)
+    };
+    assert_eq!(verdict([5, 60, 20, 40, 10], [50, 3, 15, 70, 9]), (Verdict::Slower, true));
+    assert_eq!(verdict([20, 21, 20, 20, 21], [16, 17, 16, 17, 16]), (Verdict::Same, false));
+}
+
+#[test]
 fn unlike_runs_get_a_warning_and_unrelated_ones_cannot_pass_a_gate() {
     let mut other = trainer();
     (other.run.cpu, other.run.build) = ("Other CPU".into(), "debug".into());

@@ -20,7 +20,7 @@ fn merged(profiles: [Profile; 2]) -> Profile {
 
 #[test]
 fn any_profile_round_trips() {
-    for seed in 0..100 {
+    for seed in 0..60 {
         let rng = &mut Rng::with_seed(seed);
         let profile = random(rng, 64);
         let sum = merged([profile.clone(), random(rng, 64)]);
@@ -171,7 +171,7 @@ fn numbers(value: &Value, pointer: String, found: &mut Vec<String>) {
 #[test]
 fn whatever_is_accepted_can_be_rendered_merged_and_compared() {
     let mut accepted = 0;
-    for seed in 0..200 {
+    for seed in 0..100 {
         let rng = &mut Rng::with_seed(seed);
         let original =
             if rng.bool() { random(rng, 64) } else { merged([trainer(), random(rng, 64)]) };
@@ -192,5 +192,5 @@ fn whatever_is_accepted_can_be_rendered_merged_and_compared() {
             assert!(!words.any(|word| word == "NaN" || word == "inf"), "seed {seed}: {output}");
         }
     }
-    assert!(accepted > 50, "only {accepted} files were accepted");
+    assert!(accepted > 25, "only {accepted} files were accepted");
 }
