@@ -11,3 +11,11 @@ struct Report;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/migrating.md")]
 struct Migrating;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/formats.md")]
+struct Formats;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/command.md")]
+struct Command;
