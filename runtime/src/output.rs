@@ -92,6 +92,7 @@ fn reportable() -> Option<Profile> {
     let has_only_open_calls = profile.steps.count == 0
         && profile.counts.is_empty()
         && profile.records.iter().all(|record| record.figures.calls == 0);
+    // The section around the loop of steps is no reason to print an otherwise empty profile.
     if let Some(warmup) = profile.warmup.take_if(|_| has_only_open_calls) {
         profile = Profile { trace: profile.trace, ..*warmup };
     }

@@ -7,6 +7,24 @@ use crate::{collector, output};
 
 pub use os::{processor_name, terminal_columns, write_stderr};
 
+/// Notes the time as the program is loaded, so that wall time includes whatever comes before the
+/// first section. Everything else waits for the first use.
+#[used]
+#[cfg_attr(
+    any(target_os = "linux", target_os = "android", target_os = "freebsd"),
+    unsafe(link_section = ".init_array")
+)]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
+#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+// SAFETY: these sections hold functions that the loader calls with nothing to return, and this one
+// only reads the system's clock.
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn on_load() {
+        crate::clock::os_ns();
+    }
+    on_load
+};
+
 pub fn install_handlers() {
     at_exit(report);
     os::handle_forks();
@@ -19,7 +37,10 @@ pub fn schedule_exit_hooks() {
 }
 
 extern "C" fn report() {
-    let _ = catch_unwind(output::report_at_exit);
+    // A signal handler may have called `exit` on top of code that holds the recorder's locks.
+    if !crate::recorder::stack::is_busy() {
+        let _ = catch_unwind(output::report_at_exit);
+    }
 }
 
 extern "C" fn run_exit_hooks() {

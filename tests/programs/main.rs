@@ -5,6 +5,7 @@ mod reports;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
+mod workspace;
 
 use std::process::Command;
 

@@ -90,3 +90,9 @@ fn a_line_follows_each_step_on_request() {
         run.stderr
     );
 }
+
+#[test]
+fn wall_time_includes_what_came_before_the_first_section() {
+    let run = scenario("starts-late", &[ON, ("PHASETIME_OUT", "out.json")]);
+    assert!(run.profile("out.json").wall_ns >= 50_000_000);
+}

@@ -16,7 +16,7 @@ pub struct TraceEvent {
     pub lane: Lane,
     /// A position in `Profile::paths`, or `None` for a step.
     pub path: Option<usize>,
-    /// Its start, from the start of the recorder.
+    /// Its start, from the start of the program.
     pub start_ns: u64,
     /// Its length.
     pub duration_ns: u64,

@@ -128,7 +128,7 @@ pub fn fenced_cost(dither: u8) -> u64 {
     (COST_IN_256THS.load(Relaxed) + u64::from(dither)) / 256
 }
 
-/// Nanoseconds since the recorder started, or whatever a custom clock says.
+/// Nanoseconds since the program was loaded, or whatever a custom clock says.
 pub fn wall_ns() -> u64 {
     match source() {
         Source::Counter | Source::Os => os_ns(),
@@ -137,7 +137,7 @@ pub fn wall_ns() -> u64 {
     }
 }
 
-fn os_ns() -> u64 {
+pub fn os_ns() -> u64 {
     static START: OnceLock<Instant> = OnceLock::new();
     START.get_or_init(Instant::now).elapsed().as_nanos() as u64
 }

@@ -109,6 +109,8 @@ impl State {
     fn start() -> Self {
         let mut state = Self { settings: Settings::from_environment(), ..Self::default() };
         state.apply_settings(None);
+        // If it records at all, it has done so since the program was loaded.
+        state.start_wall_clock(0);
         process::install_handlers();
         state
     }
@@ -129,10 +131,8 @@ impl State {
         std::mem::replace(&mut self.since_reset, Ledger::starting(now_ns))
     }
 
-    /// Keeps the time that an `on-demand` build spent idle out of its first profile.
-    pub fn start_wall_clock(&mut self) {
-        let now_ns = clock::wall_ns();
-        self.ledgers().into_iter().for_each(|ledger| ledger.start_ns = now_ns);
+    pub fn start_wall_clock(&mut self, start_ns: u64) {
+        self.ledgers().into_iter().for_each(|ledger| ledger.start_ns = start_ns);
     }
 
     pub fn reset(&mut self) {

@@ -178,7 +178,8 @@ impl State {
     pub fn apply_filter(&mut self) {
         let active = self.settings.active_filter();
         if active.is_some() && !self.switches.has_recorded {
-            self.start_wall_clock();
+            // The time that an `on-demand` build spent idle is no part of its first profile.
+            self.start_wall_clock(clock::wall_ns());
         }
         self.switches.set(active);
     }

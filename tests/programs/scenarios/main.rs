@@ -72,6 +72,10 @@ fn main() {
             steps(10);
             println!("done");
         }
+        "starts-late" => {
+            std::thread::sleep(Duration::from_millis(50));
+            steps(1);
+        }
         "saves" => {
             steps(10);
             phasetime::take().save("taken.json").unwrap();

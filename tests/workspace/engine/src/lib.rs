@@ -1,0 +1,11 @@
+//! A library whose enum and label have the same names as its dependency's.
+
+#[phasetime::profile_sections]
+pub enum Phase {
+    Load,
+}
+
+#[phasetime::timed(Phase::Load)]
+pub fn load(count: u32) -> u32 {
+    kernels::sum_of_squares(count).wrapping_add(kernels::sum_of_squares(count))
+}
