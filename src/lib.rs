@@ -19,3 +19,11 @@ struct Formats;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/command.md")]
 struct Command;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/settings.md")]
+struct Settings;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/async-and-threads.md")]
+struct AsyncAndThreads;
