@@ -27,6 +27,15 @@ pub struct Work {
 
 impl Work {
     pub const NONE: Self = Self { flops: 0, bytes: 0, items: 0 };
+
+    #[inline(always)]
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            flops: self.flops.saturating_add(other.flops),
+            bytes: self.bytes.saturating_add(other.bytes),
+            items: self.items.saturating_add(other.items),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +99,7 @@ impl Site {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn enter<K: IntoKey>(self, key: K, work: Work) -> Guard {
-        let guard = if_on!(
+        let mut guard = if_on!(
             match self.is_sampled {
                 true => Guard::sampled(sampling::enter(self.named, key)),
                 false => Guard::exact(call::enter(self.named, key)),

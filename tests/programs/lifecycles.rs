@@ -58,6 +58,14 @@ fn a_forked_child_starts_empty_and_has_its_own_file() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_forked_child_has_periodic_reports_of_its_own() {
+    let run = scenario("forks-and-waits", &[TO_FILE[0], TO_FILE[1], ("PHASETIME_EVERY", "10ms")]);
+    let child = run.profile(&format!("out.{}.json", run.stdout.trim()));
+    assert_eq!((child.section("forward").calls, child.section("forward").open_calls), (0, 1));
+}
+
+#[test]
 fn a_timed_global_allocator_neither_recurses_nor_deadlocks() {
     let command = support::program(env!("CARGO_BIN_EXE_timed-allocator"));
     let profile = quiet(run(command, &TO_FILE), 0).profile("out.json");

@@ -118,3 +118,28 @@ fn resets_and_switching_leave_racing_writers_consistent() {
         assert_eq!(snapshot().section(A).open_calls, 0);
     });
 }
+
+#[test]
+fn measuring_the_overhead_does_not_hide_a_reset_from_open_sections() {
+    crate::support::in_own_process(|| {
+        phasetime::configure(phasetime::Config::new().clock(phasetime::Clock::Os));
+        let open = enter!(A);
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        let since = std::time::Instant::now();
+        reset();
+        assert_eq!(snapshot().section(A).open_calls, 1);
+        open.finish();
+        assert!(take().section(A).total <= since.elapsed());
+    });
+}
+
+#[test]
+fn starting_a_trace_keeps_the_extremes_exact() {
+    recording(|| {
+        time!(A, advance(10_001));
+        phasetime::configure(phasetime::Config::new().trace(true));
+        time!(A, advance(20_001));
+        let profile = take();
+        assert_eq!((profile.section(A).min, profile.trace.unwrap().events.len()), (ns(10_001), 1));
+    });
+}

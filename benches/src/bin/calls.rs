@@ -255,6 +255,7 @@ fn main() {
             tiny(x)
         }),
         "work" => subject!(|x| time!(Phase::Leaf, flops = 2 * x, bytes = x, items = 1, tiny(x))),
+        "sampled-work" => subject!(|x| time!(Phase::Sampled, flops = 2 * x, tiny(x))),
         "count" => subject!(|x| {
             count!(Event::Hit);
             tiny(x)

@@ -29,6 +29,7 @@ const INTERFACES: &[(&str, &str, Option<f64>)] = &[
     ("work", "With `flops`, `bytes` and `items`", Some(1.5)),
     ("switch", "`switch!`, a phase", Some(0.7)),
     ("sampled", "Sampled section", Some(0.15)),
+    ("sampled-work", "Sampled section with `flops`", None),
     ("count", "`count!`", Some(0.08)),
     ("record", "`record!`", None),
     ("stopwatch", "`Stopwatch` and `record!`", None),

@@ -12,6 +12,7 @@ mod stepping;
 pub mod threads;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use phasetime_report::Profile;
@@ -64,6 +65,8 @@ pub enum Read {
 
 static STATE: Mutex<Option<State>> = Mutex::new(None);
 
+static JUST_FORKED: AtomicBool = AtomicBool::new(false);
+
 pub fn lock() -> MutexGuard<'static, Option<State>> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -73,11 +76,19 @@ pub fn with<R>(work: impl FnOnce(&mut State) -> R) -> R {
     stack::unrecorded(|| {
         let mut state = lock();
         let state = state.get_or_insert_with(State::start);
-        if state.is_forked {
+        if JUST_FORKED.load(Relaxed) {
+            JUST_FORKED.store(false, Relaxed);
             state.timer.follow(state.settings.period());
         }
         work(state)
     })
+}
+
+/// Gives a forked child its own periodic reports, since the parent's thread did not come along.
+pub fn wake_if_forked() {
+    if JUST_FORKED.load(Relaxed) {
+        with(|_| ());
+    }
 }
 
 pub fn read(what: Read) -> Profile {
@@ -119,7 +130,7 @@ impl State {
         [&mut self.window, &mut self.since_reset]
     }
 
-    fn harvest(&mut self) {
+    pub fn harvest(&mut self) {
         self.threads.harvest_all(&mut [&mut self.window, &mut self.since_reset]);
     }
 
@@ -164,6 +175,7 @@ impl State {
     /// longer exists, so this neither allocates nor frees.
     pub fn restart_in_child(&mut self) {
         self.is_forked = true;
+        JUST_FORKED.store(true, Relaxed);
         self.threads.keep_only(thread::id());
         std::mem::forget((
             std::mem::take(&mut self.window),

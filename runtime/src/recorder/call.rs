@@ -143,9 +143,16 @@ fn try_add(node: &Node, ticks: u64, rest: impl FnOnce() -> Option<Work>) -> Opti
 
 #[inline(always)]
 pub fn add_work(tally: &Tally, work: Work) {
-    tally.add_wide(WideSum::Flops, work.flops.into());
-    tally.add_wide(WideSum::Bytes, work.bytes.into());
-    tally.sum(Sum::Items).add(work.items);
+    // An amount that the caller is known not to give folds away.
+    if work.flops != 0 {
+        tally.add_wide(WideSum::Flops, work.flops.into());
+    }
+    if work.bytes != 0 {
+        tally.add_wide(WideSum::Bytes, work.bytes.into());
+    }
+    if work.items != 0 {
+        tally.sum(Sum::Items).add(work.items);
+    }
 }
 
 /// Ends one call and starts the next on one clock read.

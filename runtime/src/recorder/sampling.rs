@@ -12,6 +12,7 @@ use super::tally::{Sum, WideSum};
 use super::word::Word;
 use crate::clock;
 use crate::key::IntoKey;
+use crate::site::Work;
 
 /// The calls that are timed before any is skipped.
 const ALWAYS_TIMED: u64 = 1000;
@@ -58,7 +59,8 @@ impl Sampler {
 /// An open call of a sampled section.
 #[derive(Clone, Copy)]
 pub struct SampledCall {
-    pub frame: &'static Frame,
+    frame: &'static Frame,
+    pub work: Work,
     // The frame has these too, but loading them from it would chain each call to the one before.
     node: &'static Node,
     caller: &'static Frame,
@@ -75,10 +77,11 @@ pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<SampledCall> {
     match call::likely_callee(&Identity { key: key.raw(), named, kind: Kind::Sampled }) {
         Some((node, frame)) if is_skipped(node) => {
             frame.push(node);
-            Some(SampledCall { frame, node, caller })
+            Some(SampledCall { frame, work: Work::NONE, node, caller })
         }
         _ => enter_slowly(named, key).map(|frame| SampledCall {
             frame,
+            work: Work::NONE,
             node: &NOWHERE,
             caller: frame,
         }),
@@ -100,11 +103,13 @@ fn enter_slowly<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
 }
 
 #[inline(always)]
-pub fn exit(SampledCall { frame, node, caller }: SampledCall) {
+pub fn exit(SampledCall { frame, work, node, caller }: SampledCall) {
     if stack::top() != frame || !frame.is_bare() {
+        frame.add_work(work);
         return exit_slowly(frame);
     }
     stack::set_top(caller);
+    call::add_work(&node.tally, work);
     count_untimed(node, caller);
 }
 
@@ -124,7 +129,7 @@ pub fn close(frame: &'static Frame, now: u64) {
     if frame.is_open() { close_timed(frame, now) } else { close_untimed(frame) }
 }
 
-/// An untimed call that had work, gained children or was dropped out of order.
+/// An untimed call that began on the slow path, gained children or was dropped out of order.
 fn close_untimed(frame: &'static Frame) {
     let (node, Some(caller)) = (frame.node.get(), frame.below.get()) else { return };
     let (total, work) = if stack::top() == frame && frame.children.get() == 0 {

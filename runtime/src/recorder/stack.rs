@@ -80,12 +80,23 @@ impl Frame {
     #[inline(always)]
     pub fn add_work(&self, work: Work) {
         if work != Work::NONE {
-            let [flops, bytes, items] = &self.work;
-            for (word, amount) in [(flops, work.flops), (bytes, work.bytes), (items, work.items)] {
-                word.set(word.get().saturating_add(amount));
-            }
+            self.set_work(self.work().plus(work));
             self.irregular.set(1);
         }
+    }
+
+    #[inline(always)]
+    fn work(&self) -> Work {
+        let [flops, bytes, items] = &self.work;
+        Work { flops: flops.get(), bytes: bytes.get(), items: items.get() }
+    }
+
+    #[inline(always)]
+    fn set_work(&self, work: Work) {
+        let [flops, bytes, items] = &self.work;
+        flops.set(work.flops);
+        bytes.set(work.bytes);
+        items.set(work.items);
     }
 
     /// Leaves the frame as a closed one must be, and returns its work.
@@ -97,9 +108,8 @@ impl Frame {
             return None;
         }
         self.irregular.set(0);
-        let [flops, bytes, items] = &self.work;
-        let work = Work { flops: flops.get(), bytes: bytes.get(), items: items.get() };
-        self.work.iter().for_each(|word| word.set(0));
+        let work = self.work();
+        self.set_work(Work::NONE);
         Some(work)
     }
 

@@ -8,6 +8,7 @@ use super::link::leak;
 use super::node::{NOWHERE, Node};
 use super::stack::{self, Frame, MAX_FRAMES, UNREGISTERED};
 use super::tree::Tree;
+use super::window;
 use crate::collector::threads::ThreadId;
 use crate::{collector, switches};
 
@@ -113,7 +114,9 @@ pub fn with_scratch<R>(work: impl FnOnce() -> R) -> R {
     let (top, exiting) = (stack::top(), EXITING.replace(false));
     stack::set_top(scratch.base);
     let storage = STORAGE.replace(Some(scratch));
+    let resets_seen = window::replace_resets_seen(window::resets());
     let result = work();
+    window::replace_resets_seen(resets_seen);
     STORAGE.set(storage);
     EXITING.set(exiting);
     stack::set_top(top);
@@ -130,7 +133,7 @@ fn register() {
         let _ = ON_EXIT.try_with(|_| ());
         storage
     });
-    super::window::skip_past_resets();
+    window::replace_resets_seen(window::resets());
     stack::set_top(storage.base);
     STORAGE.set(Some(storage));
 }

@@ -39,10 +39,9 @@ pub fn set(on: bool) {
             |_| Slot { stamp: Word::new(0), node: Link::none(), fields: [0; 3].map(Word::new) };
         RING.get_or_init(|| (0..CAPACITY).map(empty).collect());
     }
-    if IS_ON.swap(on, Ordering::Relaxed) != on {
-        // Only the slow path traces.
-        window::advance();
-    }
+    IS_ON.store(on, Ordering::Relaxed);
+    // Only the slow path traces.
+    window::advance();
 }
 
 pub fn is_on() -> bool {

@@ -43,8 +43,9 @@ pub fn reset_between(start: u64, now: u64) -> Option<u64> {
     (start < at && at <= now).then_some(at)
 }
 
-pub fn skip_past_resets() {
-    RESETS_SEEN.set(resets());
+/// Sets how many resets this thread's open calls have been clipped to, and returns the old number.
+pub fn replace_resets_seen(resets: u64) -> u64 {
+    RESETS_SEEN.replace(resets)
 }
 
 /// Returns the current window, after clipping this thread's open calls to any reset that it has
@@ -53,7 +54,7 @@ pub fn skip_past_resets() {
 pub fn catch_up(now: u64) -> u64 {
     let window = WINDOW.0.load(Ordering::Acquire);
     let resets = resets();
-    if RESETS_SEEN.replace(resets) != resets {
+    if replace_resets_seen(resets) != resets {
         clip_open_calls(now);
     }
     window
@@ -61,6 +62,8 @@ pub fn catch_up(now: u64) -> u64 {
 
 #[cold]
 fn clip_open_calls(now: u64) {
+    // A fork counts as a reset, and this is the child's first chance to start a thread.
+    crate::collector::wake_if_forked();
     for frame in std::iter::successors(Some(stack::top()), |frame| frame.below.get()) {
         if let Some(at) = reset_between(frame.start.get(), now) {
             frame.start.set(at);

@@ -170,7 +170,11 @@ impl State {
             let complaints = filter.complaints(self.switches.catalogue.declarations());
             complaints.into_iter().for_each(|cause| warn(source, cause));
         }
-        trace::set(self.settings.traces());
+        if self.settings.traces() != trace::is_on() {
+            // The change ends the window that the threads' extremes describe.
+            self.harvest();
+            trace::set(self.settings.traces());
+        }
         self.timer.follow(self.settings.period());
         self.apply_filter();
     }

@@ -45,24 +45,40 @@ fn keep_busy(also: fn()) {
     under_way.recv().unwrap();
 }
 
+/// The parent waits for the child, and prints its process id.
+#[cfg(unix)]
+fn is_child_of_fork() -> bool {
+    // SAFETY: the children only record and exit, which the C library's allocator allows.
+    let child = unsafe { libc::fork() };
+    if child != 0 {
+        // SAFETY: a null status is allowed.
+        unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) };
+        println!("{child}");
+    }
+    child == 0
+}
+
 #[cfg(unix)]
 fn fork_beside_a_reader() {
     steps(10);
     time!(Phase::Allocate, ());
     keep_busy(|| drop(phasetime::snapshot()));
-    for _ in 0..20 {
-        let mut status = 1;
-        // SAFETY: the child only records and exits, which the C library's allocator allows.
-        match unsafe { libc::fork() } {
-            0 => return steps(1),
-            child => {
-                // SAFETY: the call writes one integer.
-                unsafe { libc::waitpid(child, &mut status, 0) };
-                assert_eq!(status, 0);
-                println!("{child}");
-            }
-        }
+    if (0..20).any(|_| is_child_of_fork()) {
+        steps(1);
     }
+}
+
+fn abort_once_written(file: &str) {
+    scope!(Phase::Forward);
+    time!(Phase::Qkv, ());
+    for _ in 0..10_000 {
+        // The first report may have been begun before the sections were.
+        if std::fs::read_to_string(file).is_ok_and(|text| text.contains("open_calls")) {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    std::process::abort();
 }
 
 fn main() {
@@ -101,12 +117,13 @@ fn main() {
             steps(10);
             std::process::abort();
         }
-        "waits-for-a-report" => {
-            scope!(Phase::Forward);
-            while !std::fs::exists("out.json").unwrap() {
-                std::thread::sleep(Duration::from_millis(2));
+        "waits-for-a-report" => abort_once_written("out.json"),
+        #[cfg(unix)]
+        "forks-and-waits" => {
+            steps(1);
+            if is_child_of_fork() {
+                abort_once_written(&format!("out.{}.json", std::process::id()));
             }
-            std::process::abort();
         }
         "exits" => {
             scope!(Phase::Forward);
