@@ -27,3 +27,7 @@ struct Settings;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/async-and-threads.md")]
 struct AsyncAndThreads;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/html.md")]
+struct Html;

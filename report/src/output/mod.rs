@@ -74,6 +74,11 @@ impl Profile {
         self.render(Format::Csv).unwrap_or_default()
     }
 
+    /// A self-contained page, with a flame graph, tables and charts.
+    pub fn to_html(&self) -> String {
+        self.render(Format::Html).unwrap_or_default()
+    }
+
     /// Folded stacks for flame graph tools, weighted by self time in nanoseconds.
     pub fn to_folded(&self) -> String {
         self.render(Format::Folded).unwrap_or_default()

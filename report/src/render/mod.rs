@@ -3,6 +3,7 @@
 pub(crate) mod blocks;
 mod csv;
 mod folded;
+mod html;
 pub(crate) mod markdown;
 mod prometheus;
 pub mod terminal;
@@ -22,7 +23,7 @@ pub(crate) fn in_format(profile: &Profile, format: Format) -> io::Result<String>
         Format::Text => profile.to_text_with_processes(&TextOptions::default()),
         Format::Markdown => profile.to_markdown_with(View::default()),
         Format::Csv => csv::render(profile.or_warmup()),
-        Format::Html => return Err(io::Error::new(io::ErrorKind::Unsupported, "no HTML yet")),
+        Format::Html => html::render(profile),
         Format::Folded => folded::render(profile.or_warmup()),
         Format::Prometheus => prometheus::render(profile.or_warmup()),
         Format::Trace => {

@@ -39,14 +39,10 @@ pub(crate) fn render(profile: &Profile, trace: &Trace) -> String {
     let naming = |what: &str, tid: usize, name: &str| json!({ "ph": "M", "pid": pid, "tid": tid, "name": what, "args": { "name": name } });
     let mut out = format!("{{\"traceEvents\":[\n{}", naming("process_name", 0, &process));
 
-    // Steps need not nest with sections, so they get a track of their own, above their thread's.
-    let lane = |event: &TraceEvent| (event.lane, event.path.is_some());
-    let mut events: Vec<_> = trace.events.iter().rev().collect();
-    events.sort_by_key(|event| (lane(event), event.start_ns, Reverse(event.duration_ns)));
     let mut first_tid = 1;
-    for events in events.chunk_by(|a, b| lane(a) == lane(b)) {
+    for events in by_lane(trace) {
         let mut tracks = Tracks::default();
-        for event in events {
+        for event in &events {
             let slice = slice(profile, event, pid, first_tid + tracks.place(event));
             out.push_str(",\n");
             out.push_str(&crate::json::compact(&slice));
@@ -77,7 +73,16 @@ fn slice<'a>(profile: &'a Profile, event: &TraceEvent, pid: u64, tid: usize) -> 
     }
 }
 
-fn lane_name(profile: &Profile, event: &TraceEvent) -> String {
+/// The events of each lane in order of their starts, a parent before its children. Steps need not
+/// nest with sections, so they get a lane of their own, above their thread's.
+pub(super) fn by_lane(trace: &Trace) -> Vec<Vec<&TraceEvent>> {
+    let lane = |event: &TraceEvent| (event.lane, event.path.is_some());
+    let mut events: Vec<_> = trace.events.iter().rev().collect();
+    events.sort_by_key(|event| (lane(event), event.start_ns, Reverse(event.duration_ns)));
+    events.chunk_by(|a, b| lane(a) == lane(b)).map(<[_]>::to_vec).collect()
+}
+
+pub(super) fn lane_name(profile: &Profile, event: &TraceEvent) -> String {
     let name = match event.lane {
         Lane::Thread(thread) => &profile.threads[thread].name,
         Lane::Device(device) => &profile.devices[device].name,

@@ -1,0 +1,232 @@
+//! What the page says about profiles whose every figure is known.
+
+use std::time::Duration;
+
+use phasetime_report::{
+    analysis::Analysis,
+    compare::Merger,
+    model::{Lane, Trace, TraceEvent},
+    units,
+};
+use serde_json::json;
+
+use crate::{
+    browser::with_page,
+    build::{Builder, MS, US},
+    samples,
+};
+
+#[test]
+fn a_trainer_gets_findings_first_and_then_every_chart() {
+    let profile = samples::trainer();
+    with_page("trainer", &profile, |page| {
+        assert_eq!(page.eval("document.title"), "train · phasetime");
+        assert_eq!(page.text("header"), "train release build A processor tsc clock model: tiny");
+        let parts = "Findings,Call tree,Sections,Layers,Steps,Roofline,Keys,Counters,Allocations";
+        assert_eq!(page.texts("h2").join(","), parts);
+        assert_eq!(page.texts("#menu a").join(","), parts);
+        let findings = Analysis::new(&profile).findings.into_iter();
+        let findings: Vec<_> =
+            findings.map(|of| format!("{} {}", of.message, of.evidence)).collect();
+        assert_eq!(page.texts(".findings p"), findings);
+
+        assert!(page.row("#tree", "backward").starts_with("backward 100 1.10 s"));
+        assert_eq!(page.row("#layers", "2"), "2 hot 100 235 ms 1.81x 210 ms 20.0 ms 5.00 ms");
+        let shades = "[1, 2].map(row => document.querySelector(`#layers tr[id$='-${row}'] td.heat`).style.cssText)";
+        assert_eq!(
+            page.eval(&format!("{shades}.map(style => parseInt(style.slice(7)))")),
+            json!([33, 100])
+        );
+
+        assert!(page.text("#steps .plot").contains("step 100: 45.0 ms"));
+        let slowest =
+            "embed 1.00 ms forward 6.00 ms backward 11.0 ms optimise 26.0 ms (other) 1.00 ms";
+        assert_eq!(page.texts("#steps .lane")[1], slowest);
+        let roofline = page.text("#rates .plot");
+        assert!(roofline.contains("compute 100 GFLOP/s") && roofline.contains("memory 20.0 GB/s"));
+        assert_eq!(page.texts("#rates .dot").len(), 3, "gemm, and its two shapes");
+        assert!(page.row("#counters", "cache_miss").starts_with("cache_miss 1,500 15"));
+        assert_eq!(page.row("#allocations", "load"), "load 12 12 4.00 MB");
+        page.show_every_view();
+    });
+}
+
+#[test]
+fn figures_that_need_a_mark_have_it() {
+    let mut profile = samples::server();
+    profile.run.clock = "os".into();
+    with_page("server", &profile, |page| {
+        assert!(page.text("#tree thead").starts_with("path calls busy margin elapsed open self"));
+        assert!(page.row("#tree", "main").starts_with("main open 1.00 s"));
+        assert!(page.row("#tree", "fetch").starts_with("fetch async 5 100 us 500 ms"));
+        assert!(page.row("#tree", "dot").starts_with("dot sampled 2,000,000 ~100 ms ±2.0%"));
+        assert!(page.row("#tree", "render").starts_with("render attached 4 400 ms ~300 ms"));
+        assert!(page.row("#tree", "database").starts_with("database ext 5 150 ms"));
+        assert_eq!(
+            page.texts("#tree .legend .tag"),
+            ["ext", "sampled", "async", "open", "attached"]
+        );
+        assert!(page.row("#threads", "worker 1").starts_with("worker 1 1 380 ms"));
+
+        // One second on the main thread and 540 ms on workers. External time has its own graph.
+        for (measure, whole) in [("Host time", "1.54 s"), ("External time", "150 ms")] {
+            page.click("#tree .chooser button", measure);
+            let top = page.place("#tree canvas", "", (0.5, 0.05));
+            page.hover(top);
+            assert!(page.text("#tooltip").ends_with(&format!("{whole}, 100%")), "{measure}");
+        }
+
+        let mut run = Builder::new(10 * MS);
+        run.call("!deep", 2 * MS);
+        page.load("overflow", &run.finish());
+        assert!(page.row("#tree", "deep").starts_with("deep overflow 1 2.00 ms"));
+        assert!(page.text(".notes").contains("folded into overflow rows"));
+    });
+}
+
+#[test]
+fn devices_have_lanes_and_a_trace_has_a_timeline() {
+    let mut profile = samples::gpu_trainer();
+    let path = |key: &str| {
+        profile
+            .paths
+            .iter()
+            .position(|path| path.key.as_ref().is_some_and(|of| of.to_string() == key))
+    };
+    let event = |lane, path, start_ms, ms| TraceEvent {
+        lane,
+        path,
+        start_ns: start_ms * MS,
+        duration_ns: ms * MS,
+    };
+    let events = vec![
+        event(Lane::Thread(0), Some(0), 100, 3),
+        event(Lane::Thread(0), Some(1), 103, 7),
+        event(Lane::Thread(0), None, 100, 10),
+        event(Lane::Device(0), path("gemm 64x64x64"), 102, 4),
+        event(Lane::Device(0), path("add"), 105, 2),
+    ];
+    profile.trace = Some(Trace { events, overwritten: 7 });
+    with_page("gpu", &profile, |page| {
+        let lane = "idle before forward 31.0 ms forward 15.0 ms idle before backward 2.00 ms backward 35.0 ms";
+        assert_eq!(page.text("#devices .lane"), lane);
+        assert!(page.text("#devices .tiles").ends_with("Lost 3 not measured"));
+        assert!(
+            page.row("#devices", "kernel [add]").starts_with("kernel [add] short 1,000 5.00 ms")
+        );
+        page.click("#devices button", "By shape");
+        assert!(page.row("#devices", "kernel [gemm 64x128x64]").ends_with("1.60 TFLOP/s"));
+
+        assert_eq!(
+            page.text("#timeline .caption"),
+            "the last 5 events; 7 earlier ones overwritten"
+        );
+        // Three headings, a row of steps, a row of phases, and two of kernels that overlap.
+        let add = page.place("#timeline canvas", "", (0.6, 6.5 / 7.0));
+        page.hover(add);
+        assert_eq!(page.text("#tooltip"), "kernel [add] duration 2.00 ms start 5.00 ms");
+        page.drag(add, add);
+        assert_eq!(page.text("#timeline .where"), "2.00 ms in view, from 5.00 ms");
+        page.press("Escape ArrowDown ArrowDown ArrowRight");
+        assert_eq!(page.text("#tooltip"), "backward duration 7.00 ms start 3.00 ms");
+        page.show_every_view();
+    });
+}
+
+#[test]
+fn the_warm_up_is_a_report_of_its_own() {
+    let mut warmup = Builder::new(500 * MS);
+    warmup.steps(2, 200 * MS, &[("compile", 200 * MS)]);
+    warmup.profile.is_warmup = true;
+    let mut profile = samples::trainer();
+    profile.warmup = Some(Box::new(warmup.finish()));
+    profile.steps.slowest.as_mut().unwrap().number += 2;
+    with_page("warm-up", &profile, |page| {
+        assert!(page.text(".notes").starts_with("Warm-up is left out: 2 steps"));
+        assert!(!page.text("#tree").contains("compile"));
+        page.tab_to("#steps .plot");
+        page.press("Home");
+        assert_eq!(page.text("#tooltip"), "step 3 duration 20.0 ms");
+        page.click("nav button", "Warm-up");
+        assert!(page.text("h1").ends_with("warm-up"));
+        assert_eq!(page.texts("#tree tbody th"), ["compile"]);
+
+        let mut never_left = Builder::new(MS).finish();
+        never_left.warmup = profile.warmup.clone();
+        page.load("only-warm-up", &never_left);
+        assert!(page.text("h1").ends_with("warm-up"));
+        assert!(page.texts("nav .chooser").is_empty());
+    });
+}
+
+#[test]
+fn a_merged_profile_names_its_straggler() {
+    let mut merger = Merger::default();
+    for (name, ns) in [("a.json", 10 * MS), ("b.json", 19 * MS), ("c.json", 10 * MS)] {
+        let mut run = Builder::new(10 * ns);
+        run.steps(10, ns, &[("forward", ns)]);
+        merger.add(name, run.finish());
+    }
+    with_page("merged", &merger.finish(), |page| {
+        assert_eq!(page.texts(".findings strong")[0], "Straggler: b.json.");
+        let spread = "forward 3 100 ms 130 ms 190 ms 1.46x a.json b.json";
+        assert_eq!(page.row("#processes", "forward"), spread);
+        page.show_every_view();
+    });
+}
+
+#[test]
+fn parts_without_data_are_left_out_and_zeros_break_nothing() {
+    with_page("nothing", &Builder::new(MS).finish(), |page| {
+        assert_eq!(page.text(".notes"), "Nothing was recorded.");
+        assert!(page.texts("h2").is_empty());
+
+        let mut run = Builder::new(0);
+        run.profile.run.clock = "none".into();
+        run.steps(3, 0, &[("frame", 0)]);
+        for layer in 0..2 {
+            run.calls(&format!("frame/layer[{layer}]"), &[(6, 0)]).flops = 5;
+        }
+        page.load("calls-only", &run.finish());
+        assert_eq!(page.texts("#tree tr"), ["path calls", "frame 3", "layer [2 keys] 12"]);
+        let top = page.place("#tree canvas", "", (0.5, 0.05));
+        page.hover(top);
+        assert_eq!(page.text("#tooltip"), "all calls in this graph 15, 100%");
+        page.show_every_view();
+
+        let mut run = Builder::new(u64::MAX);
+        run.steps(1, US, &[("once", US)]);
+        let huge = run.calls("huge", &[(1, 0), (1, u64::MAX / 2)]);
+        (huge.flops, huge.bytes) = (u64::MAX, 1);
+        run.profile.peak = "1 TFLOP/s".parse().unwrap();
+        page.load("extremes", &run.finish());
+        assert!(page.row("#sections", "huge").starts_with("huge 2 292 y"));
+        page.show_every_view();
+    });
+}
+
+#[test]
+fn the_script_writes_figures_as_the_text_report_does() {
+    let mut random = fastrand::Rng::with_seed(6);
+    // Odd numbers of many digits, since the two languages round an exact half differently.
+    let numbers = (0..2000).map(|_| (random.u64(..) >> random.u32(11..64)) | 1);
+    let numbers: Vec<_> =
+        numbers.filter(|number| number % 5 != 0).chain([0, 999, 1000, 999_500]).collect();
+    with_page("units", &samples::trainer(), |page| {
+        let written = page.eval(&format!(
+            "{numbers:?}.map(n => [units.time(n), units.count(n), units.bytes(n),
+                units.amount(n / 7e3), units.percent(n / 7e6), units.times(n / 7e3)])"
+        ));
+        for (at, &number) in numbers.iter().enumerate() {
+            let expected = [
+                units::duration(Duration::from_nanos(number)),
+                units::count(number),
+                units::bytes(number),
+                units::amount(number as f64 / 7e3),
+                units::percent(number as f64 / 7e6),
+                units::times(number as f64 / 7e3),
+            ];
+            assert_eq!(written[at], json!(expected), "{number}");
+        }
+    });
+}
