@@ -234,18 +234,21 @@ impl Page {
 
     /// Presses keys that are named with spaces between them.
     pub fn press(&mut self, keys: &str) {
-        for key in keys.split(' ') {
-            let (code, text) = match key {
-                "Tab" => (9, ""),
-                "Enter" => (13, "\r"),
-                "Escape" => (27, ""),
-                _ => (0, if key.len() == 1 { key } else { "" }),
-            };
-            let down = json!({ "type": "keyDown", "key": key, "windowsVirtualKeyCode": code, "text": text });
-            self.call("Input.dispatchKeyEvent", down);
-            self.call("Input.dispatchKeyEvent", json!({ "type": "keyUp", "key": key }));
-        }
+        keys.split(' ').for_each(|key| self.tap(key));
         self.settle();
+    }
+
+    fn tap(&mut self, key: &str) {
+        let (code, text) = match key {
+            "Tab" => (9, ""),
+            "Enter" => (13, "\r"),
+            "Escape" => (27, ""),
+            _ => (0, if key.len() == 1 { key } else { "" }),
+        };
+        let down =
+            json!({ "type": "keyDown", "key": key, "windowsVirtualKeyCode": code, "text": text });
+        self.call("Input.dispatchKeyEvent", down);
+        self.call("Input.dispatchKeyEvent", json!({ "type": "keyUp", "key": key }));
     }
 
     pub fn type_in(&mut self, text: &str) {
@@ -258,10 +261,11 @@ impl Page {
     pub fn tab_to(&mut self, selector: &str) {
         let is_there = format!("document.activeElement.matches({})", json!(selector));
         let is_reached = (0..60).any(|_| {
-            self.press("Tab");
+            self.tap("Tab");
             self.eval(&is_there) == true
         });
         assert!(is_reached, "Tab does not reach {selector}");
+        self.settle();
     }
 
     /// Shows each view of each part, and returns all the text that the report held meanwhile.

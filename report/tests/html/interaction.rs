@@ -113,6 +113,8 @@ fn the_keyboard_alone_does_the_same() {
         assert_eq!(page.text(SELECTED), "optimise");
         page.press("Tab Enter");
         assert_eq!(page.texts(ROOTS), ["backward", "embed", "forward", "load", "optimise"]);
+        page.press("ArrowRight ArrowRight Enter");
+        assert_eq!(page.texts(ROOTS)[..3], ["backward", "forward", "load"]);
 
         page.tab_to("#sections table");
         page.press("ArrowDown");

@@ -37,7 +37,7 @@ function tableBlock(table) {
   const hasCaption = Boolean(table.title || search.length);
   return html(
     "div",
-    { style: `flex: 1 1 ${grid.width}px` },
+    { style: `flex: 1 1 ${grid.width}px; max-width: ${grid.width * MOST_STRETCH}px` },
     hasCaption && caption(table.title, table.note, key, search),
     grid.node,
     grid.hasSparklines && detail,

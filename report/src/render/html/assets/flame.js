@@ -127,7 +127,7 @@ function callTreeBlock({ table, flames }) {
       openAll("Collapse all", false),
     ),
     strip && [holder, footer.node],
-    grid.node,
+    html("div", { style: `max-width: ${grid.width * MOST_STRETCH}px` }, grid.node),
   );
 }
 

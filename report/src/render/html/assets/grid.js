@@ -4,6 +4,8 @@ const ROW_HEIGHT = 28;
 const ROWS_IN_WINDOW = 18;
 const SPARE_ROWS = 20;
 const DEEPEST_INDENT = 24;
+/** Any wider, and the eye loses the row between a name and its figures. */
+const MOST_STRETCH = 1.75;
 
 let gridsMade = 0;
 
@@ -22,7 +24,7 @@ class Grid {
     this.headings = [
       { title: table.subject, unit: "text", values: table.names },
       ...table.columns,
-    ].map((column) => this.heading(column));
+    ].map((column, at) => this.heading(column, at));
     this.body = html("tbody", {
       onclick: (event) => this.click(event),
       ondblclick: (event) => event.target.closest(".toggle") || this.activate(this.selected),
@@ -53,7 +55,7 @@ class Grid {
       ),
       this.body,
     );
-    const style = `max-height: ${(ROWS_IN_WINDOW + 1.5) * ROW_HEIGHT}px; max-width: ${this.width * 1.75}px`;
+    const style = `max-height: ${(ROWS_IN_WINDOW + 1.5) * ROW_HEIGHT}px`;
     this.window = html("div", { class: "grid", style, onscroll: () => this.scrolled() }, this.grid);
     const tags = Object.keys(TAGS).filter((tag) =>
       Object.values(table.tags).some((of) => of?.includes(tag)),
@@ -74,10 +76,11 @@ class Grid {
       name.length * CHARACTER_WIDTH +
       16 * this.rows.depths[row] +
       (tags[row]?.reduce((sum, tag) => sum + tag.length * 6 + 18, 0) ?? 0);
-    return Math.round(clamp(greatest(names.map(widthOf)) + (this.rows.isTree ? 56 : 38), 60, 380));
+    return Math.round(clamp(greatest(names.map(widthOf)) + (this.rows.isTree ? 64 : 46), 60, 380));
   }
 
-  heading(column) {
+  /** The headings are one stop for Tab, and the side arrows move among them. */
+  heading(column, position) {
     const onclick = () => {
       const [first, second] =
         column.unit === "text" ? ["ascending", "descending"] : ["descending", "ascending"];
@@ -90,9 +93,17 @@ class Grid {
       this.rows.sort(order === "none" ? null : column.values, order === "descending");
       this.drawFromTop();
     };
+    const focus = (step) => () => this.headings[position + step]?.firstChild.focus();
+    const onkeydown = onKeys({ ArrowLeft: focus(-1), ArrowRight: focus(1) });
     const button = html(
       "button",
-      { type: "button", title: `Sort by ${column.title}`, onclick },
+      {
+        type: "button",
+        title: `Sort by ${column.title}`,
+        tabindex: position === 0 ? 0 : -1,
+        onclick,
+        onkeydown,
+      },
       column.title,
     );
     const kind = column.look === "heat" ? "heat" : column.unit === "text" ? "text" : null;

@@ -53,6 +53,7 @@ function header({ title, isWarmup, facts, metadata }) {
 
 function showReport(report, holder) {
   const { tiles, findings, notes } = report;
+  holder.replaceChildren();
   sections = report.sections;
   const parts = report.parts.map(({ id, title, blocks }) =>
     part(id, title, blocks.map(buildBlock)),
@@ -62,7 +63,6 @@ function showReport(report, holder) {
       part("findings", "Findings", html("ul", { class: "findings" }, findings.map(findingItem))),
     );
   }
-  holder.replaceChildren();
   fill(holder, {}, [
     header(report),
     tiles.length > 0 && tilesBlock({ tiles }),

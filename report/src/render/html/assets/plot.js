@@ -15,7 +15,7 @@ function linearTicks(least, most, count) {
 }
 
 function logTicks(least, most, count) {
-  if (most < least * 4) return linearTicks(least, most, count);
+  if (most < least * 10) return linearTicks(least, most, count);
   const [first, last] = [least, most].map((value) => Math.floor(Math.log10(value)));
   const decades = Math.log10(most / least);
   const [factors, stride] = [

@@ -16,6 +16,12 @@ function firstAfter({ ends }, position) {
   return low;
 }
 
+/** For each box of a row, its length and that of all before it. */
+function runningLengths({ starts, ends }) {
+  let sum = 0;
+  return ends.map((end, at) => (sum += end - starts[at]));
+}
+
 class Strip {
   /**
    * Each of `source.rows` has `starts`, `ends` and `ids` in order, and may have only a `heading`.
@@ -24,7 +30,7 @@ class Strip {
    */
   constructor(label, source) {
     this.source = source;
-    this.rows = source.rows;
+    this.rows = source.rows.map((row) => ({ ...row, sums: runningLengths(row) }));
     this.extent = Math.max(1, greatest(this.rows.map((row) => row.ends.at(-1))));
     [this.from, this.to] = [0, this.extent];
     this.height = Math.min(this.rows.length, BOX_ROWS_IN_WINDOW) * BOX_HEIGHT;
@@ -219,14 +225,14 @@ class Strip {
       const { section, isFaded, text } = this.source.look(ids[at], ends[at] - starts[at]);
       context.fillStyle = paint(isFaded ? "--faded" : colorName(section));
       if (width < 3) {
-        // One box stands for all those that end within the same pixel.
-        context.fillRect(
-          Math.floor(x),
-          y,
-          Math.max(1, Math.ceil(x + width) - Math.floor(x)),
-          BOX_HEIGHT - 2,
-        );
-        at = Math.max(at, firstAfter(row, this.from + Math.ceil(x + width) / scale) - 1);
+        // One box stands for all those that end within the same pixel, as pale as they are sparse.
+        const [left, right] = [Math.floor(x), Math.max(Math.floor(x) + 1, Math.ceil(x + width))];
+        const last = Math.max(at, firstAfter(row, this.from + right / scale) - 1);
+        const covered = ((row.sums[last] - (row.sums[at - 1] ?? 0)) * scale) / (right - left);
+        context.globalAlpha = clamp(covered, 0.35, 1);
+        context.fillRect(left, y, right - left, BOX_HEIGHT - 2);
+        context.globalAlpha = 1;
+        at = last;
         continue;
       }
       context.beginPath();
