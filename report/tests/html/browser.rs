@@ -34,7 +34,7 @@ pub fn with_page(name: &str, profile: &Profile, test: impl FnOnce(&mut Page)) {
         let is_required = std::env::var("PHASETIME_REQUIRE_TOOLS").is_ok_and(|value| value == "1");
         assert!(!is_required, "chromium is not on PATH");
         // Unlike `eprintln!`, this is not hidden when the test passes.
-        writeln!(std::io::stderr(), "skipped the {name} page: chromium is not on PATH").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped the {name} page: chromium is not on PATH");
         return;
     };
     let mut page = Page::start(&chromium);
