@@ -3,8 +3,12 @@
 use core::ops::Range;
 use core::time::Duration;
 
+use crate::Stopwatch;
 #[cfg(feature = "on-demand")]
-use crate::collector::{self, devices};
+use crate::{
+    collector::{self, devices},
+    recorder::stack::unrecorded,
+};
 
 /// Device work that `launch!` has filed under the open section and step, and whose interval a
 /// [`Timeline`] will be told later.
@@ -30,6 +34,19 @@ impl Launch {
     pub fn is_recorded(&self) -> bool {
         if_on!(self.origin.is_some(), false)
     }
+
+    /// How many steps had ended before the one that it is in. `None` outside steps.
+    #[inline(always)]
+    pub fn step(&self) -> Option<u64> {
+        if_on!(self.origin.as_ref().and_then(devices::Origin::step), None)
+    }
+
+    /// The same section, key and work, launched again under the section and step that are open
+    /// now. This is for recorded commands that are replayed, such as a CUDA graph.
+    #[inline]
+    pub fn again(&self) -> Self {
+        if_on!(Self { origin: self.origin.as_ref().and_then(devices::Origin::again) }, *self)
+    }
 }
 
 opaque_debug!(Launch);
@@ -51,8 +68,8 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    /// Names a timeline, the `method` by which its intervals are measured, and about how much that
-    /// adds to each. Timelines that agree in all three are reported as one.
+    /// Names a timeline, the `method` by which its intervals are measured, and the least that this
+    /// adds to each. Timelines that agree in name and method are reported as one.
     #[inline]
     pub fn new(name: &str, method: &str, timer_cost: Duration) -> Self {
         Self {
@@ -75,12 +92,16 @@ impl Timeline {
     /// warm-up goes to the warm-up, and work launched before a `reset` is discarded.
     #[inline]
     pub fn record(&mut self, intervals: impl IntoIterator<Item = (Launch, Range<u64>)>) {
-        if_on!(crate::recorder::stack::unrecorded(|| {
-            let recorded =
-                intervals.into_iter().filter_map(|(launch, ran)| Some((launch.origin?, ran)));
-            let recorded = recorded.collect();
-            collector::with(|state| state.add_intervals(&mut self.cursor, recorded));
-        }))
+        if_on!({
+            // The iterator is the program's own code, in which sections and launches must work.
+            let mut recorded = Vec::new();
+            for (launch, ran) in intervals {
+                unrecorded(|| recorded.extend(launch.origin.map(|origin| (origin, ran))));
+            }
+            if !recorded.is_empty() {
+                collector::with(|state| state.add_intervals(&mut self.cursor, recorded));
+            }
+        })
     }
 
     /// Says that work which was not timed comes next, so the gap to the next interval is not idle
@@ -88,6 +109,33 @@ impl Timeline {
     #[inline]
     pub fn skip_ahead(&mut self) {
         if_on!(self.cursor.frontier_ns = None)
+    }
+
+    /// Says that work which was not timed starts at `start_ns`. The gap before it is idle time of
+    /// the section that launched it, and what follows is as after [`skip_ahead`](Self::skip_ahead).
+    #[inline]
+    pub fn idle_until(&mut self, launch: Launch, start_ns: u64) {
+        if_on!(if let Some(origin) = &launch.origin {
+            collector::with(|state| state.add_idle(&self.cursor, origin, start_ns));
+        });
+        self.skip_ahead();
+    }
+
+    /// Counts the step of this launch as one whose work is left untimed on purpose. Call it once
+    /// for each such step, and the device's share of wall time is scaled up to cover them.
+    #[inline]
+    pub fn skip_step(&mut self, launch: Launch) {
+        if_on!(if let Some(origin) = &launch.origin {
+            collector::with(|state| state.add_untimed_step(&self.cursor, origin));
+        })
+    }
+
+    /// Says that the work at `start_ns` was not handed to the device until `handed_over` started.
+    /// That places the lane in a trace better than launches do, if work is recorded long before it
+    /// is submitted. Call it before recording that work.
+    #[inline]
+    pub fn align(&mut self, handed_over: Stopwatch, start_ns: u64) {
+        if_on!(self.cursor.align(handed_over.start, start_ns))
     }
 
     /// Counts launches that could not be measured.

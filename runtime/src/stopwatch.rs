@@ -8,7 +8,7 @@ use core::time::Duration;
 #[derive(Clone, Copy, Debug)]
 pub struct Stopwatch {
     #[cfg(feature = "on-demand")]
-    start: u64,
+    pub(crate) start: u64,
 }
 
 impl Stopwatch {

@@ -9,8 +9,9 @@ use super::{
 };
 use crate::model::{Device, Key, Source, StepRole};
 
-/// A figure is near the timer's cost when that is more than this part of it.
-const NEAR_TIMER_COST: f64 = 0.2;
+/// A figure is near the timer's cost when that is more than this part of it. The cost is that of an
+/// empty interval, and small work reads longer by over twice as much, since it stops overlapping.
+const NEAR_TIMER_COST: f64 = 0.1;
 
 /// One queue or stream.
 #[derive(Clone, Debug)]
@@ -22,7 +23,7 @@ pub struct DeviceSummary {
     pub method: String,
     /// Whether that was the fallback without timestamps: a drain at each phase change.
     pub is_drained: bool,
-    /// About how much the measuring adds to each interval.
+    /// The least that the measuring adds to each interval.
     pub timer_cost: Duration,
     /// Intervals that were measured.
     pub intervals: u64,
@@ -38,7 +39,13 @@ pub struct DeviceSummary {
     pub utilization: f64,
     /// Idle time over the span.
     pub idle_share: f64,
-    /// Busy time over wall time.
+    /// The steps that its intervals came from.
+    pub steps: u64,
+    /// The other steps that launched work, which was left untimed on purpose.
+    pub untimed_steps: u64,
+    /// The mean busy time of a timed step, if there was one. It leaves out work outside steps.
+    pub busy_per_step: Option<Duration>,
+    /// Busy time over wall time. Each untimed step counts as a mean timed one, up to the whole.
     pub share_of_wall: f64,
     /// The phases that launched its work, in declaration order.
     pub phases: Vec<DevicePhase>,
@@ -79,7 +86,7 @@ pub struct Kernel {
     pub timing: Timing,
     /// Its part of the device's summed intervals.
     pub share: f64,
-    /// Whether the timer's own cost is over a fifth of the mean interval, which then reads long.
+    /// Whether the timer's own cost is over a tenth of the mean interval, which then reads long.
     pub is_near_timer_cost: bool,
 }
 
@@ -133,6 +140,8 @@ struct Draft {
     phases: Groups<usize, (Sum, Kernels)>,
     families: Kernels,
     shapes: Kernels,
+    /// The sum of its intervals in steps.
+    in_steps: Duration,
 }
 
 pub(super) fn summaries(facts: &Facts) -> Vec<DeviceSummary> {
@@ -148,6 +157,9 @@ pub(super) fn summaries(facts: &Facts) -> Vec<DeviceSummary> {
         let key = entry.path.key.as_ref().filter(|key| !matches!(key, Key::Int(_)));
         let (phase, kernels) = draft.phases.at(phases.around(entry));
         phase.add(entry, false);
+        if entry.in_step() {
+            add(&mut draft.in_steps, entry.exclusive());
+        }
         kernels.at((section, key.cloned())).add(entry, false);
         draft.families.at((section, key.and_then(Key::family).map(Key::from))).add(entry, false);
         if key.is_some_and(Key::has_shape) {
@@ -192,6 +204,10 @@ impl Draft {
         let mut phases: Vec<_> = phases.into_iter().map(phase).collect();
         phases.sort_by_cached_key(|phase| phase.section);
         let span = sum([busy, idle]);
+        let in_steps = busy.mul_f64(share(self.in_steps, whole));
+        let busy_per_step = (device.steps > 0).then(|| per(in_steps, device.steps));
+        let of_wall = |time| share(time, ns(facts.profile.wall_ns));
+        let untimed = of_wall(busy_per_step.unwrap_or_default()) * device.untimed_steps as f64;
         DeviceSummary {
             name: device.name.clone(),
             method: device.method.clone(),
@@ -204,7 +220,11 @@ impl Draft {
             span,
             utilization: share(busy, span),
             idle_share: share(idle, span),
-            share_of_wall: share(busy, ns(facts.profile.wall_ns)),
+            steps: device.steps,
+            untimed_steps: device.untimed_steps,
+            busy_per_step,
+            // Timestamps slow the steps that they time, so the estimate can pass the whole.
+            share_of_wall: (of_wall(busy) + untimed).min(of_wall(busy).max(1.0)),
             phases,
             families: ranked(self.families),
             shapes: ranked(self.shapes),

@@ -210,6 +210,14 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
                 "{name} has no timestamps: it was drained at each phase change, which stalls it."
             ));
         }
+        if device.untimed_steps > 0 {
+            let all = units::counted(device.steps.saturating_add(device.untimed_steps), "step");
+            notes.push(format!(
+                "{name} was timed in {} of {all}. Its calls and totals are of those alone, and its \
+                 share of wall time is an estimate for all.",
+                units::count(device.steps)
+            ));
+        }
         if device.lost > 0 {
             let lost = units::counted(device.lost, "interval");
             notes.push(format!("{name} lost {lost}, so its busy time is too low."));

@@ -52,7 +52,8 @@ pub struct Node<'a> {
     pub children: Vec<usize>,
     /// Its statistics. Empty where only its children ended in the window.
     pub timing: Timing,
-    /// Its time so far over its parent's, or for a guard's root, over that of all roots.
+    /// Its time so far over its parent's, or for a guard's root, over that of all roots. Device
+    /// time has none: it is no part of the moment that its parent took to launch it.
     pub share_of_parent: Option<f64>,
     /// The "other" row: its own time, where guards measured some of its children.
     pub other: Option<Portion>,
@@ -194,6 +195,7 @@ impl<'a> Tree<'a> {
         for position in 0..self.nodes.len() {
             let node = &self.nodes[position];
             let whole = match node.parent {
+                _ if node.measure == Measure::Device => Duration::ZERO,
                 Some(parent) => self.nodes[parent].timing.so_far(),
                 None if is_root(node) => all_roots,
                 None => Duration::ZERO,

@@ -210,6 +210,7 @@ fn join_threads(sum: &mut Thread, thread: Thread) {
 }
 
 fn join_devices(sum: &mut Device, device: Device) {
+    sum.untimed_steps = sum.untimed_steps.saturating_add(device.untimed_steps);
     sum.intervals = sum.intervals.saturating_add(device.intervals);
     sum.busy_ns = sum.busy_ns.saturating_add(device.busy_ns);
     sum.idle_ns = sum.idle_ns.saturating_add(device.idle_ns);

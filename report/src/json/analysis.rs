@@ -191,6 +191,7 @@ fn device(device: &DeviceSummary) -> Value {
         "span_ns": ns(device.span),
         "utilization": device.utilization,
         "share_of_wall": device.share_of_wall,
+        "busy_per_step_ns": device.busy_per_step.map(ns),
         "phases": list(&device.phases, |phase| json!({
             "name": phase.name,
             "total_ns": ns(phase.timing.total),

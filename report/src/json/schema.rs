@@ -85,7 +85,7 @@ stored!("Count" Count {
 stored!("Device" Device {
     name: String, method: String, intervals: u64, busy_ns: u64, idle_ns: u64,
     #[serde(skip)] frontier_ns: Option<u64>;
-    timer_cost_ns: u64, lost: u64, steps: u64
+    timer_cost_ns: u64, lost: u64, steps: u64, untimed_steps: u64
 });
 
 stored!("Steps" Steps {

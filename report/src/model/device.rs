@@ -7,13 +7,15 @@ pub struct Device {
     pub name: String,
     /// How intervals were measured, such as `timestamps`, `events` or `drain`.
     pub method: String,
-    /// About how much the measuring adds to each interval.
+    /// The least that the measuring adds to each interval: what an empty one reads.
     pub timer_cost_ns: u64,
     /// How many intervals were recorded.
     pub intervals: u64,
     /// How many steps they came from. When only one step in N is timed, means a step of this
     /// device's records divide by this, not by the profile's count of steps.
     pub steps: u64,
+    /// How many other steps launched work that was left untimed on purpose.
+    pub untimed_steps: u64,
     /// The length of their union.
     pub busy_ns: u64,
     /// The gaps between them.

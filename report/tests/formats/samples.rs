@@ -236,6 +236,7 @@ fn random_window(rng: &mut Rng, bits: u32) -> Profile {
         lost,
         frontier_ns: None,
         steps: amount(rng, 20),
+        untimed_steps: amount(rng, 20),
     });
     for _ in 0..rng.u8(..20) {
         let parent = rng.choice(0..profile.paths.len()).filter(|_| rng.u8(..4) > 0);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use phasetime_report::model::Device;
+use phasetime_report::model::{Device, Figures};
 
 use super::ledger::{Launches, Ledger};
 use super::threads::ThreadId;
@@ -12,9 +12,9 @@ use crate::key::IntoKey;
 use crate::recorder::identity::{Identity, Kind, Named};
 use crate::recorder::node::Node;
 use crate::recorder::{call, thread, trace, window};
-use crate::site::Work;
+use crate::site::{self, Work};
 
-/// A timeline, as reports name it. Timelines with equal descriptions share one.
+/// A timeline, as reports name it. Timelines of one name and method share one.
 pub type Lane = Device;
 
 /// Where and when some device work was launched.
@@ -31,11 +31,42 @@ pub struct Origin {
 
 #[inline(never)]
 pub fn launch<K: IntoKey>(named: Named, key: K, work: Work) -> Option<Origin> {
-    let node = call::callee(&Identity { key: key.raw(), named, kind: Kind::Device })?;
-    let ticks = if trace::is_on() { clock::now() } else { 0 };
-    let thread = thread::id()?;
-    thread::release_if_exiting();
-    Some(Origin { node, thread, work, resets: window::resets(), step: steps_ended(), ticks })
+    Origin::here(&Identity { key: key.raw(), named, kind: Kind::Device }, work)
+}
+
+impl Origin {
+    #[inline]
+    fn here(identity: &Identity, work: Work) -> Option<Self> {
+        let node = call::callee(identity)?;
+        let ticks = if trace::is_on() { clock::now() } else { 0 };
+        let thread = thread::id()?;
+        thread::release_if_exiting();
+        Some(Self { node, thread, work, resets: window::resets(), step: steps_ended(), ticks })
+    }
+
+    #[inline]
+    pub fn step(&self) -> Option<u64> {
+        self.node.place.in_step.then_some(self.step)
+    }
+
+    pub fn again(&self) -> Option<Self> {
+        let identity = &self.node.identity;
+        let is_recorded = site::look_up(identity.named.declaration, true, false).id != 0;
+        is_recorded.then(|| Self::here(identity, self.work))?
+    }
+}
+
+impl Ledger {
+    fn device(&mut self, lanes: &[Lane], lane: usize) -> &mut Device {
+        self.devices.entry(lane).or_insert_with(|| lanes[lane].clone())
+    }
+
+    fn launched(&mut self, lane: usize, &Origin { node, thread, .. }: &Origin) -> &mut Figures {
+        let launches = self.launches.entry((lane, node.place.serial));
+        &mut launches
+            .or_insert_with(|| Launches { node, thread, figures: Figures::default() })
+            .figures
+    }
 }
 
 /// How far one timeline has been recorded.
@@ -52,9 +83,11 @@ pub struct Cursor {
 
 impl State {
     pub fn open_timeline(&mut self, lane: Lane) -> Cursor {
-        let at = self.lanes.iter().position(|known| *known == lane).unwrap_or(self.lanes.len());
-        if at == self.lanes.len() {
-            self.lanes.push(lane);
+        let is_same = |known: &Lane| known.name == lane.name && known.method == lane.method;
+        let at = self.lanes.iter().position(is_same).unwrap_or(self.lanes.len());
+        match self.lanes.get_mut(at) {
+            Some(known) => *known = lane,
+            None => self.lanes.push(lane),
         }
         Cursor { lane: at, frontier_ns: None, resets: 0, step: None, offset_ns: i128::MIN }
     }
@@ -92,18 +125,13 @@ impl State {
         }
         let ns = interval.end - interval.start;
         for (ledger, lanes) in self.ledgers_of(origin.resets) {
-            let device =
-                ledger.devices.entry(cursor.lane).or_insert_with(|| lanes[cursor.lane].clone());
+            let device = ledger.device(lanes, cursor.lane);
             device.steps += u64::from(is_new_step || (in_step && device.steps == 0));
             device.frontier_ns = frontier_ns;
             let idle_ns = device.add(interval.start, interval.end);
             cursor.frontier_ns = device.frontier_ns.take();
 
-            let Origin { node, thread, work, .. } = *origin;
-            let launches = ledger.launches.entry((cursor.lane, node.place.serial));
-            let figures = &mut launches
-                .or_insert_with(|| Launches { node, thread, figures: Default::default() })
-                .figures;
+            let (figures, work) = (ledger.launched(cursor.lane, origin), origin.work);
             figures.calls += 1;
             figures.total_ns = figures.total_ns.saturating_add(ns);
             figures.idle_ns = figures.idle_ns.saturating_add(idle_ns);
@@ -114,21 +142,46 @@ impl State {
         }
     }
 
+    pub fn add_idle(&mut self, cursor: &Cursor, origin: &Origin, until_ns: u64) {
+        let frontier_ns = cursor.frontier_ns.filter(|_| cursor.resets == origin.resets);
+        let Some(gap_ns) = frontier_ns.and_then(|ns| until_ns.checked_sub(ns)) else { return };
+        for (ledger, lanes) in self.ledgers_of(origin.resets) {
+            let device = ledger.device(lanes, cursor.lane);
+            device.idle_ns = device.idle_ns.saturating_add(gap_ns);
+            let figures = ledger.launched(cursor.lane, origin);
+            figures.idle_ns = figures.idle_ns.saturating_add(gap_ns);
+        }
+    }
+
+    pub fn add_untimed_step(&mut self, cursor: &Cursor, origin: &Origin) {
+        for (ledger, lanes) in self.ledgers_of(origin.resets) {
+            ledger.device(lanes, cursor.lane).untimed_steps += 1;
+        }
+    }
+
     pub fn add_losses(&mut self, cursor: &Cursor, count: u64) {
         for (ledger, lanes) in self.ledgers_of(window::resets()) {
-            ledger.devices.entry(cursor.lane).or_insert_with(|| lanes[cursor.lane].clone()).lost +=
-                count;
+            ledger.device(lanes, cursor.lane).lost += count;
         }
     }
 }
 
 impl Cursor {
+    /// Notes that `start_ns` on the device's clock was no earlier than `ticks` on the host's.
+    pub fn align(&mut self, ticks: u64, start_ns: u64) {
+        if trace::is_on() {
+            self.bound_offset(clock::to_wall_ns(ticks, clock::ns_per_tick()), start_ns);
+        }
+    }
+
+    fn bound_offset(&mut self, host_ns: u64, start_ns: u64) {
+        self.offset_ns = self.offset_ns.max(i128::from(host_ns) - i128::from(start_ns));
+    }
+
     fn trace(&mut self, intervals: &[(Origin, Range<u64>)]) {
         let ns_per_tick = clock::ns_per_tick();
         for (origin, interval) in intervals {
-            let launched_ns = clock::to_wall_ns(origin.ticks, ns_per_tick);
-            self.offset_ns =
-                self.offset_ns.max(i128::from(launched_ns) - i128::from(interval.start));
+            self.bound_offset(clock::to_wall_ns(origin.ticks, ns_per_tick), interval.start);
         }
         let is_current = |origin: &Origin| origin.resets == window::resets();
         for (origin, interval) in intervals.iter().filter(|(origin, _)| is_current(origin)) {

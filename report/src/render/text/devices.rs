@@ -43,15 +43,18 @@ impl Report<'_> {
     }
 
     fn device(&mut self, device: &DeviceSummary) {
+        let estimate = if device.untimed_steps > 0 { "~" } else { "" };
+        let of_wall = percent(device.share_of_wall);
         let facts = [
-            format!("busy {} ({} of wall)", duration(device.busy), percent(device.share_of_wall)),
+            format!("busy {} ({estimate}{of_wall} of wall)", duration(device.busy)),
             format!("idle {} ({} of span)", duration(device.idle), percent(device.idle_share)),
             format!("span {}", duration(device.span)),
         ];
+        let per_step = device.busy_per_step.map(|busy| format!("busy {} a step", duration(busy)));
         self.page.blank_line();
         self.page.facts(
             &format!("Device {} ({})", device.name, device.method),
-            facts,
+            facts.into_iter().chain(per_step),
             Style::Plain,
         );
 
@@ -87,7 +90,7 @@ impl Report<'_> {
             .any(|kernel| kernel.is_near_timer_cost)
         {
             let line = format!(
-                "* reads long: the timer itself adds about {} to each.",
+                "* reads long: the timer itself adds at least {} to each.",
                 duration(device.timer_cost)
             );
             self.page.paragraph(&[(&line, Style::Dim)]);
