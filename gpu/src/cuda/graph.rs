@@ -1,0 +1,147 @@
+//! Timing the kernels inside a captured graph, each time that it is launched.
+
+use std::cell::Cell;
+use std::fmt;
+
+use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
+use cudarc::driver::{CudaStream, DriverError};
+use phasetime::Launch;
+
+use super::driver::{Bound, MarkedGraph};
+use super::events::{Marker, Sheet};
+use super::{Shared, StreamTimer};
+use crate::batch::{Batch, Open, Span};
+use crate::lane::{Purpose, Ticket};
+use crate::pool::Pool;
+use crate::{Gpu, lock};
+
+/// The intervals of the graph that a timer is capturing.
+pub(super) struct Capture(Sheet);
+
+impl Capture {
+    pub fn begin(
+        &mut self,
+        driver: &Bound,
+        stream: &CudaStream,
+        launch: Launch,
+        follows: bool,
+    ) -> Option<Open> {
+        let Sheet { batch, marker } = &mut self.0;
+        let ticket = Ticket { purpose: Purpose::Work(launch), stretch: 0 };
+        batch.begin(ticket, follows, |mark| marker.write(driver, stream, mark, true))
+    }
+
+    pub fn end(&mut self, driver: &Bound, stream: &CudaStream, open: Open) {
+        let Sheet { batch, marker } = &mut self.0;
+        batch.end(open, |mark| marker.write(driver, stream, mark, true));
+    }
+}
+
+impl StreamTimer {
+    /// Captures what `body` puts on the stream, and gives its value and the graph.
+    ///
+    /// Work that this timer times in `body` is timed at each [`Graph::launch`]. The events for that
+    /// are part of the graph, so they cost time in untimed steps too. The arguments and errors are
+    /// those of cudarc's `begin_capture` and `end_capture`.
+    pub fn capture<R>(
+        &self,
+        mode: CUstreamCaptureMode,
+        flags: CUgraphInstantiate_flags,
+        body: impl FnOnce() -> R,
+    ) -> Result<(R, Option<Graph>), DriverError> {
+        self.stream.begin_capture(mode)?;
+        if let Some(shared) = self.shared() {
+            // The graph keeps these events, so they are not from the stream's pool.
+            let events = Pool::new(1).lease(|_| Vec::new());
+            let marker = events.map(|events| Marker { events, is_spoiled: false });
+            let sheet = marker.map(|marker| Sheet { batch: Batch::new(&shared.lane), marker });
+            lock(&shared.state).capture = sheet.map(Capture);
+        }
+        let value = body();
+        let (mut spans, mut events) = (Vec::new(), Vec::new());
+        let capture = self.shared().and_then(|shared| lock(&shared.state).capture.take());
+        if let Some(Capture(Sheet { batch, mut marker })) = capture {
+            spans = batch.into_spans();
+            events = std::mem::take(&mut *marker.events);
+            if marker.is_spoiled {
+                spans.iter_mut().for_each(|span| span.end = None);
+            }
+        }
+        let graph = self.stream.end_capture(flags)?.map(|graph| Graph {
+            marked: MarkedGraph::new(graph, events),
+            spans,
+            has_pooled_events: false.into(),
+            timer: self.clone(),
+        });
+        Ok((value, graph))
+    }
+}
+
+/// A graph from [`StreamTimer::capture`].
+pub struct Graph {
+    marked: MarkedGraph,
+    spans: Vec<Span>,
+    /// Whether its nodes still name the events of an earlier launch, which may be in use again.
+    has_pooled_events: Cell<bool>,
+    timer: StreamTimer,
+}
+
+impl Graph {
+    /// Launches the graph. Its timed work is filed under the section and step that are open now.
+    ///
+    /// Each launch gets events of its own, so many may be under way at once.
+    pub fn launch(&self) -> Result<(), DriverError> {
+        let launch = || phasetime::time!(Gpu::Submit, self.marked.graph.launch());
+        let Some(shared) = self.timer.shared() else { return launch() };
+        let driver = Bound::new(shared.stream.context());
+        let sheet = self.prepare(shared, &driver);
+        if self.has_pooled_events.replace(sheet.is_some()) && sheet.is_none() {
+            self.marked.assign(None);
+        }
+        launch()?;
+        if let Some(mut sheet) = sheet {
+            // A last event on the stream itself says when all of the graph's have been passed.
+            sheet.marker.write(&driver, &shared.stream, self.marked.marks(), false);
+            lock(&shared.state).events.push(sheet);
+        }
+        Ok(())
+    }
+
+    /// Admits the intervals of one launch, and gives the graph events for them.
+    fn prepare(&self, shared: &Shared, driver: &Bound) -> Option<Sheet> {
+        let admit = |span: &Span| {
+            let Purpose::Work(launch) = span.ticket.purpose else { return None };
+            Some(Span { ticket: shared.lane.admit(launch.again())?, ..*span })
+        };
+        let spans: Vec<_> = self.spans.iter().filter_map(admit).collect();
+        let first = spans.first().map(|span| span.ticket);
+        let marks = self.marked.marks();
+        let batch = Batch::with_spans(&shared.lane, spans, marks + 1);
+        let events = &mut lock(&shared.state).events;
+        let first = first.filter(|_| driver.is_capturing(&shared.stream) == Ok(false));
+        let marker = first.and_then(|ticket| {
+            if shared.lane.wants_probes() {
+                events.make_room(driver, ticket);
+            }
+            events.seal().then(|| events.marker(driver))?
+        });
+        let Some(mut marker) = marker else {
+            shared.lane.pass_over();
+            return None;
+        };
+        marker.reserve(driver, marks + 1);
+        marker.is_spoiled = !self.marked.assign(Some(&marker.events));
+        Some(Sheet { batch, marker })
+    }
+
+    /// Like cudarc's `CudaGraph::upload`.
+    pub fn upload(&self) -> Result<(), DriverError> {
+        self.marked.graph.upload()
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").finish_non_exhaustive()
+    }
+}
