@@ -1,0 +1,148 @@
+//! What timing each of 1,000 small wgpu dispatches a step costs, beside wgpu-profiler.
+//!
+//! ```sh
+//! cargo run --release --manifest-path benches/gpu/Cargo.toml
+//! ```
+//!
+//! The two are built on different versions of wgpu, so each is set against untimed steps on its own
+//! version. All variants take turns, and each figure is the median over the rounds.
+
+mod workload;
+
+use std::time::{Duration, Instant};
+
+use phasetime::launch;
+use phasetime_gpu::Options;
+use phasetime_gpu::wgpu::QueueTimer;
+use wgpu_profiler::{GpuProfiler, GpuProfilerSettings};
+
+workload::define!(current, wgpu);
+workload::define!(previous, wgpu30);
+
+const DISPATCHES: u32 = 1_000;
+/// A multiple of ten, so that a round at one step in ten holds exactly its share of timed steps.
+const STEPS_PER_ROUND: u32 = 50;
+
+#[phasetime::profile_sections]
+enum Kernel {
+    Add,
+}
+
+/// What one step or dispatch took.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    /// Encoding, submitting and reading results: all but waiting for the device.
+    host: Duration,
+    /// From the end of the submission until the device was done.
+    device: Duration,
+}
+
+/// Times the three parts of a step.
+fn measure(submit: impl FnOnce(), wait: impl FnOnce(), read: impl FnOnce()) -> Cost {
+    let start = Instant::now();
+    submit();
+    let submitted = Instant::now();
+    wait();
+    let device = submitted.elapsed();
+    read();
+    Cost { host: start.elapsed() - device, device }
+}
+
+fn with_phasetime(work: &current::Workload, one_step_in: u64) -> impl FnMut() -> Cost {
+    let options = Options::new().one_step_in(one_step_in);
+    let timer = QueueTimer::with_options(&work.device, &work.queue, options);
+    move || {
+        let _step = phasetime::step();
+        let submit = || {
+            let mut encoder = timer.create_command_encoder(&Default::default());
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            work.bind(&mut pass);
+            for _ in 0..DISPATCHES {
+                pass.time(launch!(Kernel::Add), |pass| pass.dispatch_workgroups(1, 1, 1));
+            }
+            drop(pass);
+            timer.submit([encoder.finish()]);
+        };
+        measure(submit, || work.wait(), || _ = timer.poll(wgpu::PollType::Poll).unwrap())
+    }
+}
+
+fn with_wgpu_profiler(work: &previous::Workload) -> impl FnMut() -> Cost {
+    let settings = GpuProfilerSettings { enable_debug_groups: false, ..Default::default() };
+    let profiler = std::cell::RefCell::new(GpuProfiler::new(&work.device, settings).unwrap());
+    move || {
+        let submit = || {
+            let mut profiler = profiler.borrow_mut();
+            let mut encoder = work.device.create_command_encoder(&Default::default());
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            work.bind(&mut pass);
+            for _ in 0..DISPATCHES {
+                profiler.scope("add", &mut pass).dispatch_workgroups(1, 1, 1);
+            }
+            drop(pass);
+            profiler.resolve_queries(&mut encoder);
+            work.queue.submit([encoder.finish()]);
+            profiler.end_frame().unwrap();
+        };
+        let read = || {
+            let period = work.queue.get_timestamp_period();
+            let results = profiler.borrow_mut().process_finished_frame(period).unwrap();
+            assert_eq!(results.iter().flat_map(|result| &result.time).count(), DISPATCHES as usize);
+        };
+        measure(submit, || work.wait(), read)
+    }
+}
+
+/// The median, in microseconds a dispatch.
+fn median(rounds: &[Cost], part: fn(&Cost) -> Duration) -> f64 {
+    let mut times: Vec<_> = rounds.iter().map(part).collect();
+    times.sort();
+    times[times.len() / 2].as_secs_f64() * 1e6 / f64::from(STEPS_PER_ROUND * DISPATCHES)
+}
+
+fn main() {
+    let rounds = std::env::args().nth(1).map_or(21, |rounds| rounds.parse().expect("a count"));
+    phasetime::configure(phasetime::Config::new().out("none"));
+    let (current, previous) = (current::Workload::new(), previous::Workload::new());
+    // Each variant names the position of the one that it is set against.
+    let mut variants: [(&str, usize, &mut dyn FnMut() -> Cost); 5] = [
+        ("wgpu 30, untimed", 0, &mut || previous.untimed()),
+        ("wgpu-profiler 0.28", 0, &mut with_wgpu_profiler(&previous)),
+        ("wgpu 31, untimed", 2, &mut || current.untimed()),
+        ("phasetime", 2, &mut with_phasetime(&current, 1)),
+        ("phasetime, one step in ten", 2, &mut with_phasetime(&current, 10)),
+    ];
+    let mut costs = vec![Vec::new(); variants.len()];
+    for _ in 0..=rounds {
+        for ((_, _, step), costs) in variants.iter_mut().zip(&mut costs) {
+            let add = |sum: Cost, cost: Cost| Cost {
+                host: sum.host + cost.host,
+                device: sum.device + cost.device,
+            };
+            costs.push((0..STEPS_PER_ROUND).map(|_| step()).fold(Cost::default(), add));
+        }
+    }
+
+    println!("{}, microseconds a dispatch\n", current.device.adapter_info().name);
+    println!("| | Host | Added | Device | Added |\n|---|---|---|---|---|");
+    // The first round warms up.
+    let figures = |at: usize| {
+        (median(&costs[at][1..], |cost| cost.host), median(&costs[at][1..], |cost| cost.device))
+    };
+    for (at, &(name, baseline, _)) in variants.iter().enumerate() {
+        let ((host, device), (plain_host, plain_device)) = (figures(at), figures(baseline));
+        let (more_host, more_device) = (host - plain_host, device - plain_device);
+        println!("| {name} | {host:.2} | {more_host:.2} | {device:.2} | {more_device:.2} |");
+    }
+
+    let launches = u64::from((rounds + 1) * STEPS_PER_ROUND * DISPATCHES);
+    let profile = phasetime::snapshot();
+    let intervals: Vec<_> = profile.devices.iter().map(|device| device.intervals).collect();
+    assert_eq!(intervals, [launches, launches / 10], "some dispatches were not measured");
+    let lane = &profile.devices[0];
+    let (reads_us, cost_us) =
+        (lane.busy_ns as f64 / launches as f64 / 1e3, lane.timer_cost_ns as f64 / 1e3);
+    println!(
+        "\nA dispatch reads {reads_us:.2} us, and the timer puts its own cost at {cost_us:.2} us."
+    );
+}
