@@ -1,9 +1,11 @@
 //! Intervals as pairs of marks, which are a back end's timestamps or events.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use phasetime::Stopwatch;
+
 use crate::lane::{Lane, Ticket};
-use crate::sink::Reading;
 
 pub const MARKS_PER_BATCH: usize = 128;
 
@@ -29,7 +31,7 @@ pub struct Open(usize);
 
 impl Batch {
     pub fn new(lane: &Arc<Lane>) -> Self {
-        Self::with_spans(lane, Vec::new(), 0)
+        Self::with_spans(lane, Vec::with_capacity(MARKS_PER_BATCH), 0)
     }
 
     /// A batch whose marks are written by other means.
@@ -93,12 +95,31 @@ impl Batch {
         std::mem::take(&mut self.spans)
     }
 
-    /// Looks up each interval in the times of the marks, of which any may be missing.
-    pub fn read(self, marks_ns: &[Option<u64>]) -> impl Iterator<Item = Reading> {
-        let time = |mark: Option<usize>| *marks_ns.get(mark?)?;
-        self.into_spans().into_iter().map(move |span| Reading {
-            ticket: span.ticket,
-            ran: time(Some(span.start)).zip(time(span.end)).map(|(start, end)| start..end),
+    /// Gives the marks their times, of which any may be missing.
+    pub fn read(self, marks_ns: Vec<Option<u64>>) -> Readings {
+        Readings { spans: self.into_spans(), marks_ns, handed_over: None }
+    }
+}
+
+/// A batch that has run, with times in nanoseconds on the device's clock.
+pub struct Readings {
+    spans: Vec<Span>,
+    marks_ns: Vec<Option<u64>>,
+    /// When the host had it ready to submit, if that was long after its launches.
+    pub handed_over: Option<Stopwatch>,
+}
+
+impl Readings {
+    pub fn start_ns(&self) -> Option<u64> {
+        self.marks_ns.iter().flatten().copied().next()
+    }
+
+    /// Each interval in order, and when it ran if the device could say.
+    pub fn iter(&self) -> impl Iterator<Item = (&Ticket, Option<Range<u64>>)> {
+        let time = |mark: Option<usize>| *self.marks_ns.get(mark?)?;
+        self.spans.iter().map(move |span| {
+            let ran = time(Some(span.start)).zip(time(span.end)).map(|(start, end)| start..end);
+            (&span.ticket, ran.filter(|ran| ran.start <= ran.end))
         })
     }
 }

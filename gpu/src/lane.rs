@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use phasetime::Launch;
 
-use crate::sink::{Handover, Reading, Sink};
+use crate::batch::Readings;
+use crate::sink::Sink;
 use crate::{Options, lock};
 
 /// The names of the lanes that exist. Reports would add up two lanes of one name.
@@ -128,9 +129,9 @@ impl Lane {
     }
 
     /// Records readings. Calls come in the order in which the work ran.
-    pub fn deliver(&self, readings: Vec<Reading>, handovers: &[Handover]) {
+    pub fn deliver(&self, readings: &[Readings]) {
         if !readings.is_empty() {
-            lock(&self.sink).record(readings, handovers);
+            lock(&self.sink).record(readings);
             self.report_losses();
         }
     }

@@ -3,21 +3,10 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use phasetime::{Launch, Stopwatch, Timeline};
+use phasetime::{Launch, Timeline};
 
-use crate::lane::{Purpose, Ticket};
-
-/// When an interval ran, in nanoseconds on the device's clock, if the device could say.
-pub struct Reading {
-    pub ticket: Ticket,
-    pub ran: Option<Range<u64>>,
-}
-
-/// When the host had some work ready to submit, and when the device started it.
-pub struct Handover {
-    pub at: Stopwatch,
-    pub start_ns: u64,
-}
+use crate::batch::Readings;
+use crate::lane::Purpose;
 
 pub struct Sink {
     name: String,
@@ -29,16 +18,19 @@ pub struct Sink {
     /// The stretch of the latest interval, or none after a loss.
     stretch: Option<u64>,
     frontier_ns: u64,
+    /// Empty between calls, and kept for its storage.
+    intervals: Vec<(Launch, Range<u64>)>,
 }
 
 impl Sink {
     pub fn new(name: String, method: &'static str) -> Self {
-        Self { name, method, timeline: None, skipped: Vec::new(), stretch: None, frontier_ns: 0 }
+        let (skipped, intervals) = (Vec::new(), Vec::new());
+        Self { name, method, timeline: None, skipped, stretch: None, frontier_ns: 0, intervals }
     }
 
-    fn timeline(&mut self, readings: &[Reading]) -> &mut Timeline {
+    fn timeline(&mut self, batches: &[Readings]) -> &mut Timeline {
         self.timeline.get_or_insert_with(|| {
-            let mut timeline = Timeline::new(&self.name, self.method, timer_cost(readings));
+            let mut timeline = Timeline::new(&self.name, self.method, timer_cost(batches));
             self.skipped.drain(..).for_each(|launch| timeline.skip_step(launch));
             timeline
         })
@@ -52,23 +44,28 @@ impl Sink {
         }
     }
 
-    pub fn record(&mut self, readings: Vec<Reading>, handovers: &[Handover]) {
-        let timeline = self.timeline(&readings);
-        handovers.iter().for_each(|handover| timeline.align(handover.at, handover.start_ns));
-        // A failed reading has no time of its own, so it keeps its place behind the one before it.
+    pub fn record(&mut self, batches: &[Readings]) {
+        self.timeline(batches);
+        // A failed batch has no time of its own, so it keeps its place behind the one before it.
         let mut start_ns = 0;
-        let place = |reading: Reading| {
-            start_ns = reading.ran.as_ref().map_or(start_ns, |ran| ran.start);
-            (start_ns, reading)
+        let place = |batch| {
+            start_ns = Readings::start_ns(batch).unwrap_or(start_ns);
+            (start_ns, batch)
         };
-        let mut readings: Vec<_> = readings.into_iter().map(place).collect();
-        readings.sort_by_key(|&(start_ns, _)| start_ns);
+        let mut in_order: Vec<_> = batches.iter().map(place).collect();
+        in_order.sort_by_key(|&(start_ns, _)| start_ns);
+        in_order.into_iter().for_each(|(_, batch)| self.record_batch(batch));
+    }
 
-        let Some(timeline) = &mut self.timeline else { return };
-        let (mut intervals, mut lost) = (Vec::with_capacity(readings.len()), 0);
-        for (_, Reading { ticket, ran }) in readings {
+    fn record_batch(&mut self, batch: &Readings) {
+        let Self { timeline: Some(timeline), intervals, .. } = self else { return };
+        if let Some((handed_over, start_ns)) = batch.handed_over.zip(batch.start_ns()) {
+            timeline.align(handed_over, start_ns);
+        }
+        let mut lost = 0;
+        for (ticket, ran) in batch.iter() {
             let (Purpose::Work(launch) | Purpose::Edge(launch)) = ticket.purpose else { continue };
-            let Some(ran) = ran.filter(|ran| ran.start <= ran.end) else {
+            let Some(ran) = ran else {
                 lost += u64::from(ticket.is_work());
                 self.stretch = None;
                 continue;
@@ -86,7 +83,7 @@ impl Sink {
                 timeline.idle_until(launch, ran.start);
             }
         }
-        timeline.record(intervals);
+        timeline.record(intervals.drain(..));
         timeline.lose(lost);
     }
 
@@ -98,12 +95,11 @@ impl Sink {
 }
 
 /// The median probe, or zero without any.
-fn timer_cost(readings: &[Reading]) -> Duration {
-    let probes = readings.iter().filter(|reading| matches!(reading.ticket.purpose, Purpose::Probe));
-    let mut lengths: Vec<_> = probes
-        .flat_map(|probe| &probe.ran)
-        .filter_map(|ran| ran.end.checked_sub(ran.start))
-        .collect();
+fn timer_cost(batches: &[Readings]) -> Duration {
+    let intervals = batches.iter().flat_map(Readings::iter);
+    let probes = intervals.filter(|(ticket, _)| matches!(ticket.purpose, Purpose::Probe));
+    let mut lengths: Vec<_> =
+        probes.flat_map(|(_, ran)| ran).map(|ran| ran.end - ran.start).collect();
     lengths.sort_unstable();
     Duration::from_nanos(lengths.get(lengths.len() / 2).copied().unwrap_or(0))
 }

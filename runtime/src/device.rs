@@ -94,7 +94,8 @@ impl Timeline {
     pub fn record(&mut self, intervals: impl IntoIterator<Item = (Launch, Range<u64>)>) {
         if_on!({
             // The iterator is the program's own code, in which sections and launches must work.
-            let mut recorded = Vec::new();
+            let intervals = intervals.into_iter();
+            let mut recorded = unrecorded(|| Vec::with_capacity(intervals.size_hint().0));
             for (launch, ran) in intervals {
                 unrecorded(|| recorded.extend(launch.origin.map(|origin| (origin, ran))));
             }

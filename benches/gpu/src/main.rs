@@ -21,7 +21,7 @@ workload::define!(previous, wgpu30);
 
 const DISPATCHES: u32 = 1_000;
 /// A multiple of ten, so that a round at one step in ten holds exactly its share of timed steps.
-const STEPS_PER_ROUND: u32 = 50;
+const STEPS_PER_ROUND: u32 = 10;
 
 #[phasetime::profile_sections]
 enum Kernel {
@@ -67,6 +67,37 @@ fn with_phasetime(work: &current::Workload, one_step_in: u64) -> impl FnMut() ->
     }
 }
 
+/// The least that timing each dispatch can cost: shared timestamps, read back and not looked at.
+fn with_bare_timestamps(work: &current::Workload) -> impl FnMut() -> Cost {
+    use wgpu::BufferUsages as Usage;
+    let (ty, count) = (wgpu::QueryType::Timestamp, DISPATCHES + 1);
+    let set = work.device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty, count });
+    let size = u64::from(count * wgpu::QUERY_SIZE);
+    let usages = [Usage::QUERY_RESOLVE | Usage::COPY_SRC, Usage::COPY_DST | Usage::MAP_READ];
+    let [resolved, readback] = usages.map(|usage| {
+        let buffer = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        work.device.create_buffer(&buffer)
+    });
+    move || {
+        let submit = || {
+            let mut encoder = work.device.create_command_encoder(&Default::default());
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            work.bind(&mut pass);
+            pass.write_timestamp(&set, 0);
+            for query in 1..count {
+                pass.dispatch_workgroups(1, 1, 1);
+                pass.write_timestamp(&set, query);
+            }
+            drop(pass);
+            encoder.resolve_query_set(&set, 0..count, &resolved, 0);
+            encoder.copy_buffer_to_buffer(&resolved, 0, &readback, 0, None);
+            encoder.map_buffer_on_submit(&readback, wgpu::MapMode::Read, .., Result::unwrap);
+            work.queue.submit([encoder.finish()]);
+        };
+        measure(submit, || work.wait(), || readback.unmap())
+    }
+}
+
 fn with_wgpu_profiler(work: &previous::Workload) -> impl FnMut() -> Cost {
     let settings = GpuProfilerSettings { enable_debug_groups: false, ..Default::default() };
     let profiler = std::cell::RefCell::new(GpuProfiler::new(&work.device, settings).unwrap());
@@ -101,14 +132,15 @@ fn median(rounds: &[Cost], part: fn(&Cost) -> Duration) -> f64 {
 }
 
 fn main() {
-    let rounds = std::env::args().nth(1).map_or(21, |rounds| rounds.parse().expect("a count"));
+    let rounds = std::env::args().nth(1).map_or(51, |rounds| rounds.parse().expect("a count"));
     phasetime::configure(phasetime::Config::new().out("none"));
     let (current, previous) = (current::Workload::new(), previous::Workload::new());
     // Each variant names the position of the one that it is set against.
-    let mut variants: [(&str, usize, &mut dyn FnMut() -> Cost); 5] = [
+    let mut variants: [(&str, usize, &mut dyn FnMut() -> Cost); 6] = [
         ("wgpu 30, untimed", 0, &mut || previous.untimed()),
         ("wgpu-profiler 0.28", 0, &mut with_wgpu_profiler(&previous)),
         ("wgpu 31, untimed", 2, &mut || current.untimed()),
+        ("bare shared timestamps", 2, &mut with_bare_timestamps(&current)),
         ("phasetime", 2, &mut with_phasetime(&current, 1)),
         ("phasetime, one step in ten", 2, &mut with_phasetime(&current, 10)),
     ];

@@ -156,9 +156,9 @@ impl Events {
         for Sheet { batch, mut marker } in self.awaited.drain(..passed) {
             let marks = if marker.is_spoiled { 0 } else { batch.marks() };
             let marks_ns = read(driver, &mut self.anchor, &mut marker.events, marks);
-            readings.extend(batch.read(&marks_ns));
+            readings.push(batch.read(marks_ns));
         }
-        self.lane.deliver(readings, &[]);
+        self.lane.deliver(&readings);
     }
 }
 

@@ -121,6 +121,6 @@ pub(super) fn submit(
             batch.end(open, |_| marks_ns.push(drained_at()));
         }
     }
-    lane.deliver(batch.read(&marks_ns).collect(), &[]);
+    lane.deliver(&[batch.read(marks_ns)]);
     index
 }

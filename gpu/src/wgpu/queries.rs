@@ -8,7 +8,6 @@ use wgpu::{BufferUsages, QUERY_SIZE, QuerySet};
 use crate::batch::{Batch, MARKS_PER_BATCH};
 use crate::lane::Lane;
 use crate::pool::{Lease, Pool};
-use crate::sink::Handover;
 use crate::{Options, lock};
 
 /// Batches share query sets, since Metal allows a device only a few.
@@ -167,7 +166,7 @@ impl Queries {
         let is_settled = |awaited: &mut Awaited| {
             Arc::get_mut(&mut awaited.is_mapped).is_some() || awaited.is_mapped.get().is_some()
         };
-        let (mut readings, mut handovers) = (Vec::new(), Vec::new());
+        let mut readings = Vec::new();
         for Awaited { sheet, is_mapped, finished } in state.awaited.extract_if(.., is_settled) {
             let Sheet { batch, mut slots } = sheet;
             let ticks = match is_mapped.get() {
@@ -178,12 +177,11 @@ impl Queries {
             };
             // Metal leaves a zero where it took no sample.
             let ns = |tick| (tick != 0).then(|| ((u128::from(tick) * self.period) >> 32) as u64);
-            let marks_ns: Vec<_> = ticks.into_iter().map(ns).collect();
-            let start_ns = marks_ns.first().copied().flatten();
-            handovers.extend(start_ns.map(|start_ns| Handover { at: finished, start_ns }));
-            readings.extend(batch.read(&marks_ns));
+            let mut read = batch.read(ticks.into_iter().map(ns).collect());
+            read.handed_over = Some(finished);
+            readings.push(read);
         }
-        self.lane.deliver(readings, &handovers);
+        self.lane.deliver(&readings);
     }
 
     /// Counts the batches that have not arrived as lost. They may yet be written, so none is reused.

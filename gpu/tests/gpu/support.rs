@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use phasetime::report::analysis::{Analysis, DeviceSummary, Timing};
 use phasetime::{COMPILED_IN, Config, Profile, Section, profile_sections};
@@ -21,10 +21,15 @@ pub enum Op {
     Other,
 }
 
+/// Keeps other tests from the recorder, and from the device, whose time they would take.
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Runs `work` alone with an empty recorder, and gives the profile if profiling is compiled in.
 pub fn recorded(work: impl FnOnce()) -> Option<Profile> {
-    static RECORDER: Mutex<()> = Mutex::new(());
-    let _alone = RECORDER.lock().unwrap_or_else(PoisonError::into_inner);
+    let _alone = alone();
     phasetime::configure(Config::new().filter("on").out("none").skip(0).trace(false));
     phasetime::set_enabled(true);
     phasetime::reset();
@@ -50,7 +55,8 @@ pub fn on_device(profile: &Profile, section: impl Section) -> Timing {
 pub fn skip(variable: &str, missing: &str) {
     assert!(std::env::var(variable).as_deref() != Ok("1"), "{missing}");
     let test = std::thread::current();
-    let _ = writeln!(std::io::stderr(), "skipped {}: {missing}", test.name().unwrap_or("a test"));
+    let line = format!("skipped {}: {missing}\n", test.name().unwrap_or("a test"));
+    let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 /// Runs `work` in a process of its own for each way to end one, and checks that `intervals` reach
@@ -65,7 +71,7 @@ pub fn assert_reported_at_exit<T>(intervals: u64, work: impl FnOnce() -> T) {
         }
         return;
     }
-    let test = std::thread::current();
+    let (test, _alone) = (std::thread::current(), alone());
     for ending in ["drop", "exit"] {
         let folder = tempfile::tempdir().unwrap();
         let report = folder.path().join("report.json");
