@@ -62,11 +62,11 @@ impl Guard {
     }
 
     #[inline(always)]
-    pub(crate) fn add_work(&mut self, work: Work) {
-        if_on!(match &mut self.call {
-            OpenCall::None => {}
-            OpenCall::Exact(frame) => frame.add_work(work),
-            OpenCall::Sampled(call) => call.work = call.work.plus(work),
+    pub(crate) fn add_work(&self, work: Work) {
+        if_on!(if let OpenCall::Exact(frame) | OpenCall::Sampled(SampledCall { frame, .. }) =
+            self.call
+        {
+            frame.add_work(work);
         })
     }
 

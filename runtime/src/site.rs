@@ -99,7 +99,7 @@ impl Site {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn enter<K: IntoKey>(self, key: K, work: Work) -> Guard {
-        let mut guard = if_on!(
+        let guard = if_on!(
             match self.is_sampled {
                 true => Guard::sampled(sampling::enter(self.named, key)),
                 false => Guard::exact(call::enter(self.named, key)),

@@ -57,6 +57,13 @@ fn sampled(x: u64) -> u64 {
     tiny(x)
 }
 
+/// Makes the guard around it need a second exit, for unwinding.
+#[inline(always)]
+fn may_panic(x: u64) -> u64 {
+    assert!(x != u64::MAX);
+    tiny(x)
+}
+
 /// Visits `items` in turn. The plain and floor loops walk them too, so the walk is not a cost.
 fn cycle<T: Sync>(items: &[T], timed: impl Fn(&T, u64) -> u64 + Sync) {
     #[inline(always)]
@@ -256,6 +263,8 @@ fn main() {
         }),
         "work" => subject!(|x| time!(Phase::Leaf, flops = 2 * x, bytes = x, items = 1, tiny(x))),
         "sampled-work" => subject!(|x| time!(Phase::Sampled, flops = 2 * x, tiny(x))),
+        "unwinding" => subject!(|x| time!(Phase::Leaf, may_panic(x))),
+        "sampled-unwinding" => subject!(|x| time!(Phase::Sampled, may_panic(x))),
         "count" => subject!(|x| {
             count!(Event::Hit);
             tiny(x)

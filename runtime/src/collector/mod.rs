@@ -20,7 +20,7 @@ use phasetime_report::Profile;
 pub use stepping::steps_ended;
 
 use crate::recorder::names::Names;
-use crate::recorder::thread::{self, Storage};
+use crate::recorder::thread::Storage;
 use crate::recorder::{stack, window};
 use crate::settings::Settings;
 use crate::switches::Switches;
@@ -173,10 +173,11 @@ impl State {
 
     /// Drops all that the parent recorded. The allocator may still be locked by a thread that no
     /// longer exists, so this neither allocates nor frees.
+    #[cfg_attr(not(unix), expect(dead_code))]
     pub fn restart_in_child(&mut self) {
         self.is_forked = true;
         JUST_FORKED.store(true, Relaxed);
-        self.threads.keep_only(thread::id());
+        self.threads.keep_only(crate::recorder::thread::id());
         std::mem::forget((
             std::mem::take(&mut self.window),
             std::mem::take(&mut self.since_reset),

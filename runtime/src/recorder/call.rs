@@ -102,20 +102,35 @@ fn exit_on_another_clock(frame: &'static Frame) {
 
 #[inline(always)]
 fn exit_at(frame: &'static Frame, now: u64) {
-    if try_exit(frame, now).is_none() {
+    if frame.irregular.get() != 0 {
+        exit_with_work(frame, now);
+    } else if try_exit(frame, now, |_| None).is_none() {
+        ending::close(frame, now);
+    }
+}
+
+/// Apart, so that a call without work has fewer registers to save.
+#[inline(never)]
+fn exit_with_work(frame: &'static Frame, now: u64) {
+    if try_exit(frame, now, Frame::take_work).is_none() {
         ending::close(frame, now);
     }
 }
 
 /// Ends the call if that is routine, and returns its caller's frame.
 #[inline(always)]
-fn try_exit(frame: &'static Frame, now: u64) -> Option<&'static Frame> {
+fn try_exit(
+    frame: &'static Frame,
+    now: u64,
+    work: impl FnOnce(&Frame) -> Option<Work>,
+) -> Option<&'static Frame> {
+    let below = (stack::top() == frame).then(|| frame.below.get())??;
     let node = frame.node.get();
     let elapsed = now.wrapping_sub(frame.start.get());
-    let below = frame.below.get().filter(|_| stack::top() == frame)?;
     try_add(node, elapsed, || {
         node.tally.sum(Sum::Own).add(elapsed.wrapping_sub(frame.children.get()));
-        frame.vacate()
+        frame.mark_closed();
+        work(frame)
     })?;
     below.children.add(elapsed);
     stack::set_top(below);
@@ -158,11 +173,11 @@ pub fn add_work(tally: &Tally, work: Work) {
 /// Ends one call and starts the next on one clock read.
 #[inline(never)]
 pub fn switch<K: IntoKey>(frame: &'static Frame, named: Named, key: K) -> Option<&'static Frame> {
-    if !clock::is_plain() {
+    if !clock::is_plain() || frame.irregular.get() != 0 {
         return switch_slowly(frame, named, key, None);
     }
     let now = clock::counter();
-    let Some(below) = try_exit(frame, now) else {
+    let Some(below) = try_exit(frame, now, |_| None) else {
         return switch_slowly(frame, named, key, Some(now));
     };
     let identity = Identity { key: key.raw(), named, kind: Kind::Switched };

@@ -3,16 +3,15 @@
 //! A timed call stands for the untimed ones that follow it. How many those are is drawn without
 //! looking at its duration, which keeps the estimate unbiased whatever the distribution.
 
-use super::call;
 use super::ending::{self, Entry};
 use super::identity::{Identity, Kind, Named};
 use super::node::{NOWHERE, Node};
 use super::stack::{self, Frame};
 use super::tally::{Sum, WideSum};
 use super::word::Word;
+use super::{call, thread};
 use crate::clock;
 use crate::key::IntoKey;
-use crate::site::Work;
 
 /// The calls that are timed before any is skipped.
 const ALWAYS_TIMED: u64 = 1000;
@@ -59,8 +58,7 @@ impl Sampler {
 /// An open call of a sampled section.
 #[derive(Clone, Copy)]
 pub struct SampledCall {
-    frame: &'static Frame,
-    pub work: Work,
+    pub frame: &'static Frame,
     // The frame has these too, but loading them from it would chain each call to the one before.
     node: &'static Node,
     caller: &'static Frame,
@@ -77,11 +75,11 @@ pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<SampledCall> {
     match call::likely_callee(&Identity { key: key.raw(), named, kind: Kind::Sampled }) {
         Some((node, frame)) if is_skipped(node) => {
             frame.push(node);
-            Some(SampledCall { frame, work: Work::NONE, node, caller })
+            Some(SampledCall { frame, node, caller })
         }
         _ => enter_slowly(named, key).map(|frame| SampledCall {
             frame,
-            work: Work::NONE,
+
             node: &NOWHERE,
             caller: frame,
         }),
@@ -102,14 +100,13 @@ fn enter_slowly<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
     Some(frame)
 }
 
+/// Keep this small. It is part of every guard's `Drop`, which the compiler inlines only up to a size.
 #[inline(always)]
-pub fn exit(SampledCall { frame, work, node, caller }: SampledCall) {
+pub fn exit(SampledCall { frame, node, caller }: SampledCall) {
     if stack::top() != frame || !frame.is_bare() {
-        frame.add_work(work);
         return exit_slowly(frame);
     }
     stack::set_top(caller);
-    call::add_work(&node.tally, work);
     count_untimed(node, caller);
 }
 
@@ -122,28 +119,24 @@ fn count_untimed(node: &Node, caller: &Frame) {
 #[cold]
 #[inline(never)]
 fn exit_slowly(frame: &'static Frame) {
-    ending::close(frame, if frame.is_open() { clock::fenced_boundary() } else { 0 });
-}
-
-pub fn close(frame: &'static Frame, now: u64) {
-    if frame.is_open() { close_timed(frame, now) } else { close_untimed(frame) }
-}
-
-/// An untimed call that began on the slow path, gained children or was dropped out of order.
-fn close_untimed(frame: &'static Frame) {
+    if frame.is_open() {
+        return ending::close(frame, clock::fenced_boundary());
+    }
     let (node, Some(caller)) = (frame.node.get(), frame.below.get()) else { return };
-    let (total, work) = if stack::top() == frame && frame.children.get() == 0 {
+    if stack::top() == frame && frame.children.get() == 0 {
         stack::set_top(caller);
-        (0, frame.vacate())
-    } else {
-        let Some(ended) = ending::pop(frame, clock::now()) else { return };
-        (ended.children, ended.entry.work)
-    };
-    let entry = Entry { total, work, ..Entry::default() };
-    ending::commit_with(node, &entry, 0, || count_untimed(node, caller));
+        frame.vacate().into_iter().for_each(|work| call::add_work(&node.tally, work));
+        count_untimed(node, caller);
+    } else if let Some(ended) = ending::pop(frame, clock::now()) {
+        // It gained children, or was dropped out of order.
+        let entry = Entry { total: ended.children, work: ended.entry.work, ..Entry::default() };
+        ending::commit_with(node, &entry, ended.window, || count_untimed(node, caller));
+    }
+    thread::release_if_exiting();
 }
 
-fn close_timed(frame: &'static Frame, now: u64) {
+/// Ends a call that was timed, and decides how many after it are not.
+pub fn close(frame: &'static Frame, now: u64) {
     let (node, start) = (frame.node.get(), frame.start.get());
     let (tally, sampler) = (&node.tally, &node.sampler);
     let calls = tally.progress().0;

@@ -102,8 +102,18 @@ impl Frame {
     /// Leaves the frame as a closed one must be, and returns its work.
     #[inline(always)]
     pub fn vacate(&self) -> Option<Work> {
+        self.mark_closed();
+        self.take_work()
+    }
+
+    #[inline(always)]
+    pub fn mark_closed(&self) {
         self.start.set(Self::UNTIMED);
         self.children.set(0);
+    }
+
+    #[inline(always)]
+    pub fn take_work(&self) -> Option<Work> {
         if self.irregular.get() == 0 {
             return None;
         }
