@@ -47,7 +47,7 @@ pub struct Site {
     is_sampled: bool,
 }
 
-/// The number is zero if it is not recorded, and `UNSEEN` if that is not known yet.
+/// The id is zero if it is not recorded, and `UNSEEN` if that is not known yet.
 #[cfg(feature = "on-demand")]
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn glance(declaration: &'static Declaration, is_compiled_in: bool) -> Named {
@@ -58,7 +58,7 @@ fn glance(declaration: &'static Declaration, is_compiled_in: bool) -> Named {
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn look_up(declaration: &'static Declaration, is_compiled_in: bool, is_counter: bool) -> Named {
     match glance(declaration, is_compiled_in) {
-        // `UNSEEN` is the one negative state, so one test of the number serves here and in the caller.
+        // `UNSEEN` is the one negative state, so one test of the id serves here and in the caller.
         named if (named.id as i32) < 0 => {
             Named { declaration, id: crate::switches::meet(declaration, is_counter) }
         }

@@ -1,6 +1,6 @@
 //! Which sections and counters are recorded.
 //!
-//! The answer for each lives in its declaration's `state`: zero for no, else its number. Changing
+//! The answer for each lives in its declaration's `state`: zero for no, else its id. Changing
 //! a setting rewrites all of them, so that the hot path has one load to make.
 
 use std::collections::HashMap;
@@ -72,7 +72,7 @@ impl Catalogue {
 
     /// A position in `sections` or `counters`.
     pub fn position(&self, named: Named) -> usize {
-        self.entries[named.id as usize - 1].position
+        self.entries[self.numbers[&ptr::from_ref(named.declaration).addr()] as usize - 1].position
     }
 
     pub fn declarations(&self) -> impl Iterator<Item = &'static Declaration> + Clone {
@@ -131,7 +131,7 @@ impl Switches {
 
     fn publish(&self, declaration: &Declaration, number: u32) {
         let is_recorded = self.active.as_ref().is_some_and(|filter| filter.admits(declaration));
-        declaration.state.store(if is_recorded { number } else { 0 }, Relaxed);
+        declaration.state.store(if is_recorded { Named::id_of(number) } else { 0 }, Relaxed);
     }
 }
 
@@ -151,7 +151,7 @@ pub fn meet(declaration: &'static Declaration, is_counter: bool) -> u32 {
     declaration.state.load(Relaxed)
 }
 
-/// Fills in the number of a declaration that had not been met. `None` if it is not recorded.
+/// Fills in the id of a declaration that had not been met. `None` if it is not recorded.
 pub fn resolve(named: Named, is_counter: bool) -> Option<Named> {
     let id = if named.id == Declaration::UNSEEN {
         meet(named.declaration, is_counter)

@@ -49,13 +49,14 @@ pub fn costs() -> Costs {
 
 fn measure() -> Costs {
     static PROBE: Declaration = Declaration::new("", "", "", "", "", "");
-    let named = || black_box(Named { declaration: &PROBE, id: 1 });
+    let named = || black_box(Named { declaration: &PROBE, id: Named::id_of(1) });
     let sampled = || sampling::enter(named(), ()).into_iter().for_each(sampling::exit);
     let exact = ns_per_call(|| call::enter_unkeyed(named()).into_iter().for_each(call::exit));
     let mut phase = call::enter_unkeyed(named());
     let switched = ns_per_call(|| phase = phase.and_then(|frame| call::switch(frame, named(), ())));
     phase.into_iter().for_each(call::exit);
-    let external = ns_per_call(|| call::record(named(), (), crate::site::Work::NONE, None, 1));
+    let external =
+        ns_per_call(|| call::record(named(), (), crate::site::Work::NONE, None, black_box(1)));
     let sample = ns_per_call(sampled);
     stack::top().node.get().onwards().for_each(|node| node.sampler.time_no_call());
     Costs { exact, switched, sample, untimed: ns_per_call(sampled), external }

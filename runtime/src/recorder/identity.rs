@@ -37,11 +37,19 @@ impl Kind {
     }
 }
 
-/// A declaration with the number that the recorder knows it by.
+/// A declaration with the id that the recorder knows it by.
 #[derive(Clone, Copy)]
 pub struct Named {
     pub declaration: &'static Declaration,
     pub id: u32,
+}
+
+impl Named {
+    /// The id of the declaration with this number, counting from 1: the number times the golden
+    /// ratio, which serves as its hash. The sign bit is clear, and the low bits are free for a `Kind`.
+    pub const fn id_of(number: u32) -> u32 {
+        (number.wrapping_mul(0x9e37_79b9 >> 5) << 4) & i32::MAX as u32
+    }
 }
 
 /// The declaration of the nodes that are neither section nor counter. Its state says whether
@@ -64,27 +72,27 @@ impl Identity {
     /// All of the identity but the key's value, in one word.
     #[inline(always)]
     pub const fn tag(&self) -> u64 {
-        // A counter's number already tells it from any section.
-        let kind = if matches!(self.kind, Kind::Counter) { 0 } else { self.kind as u64 };
-        self.named.id as u64 | kind << 32 | (self.key.shape as u64) << 40
+        self.named.id.wrapping_add(self.kind as u32) as u64 | (self.key.shape as u64) << 32
     }
 
-    /// Multiples of an irrational number spread consecutive values evenly over the top bits, so
-    /// an enum's variants, or a model's layers, rarely share a slot. The factors are the
-    /// fractional parts of the golden ratio and of the roots of small primes.
+    /// Multiples of an irrational number spread consecutive values evenly over the top bits, so an
+    /// enum's variants, or a model's layers, rarely share a slot. An id is such a multiple already.
+    /// The other factors are the fractional parts of the roots of small primes.
     #[inline(always)]
-    pub fn hash(&self) -> u64 {
+    pub fn hash(&self) -> u32 {
         let key = &self.key;
         let fold = |at: usize| key.integers[at] as u64 ^ (key.integers[at] >> 64) as u64 >> 1;
         let address = |flag: u8, text: &str| {
             if key.shape & flag == 0 { 0 } else { text.as_ptr().addr() as u64 }
         };
-        (self.tag().wrapping_mul(0x9e37_79b9_7f4a_7c15))
-            .wrapping_add(fold(0).wrapping_mul(0x6a09_e667_f3bc_c909))
-            .wrapping_add(fold(1).wrapping_mul(0xbb67_ae85_84ca_a73b))
-            .wrapping_add(fold(2).wrapping_mul(0xa54f_f53a_5f1d_36f1))
-            .wrapping_add(address(RawKey::TEXT, key.text).wrapping_mul(0x510e_527f_ade6_82d1))
-            .wrapping_add(address(RawKey::NAMED, key.name).wrapping_mul(0x9b05_688c_2b3e_6c1f))
+        let rest = ((self.kind as u64 | u64::from(key.shape) << 4)
+            .wrapping_mul(0x1f83_d9ab_fb41_bd6b))
+        .wrapping_add(fold(0).wrapping_mul(0x6a09_e667_f3bc_c909))
+        .wrapping_add(fold(1).wrapping_mul(0xbb67_ae85_84ca_a73b))
+        .wrapping_add(fold(2).wrapping_mul(0xa54f_f53a_5f1d_36f1))
+        .wrapping_add(address(RawKey::TEXT, key.text).wrapping_mul(0x510e_527f_ade6_82d1))
+        .wrapping_add(address(RawKey::NAMED, key.name).wrapping_mul(0x9b05_688c_2b3e_6c1f));
+        (self.named.id << 1).wrapping_add((rest >> 32) as u32)
     }
 
     pub fn is_same_section(&self, other: &Self) -> bool {

@@ -61,7 +61,7 @@ pub struct Line<T: Sync + 'static>(pub [Ref<T>; SLOTS_PER_LINE]);
 
 /// An atomic `&'static [Ref<T>]` whose length is a power of two, indexed by a hash's top bits.
 ///
-/// The shift that leaves those bits rides in the pointer's low six bits, so one load yields both,
+/// The shift that leaves those bits rides in the pointer's low five bits, so one load yields both,
 /// and they cannot disagree.
 pub struct Slots<T: Sync + 'static>(AtomicPtr<Ref<T>>);
 
@@ -71,7 +71,7 @@ impl<T: Sync> Slots<T> {
     }
 
     const fn pack(lines: &'static [Line<T>]) -> *mut Ref<T> {
-        let shift = u64::BITS - (lines.len() * SLOTS_PER_LINE).ilog2();
+        let shift = u32::BITS - (lines.len() * SLOTS_PER_LINE).ilog2();
         lines.as_ptr().cast::<Ref<T>>().cast_mut().wrapping_byte_add(shift as usize)
     }
 
@@ -81,14 +81,14 @@ impl<T: Sync> Slots<T> {
 
     /// The slots, and the position among them where a search for `hash` starts.
     #[inline(always)]
-    pub fn locate(&self, hash: u64) -> (&'static [Ref<T>], usize) {
+    pub fn locate(&self, hash: u32) -> (&'static [Ref<T>], usize) {
         let packed = self.0.load(Ordering::Acquire);
-        let shift = packed.addr() % LINE_BYTES;
+        let shift = packed.addr() % 32;
         let first = packed.map_addr(|address| address & !(LINE_BYTES - 1));
-        let len = (u64::MAX >> shift) as usize + 1;
+        let len = (u32::MAX >> shift) as usize + 1;
         let home = (hash >> shift) as usize;
         // SAFETY: `pack` made `packed` from 64-aligned `'static` lines that hold at least
-        // `2^(64 - shift)` slots, with `shift` below 64. `home` has that many bits.
+        // `2^(32 - shift)` slots, with `shift` below 32. `home` has that many bits.
         unsafe {
             std::hint::assert_unchecked(home < len);
             (std::slice::from_raw_parts(first, len), home)
