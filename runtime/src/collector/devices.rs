@@ -106,39 +106,47 @@ impl State {
         if trace::is_on() {
             cursor.trace(&intervals);
         }
-        for (origin, interval) in intervals {
-            if interval.end < interval.start {
-                self.add_losses(cursor, 1);
-            } else {
-                self.add_interval(cursor, &origin, interval);
-            }
+        let count = intervals.len();
+        intervals.retain(|(_, interval)| interval.start <= interval.end);
+        if intervals.len() < count {
+            self.add_losses(cursor, (count - intervals.len()) as u64);
+        }
+        for window in intervals.chunk_by(|(a, _), (b, _)| a.resets == b.resets) {
+            self.add_window(cursor, window);
         }
     }
 
-    fn add_interval(&mut self, cursor: &mut Cursor, origin: &Origin, interval: Range<u64>) {
-        let is_same_window = std::mem::replace(&mut cursor.resets, origin.resets) == origin.resets;
+    /// Adds intervals that are in order, and were all launched after the same reset.
+    fn add_window(&mut self, cursor: &mut Cursor, intervals: &[(Origin, Range<u64>)]) {
+        let resets = intervals[0].0.resets;
+        let is_same_window = std::mem::replace(&mut cursor.resets, resets) == resets;
         let frontier_ns = cursor.frontier_ns.filter(|_| is_same_window);
-        let in_step = origin.node.place.in_step;
-        let is_new_step = in_step && cursor.step < Some(origin.step);
-        if is_new_step {
-            cursor.step = Some(origin.step);
+        let (mut new_steps, mut has_steps) = (0, false);
+        for step in intervals.iter().filter_map(|(origin, _)| origin.step()) {
+            has_steps = true;
+            new_steps += u64::from(cursor.step < Some(step));
+            cursor.step = cursor.step.max(Some(step));
         }
-        let ns = interval.end - interval.start;
-        for (ledger, lanes) in self.ledgers_of(origin.resets) {
-            let device = ledger.device(lanes, cursor.lane);
-            device.steps += u64::from(is_new_step || (in_step && device.steps == 0));
+        for (ledger, lanes) in self.ledgers_of(resets) {
+            let mut device = std::mem::take(ledger.device(lanes, cursor.lane));
+            device.steps = (device.steps + new_steps).max(has_steps.into());
             device.frontier_ns = frontier_ns;
-            let idle_ns = device.add(interval.start, interval.end);
+            for run in intervals.chunk_by(|(a, _), (b, _)| a.node == b.node) {
+                let figures = ledger.launched(cursor.lane, &run[0].0);
+                for (Origin { work, .. }, interval) in run {
+                    let ns = interval.end - interval.start;
+                    let idle_ns = device.add(interval.start, interval.end);
+                    figures.calls += 1;
+                    figures.total_ns = figures.total_ns.saturating_add(ns);
+                    figures.idle_ns = figures.idle_ns.saturating_add(idle_ns);
+                    figures.flops = figures.flops.saturating_add(work.flops);
+                    figures.bytes = figures.bytes.saturating_add(work.bytes);
+                    figures.items = figures.items.saturating_add(work.items);
+                    figures.histogram.add(ns);
+                }
+            }
             cursor.frontier_ns = device.frontier_ns.take();
-
-            let (figures, work) = (ledger.launched(cursor.lane, origin), origin.work);
-            figures.calls += 1;
-            figures.total_ns = figures.total_ns.saturating_add(ns);
-            figures.idle_ns = figures.idle_ns.saturating_add(idle_ns);
-            figures.flops = figures.flops.saturating_add(work.flops);
-            figures.bytes = figures.bytes.saturating_add(work.bytes);
-            figures.items = figures.items.saturating_add(work.items);
-            figures.histogram.add(ns);
+            *ledger.device(lanes, cursor.lane) = device;
         }
     }
 

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     analysis::{Analysis, DevicePhase, DeviceSummary, Kernel, Timing},
-    units::{count, duration, percent},
+    units::{count, counted, duration, percent},
 };
 
 /// A phase, or one of its kernels under it.
@@ -68,17 +68,21 @@ fn lane(device: &DeviceSummary) -> Lane {
 fn details(device: &DeviceSummary) -> Vec<Block> {
     let cost = match device.timer_cost.is_zero() {
         true => device.method.clone(),
-        false => format!("{}, about {} each", device.method, duration(device.timer_cost)),
+        false => format!("{}, adding at least {} each", device.method, duration(device.timer_cost)),
     };
+    let estimate = if device.untimed_steps > 0 { "~" } else { "" };
     let mut tiles = vec![
         Tile::new(
             "Busy",
             duration(device.busy),
-            format!("{} of wall time", percent(device.share_of_wall)),
+            format!("{estimate}{} of wall time", percent(device.share_of_wall)),
         ),
         Tile::new("Idle", duration(device.idle), format!("in a span of {}", duration(device.span))),
         Tile::new("Intervals", count(device.intervals), cost),
     ];
+    let timed = || format!("in {}", counted(device.steps, "timed step"));
+    tiles
+        .extend(device.busy_per_step.map(|busy| Tile::new("Busy a step", duration(busy), timed())));
     tiles.extend((device.lost > 0).then(|| Tile::new("Lost", count(device.lost), "not measured")));
 
     let mut by_phase = Vec::new();
