@@ -28,7 +28,7 @@ enum Kernel {
     Add,
 }
 
-/// What one step or dispatch took.
+/// What some steps took.
 #[derive(Clone, Copy, Default)]
 struct Cost {
     /// Encoding, submitting and reading results: all but waiting for the device.
@@ -124,11 +124,19 @@ fn with_wgpu_profiler(work: &previous::Workload) -> impl FnMut() -> Cost {
     }
 }
 
-/// The median, in microseconds a dispatch.
-fn median(rounds: &[Cost], part: fn(&Cost) -> Duration) -> f64 {
-    let mut times: Vec<_> = rounds.iter().map(part).collect();
-    times.sort();
-    times[times.len() / 2].as_secs_f64() * 1e6 / f64::from(STEPS_PER_ROUND * DISPATCHES)
+/// The median over the rounds, in microseconds a dispatch. The first round warms up.
+fn median(seconds: impl Iterator<Item = f64>) -> f64 {
+    let mut seconds: Vec<_> = seconds.skip(1).collect();
+    seconds.sort_by(f64::total_cmp);
+    seconds[seconds.len() / 2] * 1e6 / f64::from(STEPS_PER_ROUND * DISPATCHES)
+}
+
+/// A part of the cost, and how much of it is added. That is found round by round, since the
+/// machine's speed drifts by more than the difference.
+fn cells(costs: &[Cost], untimed: &[Cost], part: fn(&Cost) -> Duration) -> String {
+    let seconds = |cost| part(cost).as_secs_f64();
+    let added = costs.iter().zip(untimed).map(|(cost, untimed)| seconds(cost) - seconds(untimed));
+    format!("{:.2} | {:.2}", median(costs.iter().map(seconds)), median(added))
 }
 
 fn main() {
@@ -157,14 +165,10 @@ fn main() {
 
     println!("{}, microseconds a dispatch\n", current.device.adapter_info().name);
     println!("| | Host | Added | Device | Added |\n|---|---|---|---|---|");
-    // The first round warms up.
-    let figures = |at: usize| {
-        (median(&costs[at][1..], |cost| cost.host), median(&costs[at][1..], |cost| cost.device))
-    };
-    for (at, &(name, baseline, _)) in variants.iter().enumerate() {
-        let ((host, device), (plain_host, plain_device)) = (figures(at), figures(baseline));
-        let (more_host, more_device) = (host - plain_host, device - plain_device);
-        println!("| {name} | {host:.2} | {more_host:.2} | {device:.2} | {more_device:.2} |");
+    for (rounds, &(name, baseline, _)) in costs.iter().zip(&variants) {
+        let host = cells(rounds, &costs[baseline], |cost| cost.host);
+        let device = cells(rounds, &costs[baseline], |cost| cost.device);
+        println!("| {name} | {host} | {device} |");
     }
 
     let launches = u64::from((rounds + 1) * STEPS_PER_ROUND * DISPATCHES);
