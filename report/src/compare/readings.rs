@@ -1,5 +1,7 @@
 //! Lining up the sections and paths of several runs.
 
+use std::collections::HashSet;
+
 use super::{Basis, Scope, tables::Table};
 use crate::{
     Profile, Timing,
@@ -100,12 +102,25 @@ pub(super) fn line_up(runs: &[&Profile], basis: Option<Basis>) -> Vec<Series> {
         }
     }
 
-    let series = lineup.series.items;
+    let mut series = lineup.series.items;
+    mark_work_outside_steps(&mut series);
     let calls = |at: usize| series[at].readings.iter().map(|reading| reading.map(|of| of.calls));
     let is_repeat = |at: usize| series[at].wider.is_some_and(|wider| calls(at).eq(calls(wider)));
     let is_news = |at: usize| calls(at).any(|calls| calls.is_some()) && !is_repeat(at);
     let kept: Vec<_> = (0..series.len()).map(is_news).collect();
     series.into_iter().zip(kept).filter_map(|(series, is_kept)| is_kept.then_some(series)).collect()
+}
+
+/// A section that runs both in steps and outside them has two rows, which need two names.
+fn mark_work_outside_steps(series: &mut [Series]) {
+    let identity = |series: &Series| (series.name.clone(), series.scope, series.measure);
+    let in_steps = series.iter().filter(|series| series.basis == Basis::Step);
+    let in_steps: HashSet<_> = in_steps.map(identity).collect();
+    for series in series.iter_mut().filter(|series| series.basis == Basis::Call) {
+        if in_steps.contains(&identity(series)) {
+            series.name += " (outside steps)";
+        }
+    }
 }
 
 impl Lineup {

@@ -2,6 +2,7 @@ use fastrand::Rng;
 use phasetime_report::{
     Profile,
     compare::{Basis, Change, Diff, DiffOptions, Scope, Verdict},
+    model::StepRole,
 };
 
 use crate::samples::{Builder, MS, trainer};
@@ -81,6 +82,19 @@ fn work_outside_steps_is_taken_per_call() {
     let [load, layer] = ["load", "layer"].map(|name| row(&diff, name));
     assert_eq!((load.basis, load.old.unwrap().time_ns), (Basis::Call, 50e6));
     assert_eq!((layer.basis, layer.old.unwrap().time_ns), (Basis::Step, 5e6));
+}
+
+#[test]
+fn a_section_in_and_outside_steps_has_two_names() {
+    let [old, new] = [(4 * MS, 10 * MS), (2 * MS, 20 * MS)].map(|(decode_ns, prefill_ns)| {
+        let mut run = Builder(stepping(5, &[("gemm", 1, decode_ns)]));
+        run.root("gemm", &[prefill_ns]);
+        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        [run.0]
+    });
+    let diff = Diff::new(&old, &new, GATE).unwrap();
+    assert_eq!(row(&diff, "gemm").verdict, Verdict::Faster);
+    assert_eq!(slower(&diff), ["gemm (outside steps)"]);
 }
 
 #[test]
