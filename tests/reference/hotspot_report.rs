@@ -40,7 +40,10 @@ fn hotspots_against_the_roofline() {
         let profile = phasetime::snapshot();
 
         let hotspots = view(&profile, "hotspots");
-        assert_shows(&hotspots, "calls mat_vec 600ms 60.0% 30 decode 250ms 25.0% 10 scores 120ms");
+        assert_shows(
+            &hotspots,
+            "per step mat_vec 600ms 60.0% 30 60.0ms decode 250ms 25.0% 10 25.0ms scores",
+        );
         assert!(hotspots.contains("60.0%  ████████████████"), "{hotspots}");
         assert_shows(&hotspots, "250 ms, 25.0% (moderate)");
 

@@ -56,6 +56,8 @@ pub struct Hotspot {
     pub is_self_estimate: bool,
     /// Its total inside steps over the number of steps, if it ran in any.
     pub per_step: Option<Duration>,
+    /// The same for its exclusive time.
+    pub exclusive_per_step: Option<Duration>,
 }
 
 /// The exclusive time of a category. A section without one takes that of the section above it.
@@ -152,33 +154,37 @@ pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
 
 pub(super) fn hotspots(facts: &Facts, tree: &Tree) -> Vec<Hotspot> {
     let steps = facts.profile.steps.count;
-    let mut sums = Groups::<_, (Sum, Option<Duration>)>::default();
+    let mut sums = Groups::<_, (Sum, Option<[Duration; 2]>)>::default();
     for entry in &facts.entries {
         let (sum, in_steps) = sums.at((entry.path.section, entry.measure));
         sum.add(entry, entry.repeats_section());
-        if steps > 0 && entry.in_step() && !entry.repeats_section() {
-            add(
-                in_steps.get_or_insert_default(),
-                Duration::from_nanos(entry.record.figures.total_ns),
-            );
+        if steps > 0 && entry.in_step() {
+            let [total, exclusive] = in_steps.get_or_insert_default();
+            add(exclusive, entry.exclusive());
+            if !entry.repeats_section() {
+                add(total, Duration::from_nanos(entry.record.figures.total_ns));
+            }
         }
     }
     let estimated = tree.nodes.iter().filter(|node| node.is_self_estimate);
     let estimated: HashSet<_> = estimated.map(|node| (node.section, node.measure)).collect();
     let wholes = Measure::ALL.map(|measure| facts.exclusive(measure));
-    let row =
-        |((section, measure), (sum, in_steps)): ((usize, Measure), (Sum, Option<Duration>))| {
-            let timing = sum.finish();
-            Hotspot {
-                name: facts.names[section].clone(),
-                section,
-                measure,
-                share: share(timing.exclusive, wholes[measure as usize]),
-                is_self_estimate: estimated.contains(&(section, measure)),
-                per_step: in_steps.map(|time| per(time, steps)),
-                timing,
-            }
-        };
+    let row = |((section, measure), (sum, in_steps)): (
+        (usize, Measure),
+        (Sum, Option<[Duration; 2]>),
+    )| {
+        let timing = sum.finish();
+        Hotspot {
+            name: facts.names[section].clone(),
+            section,
+            measure,
+            share: share(timing.exclusive, wholes[measure as usize]),
+            is_self_estimate: estimated.contains(&(section, measure)),
+            per_step: in_steps.map(|[total, _]| per(total, steps)),
+            exclusive_per_step: in_steps.map(|[_, exclusive]| per(exclusive, steps)),
+            timing,
+        }
+    };
     let mut rows: Vec<_> = sums.items.into_iter().map(row).collect();
     rows.sort_by_cached_key(|row| {
         (row.measure, Reverse((row.timing.exclusive, row.timing.calls)), row.section)

@@ -163,6 +163,6 @@ impl<'a> Analysis<'a> {
 
     /// The category that limits the run, by the rule of [`FindingKind::Bottleneck`].
     pub fn bottleneck(&self) -> Option<&CategoryRow<'a>> {
-        findings::bottleneck(self).map(|(category, _)| category)
+        findings::bottleneck(self).map(|found| found.category)
     }
 }

@@ -1,12 +1,12 @@
 //! Rates of work, and how near they come to the machine's peak.
 
-use std::{fmt, time::Duration};
+use std::{collections::HashSet, fmt, time::Duration};
 
 use super::{
     Facts, Hotspot, Measure, Timing, Work,
     entries::{Groups, divide},
 };
-use crate::model::Peak;
+use crate::model::{Figures, Peak};
 
 /// Work over time. A rate is `None` without that work or without time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,7 +23,7 @@ pub struct Rates {
 }
 
 /// What limits some work on a machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bound {
     /// Its bytes take longer than its operations would.
     Memory,
@@ -96,19 +96,34 @@ impl Timing {
         }
     }
 
-    /// The work against `peak`. `None` unless the peak limits a kind of work that was declared.
+    /// The summed work against `peak`. `None` unless the peak limits a kind of work that was
+    /// declared. Where calls differ in what bounds them, [`RateRow::roofline`] is fairer.
     pub fn roofline(&self, peak: &Peak) -> Option<Roofline> {
-        let rates = self.rates();
-        let used =
-            |rate: Option<f64>, peak: Option<f64>| divide(rate?, peak.filter(|&peak| peak > 0.0)?);
-        let compute = used(rates.flops_per_second, peak.flops_per_second);
-        let memory = used(rates.bytes_per_second, peak.bytes_per_second);
-        let (efficiency, bound) = match (compute, memory) {
+        let (least, bound) = self.work.at_peak(peak)?;
+        Roofline::new(least, bound, self.elapsed())
+    }
+}
+
+impl Roofline {
+    fn new(ns_at_peak: f64, bound: Option<Bound>, time: Duration) -> Option<Self> {
+        let efficiency = divide(ns_at_peak, time.as_nanos() as f64)?;
+        Some(Self { efficiency, grade: Grade::of(efficiency), bound })
+    }
+}
+
+impl Work {
+    /// The fewest nanoseconds that `peak` allows it, and what sets them.
+    fn at_peak(self, peak: &Peak) -> Option<(f64, Option<Bound>)> {
+        let least_ns = |amount: u64, peak: Option<f64>| {
+            divide(amount as f64 * 1e9, peak.filter(|&peak| peak > 0.0 && amount > 0)?)
+        };
+        let compute = least_ns(self.flops, peak.flops_per_second);
+        let memory = least_ns(self.bytes, peak.bytes_per_second);
+        Some(match (compute, memory) {
             (Some(compute), Some(memory)) if memory > compute => (memory, Some(Bound::Memory)),
             (Some(compute), memory) => (compute, memory.map(|_| Bound::Compute)),
-            (None, memory) => (memory?, (self.work.flops == 0).then_some(Bound::Memory)),
-        };
-        Some(Roofline { efficiency, grade: Grade::of(efficiency), bound })
+            (None, memory) => (memory?, (self.flops == 0).then_some(Bound::Memory)),
+        })
     }
 }
 
@@ -133,22 +148,56 @@ pub struct RateRow {
     /// The work over that time.
     pub rates: Rates,
     /// Throughput: its items inside steps over the steps' time, or else all of them over wall time.
+    /// `None` for items that only come before, between or after a thread's steps.
     pub overall_items_per_second: Option<f64>,
-    /// `None` without a peak. None is guessed.
+    /// Each path and key is held to the peak that bounds it, and `bound` is the one that sets the
+    /// most time. `None` without a peak. None is guessed.
     pub roofline: Option<Roofline>,
+}
+
+/// What a section's summed work does not tell.
+#[derive(Default)]
+struct Breakdown {
+    items_in_steps: u64,
+    has_items_on_stepless_thread: bool,
+    /// One section can be compute-bound for a large shape and memory-bound for a small one.
+    ns_at_peak: Groups<Option<Bound>, f64>,
+}
+
+impl Breakdown {
+    fn roofline(&self, time: Duration) -> Option<Roofline> {
+        let parts = || self.ns_at_peak.items.iter();
+        let &(bound, _) = parts().max_by(|one, other| one.1.total_cmp(&other.1))?;
+        Roofline::new(parts().map(|(_, ns)| ns).sum(), bound, time)
+    }
 }
 
 pub(super) fn rows(facts: &Facts, hotspots: &[Hotspot]) -> Vec<RateRow> {
     let profile = facts.profile;
-    let mut step_items = Groups::<_, u64>::default();
-    for entry in
-        facts.entries.iter().filter(|entry| entry.in_step() && entry.record.figures.items > 0)
-    {
-        let items = step_items.at((entry.path.section, entry.measure));
-        *items = items.saturating_add(entry.record.figures.items);
+    let in_steps = facts.entries.iter().filter(|entry| entry.in_step());
+    let stepping_threads: HashSet<_> = in_steps.map(|entry| entry.record.thread).collect();
+    let mut breakdowns = Groups::<_, Breakdown>::default();
+    for entry in &facts.entries {
+        let Figures { flops, bytes, items, .. } = entry.record.figures;
+        let work = Work { flops, bytes, items };
+        if work.is_empty() {
+            continue;
+        }
+        let breakdown = breakdowns.at((entry.path.section, entry.measure));
+        if entry.in_step() {
+            breakdown.items_in_steps = breakdown.items_in_steps.saturating_add(items);
+        }
+        breakdown.has_items_on_stepless_thread |=
+            items > 0 && !stepping_threads.contains(&entry.record.thread);
+        if let Some((ns, bound)) = work.at_peak(&profile.peak) {
+            *breakdown.ns_at_peak.at(bound) += ns;
+        }
     }
     let row = |Hotspot { name, section, measure, timing, .. }: &Hotspot| {
-        let in_steps = *step_items.at((*section, *measure));
+        let breakdown = breakdowns.at((*section, *measure));
+        let of_steps = rate(breakdown.items_in_steps, Duration::from_nanos(profile.steps.total_ns));
+        let of_wall = rate(timing.work.items, Duration::from_nanos(profile.wall_ns))
+            .filter(|_| profile.steps.count == 0 || breakdown.has_items_on_stepless_thread);
         RateRow {
             name: name.clone(),
             section: *section,
@@ -156,9 +205,8 @@ pub(super) fn rows(facts: &Facts, hotspots: &[Hotspot]) -> Vec<RateRow> {
             time: timing.elapsed(),
             work: timing.work,
             rates: timing.rates(),
-            overall_items_per_second: rate(in_steps, Duration::from_nanos(profile.steps.total_ns))
-                .or(rate(timing.work.items, Duration::from_nanos(profile.wall_ns))),
-            roofline: timing.roofline(&profile.peak),
+            overall_items_per_second: of_steps.or(of_wall),
+            roofline: breakdown.roofline(timing.elapsed()),
         }
     };
     hotspots.iter().filter(|hotspot| !hotspot.timing.work.is_empty()).map(row).collect()

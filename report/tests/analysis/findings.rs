@@ -75,6 +75,38 @@ fn transfers_are_the_bottleneck_sooner_than_other_categories() {
 }
 
 #[test]
+fn a_long_load_does_not_hide_the_bottleneck_of_steps() {
+    let finding = limit(Kind::Bottleneck, [40, 41], |run, time| {
+        run.call("load", 700 * MS);
+        run.call("warm", 100 * MS);
+        run.steps(1, 100 * MS, &[("head", time * MS), ("sample", (100 - time) * MS)]);
+        run.category("gemm", &["head", "warm"]);
+    });
+    assert_eq!(finding.message, "The bottleneck is gemm, with 41.0% of a step.");
+    assert_eq!(finding.evidence, "41.0 ms in all; its largest section is head.");
+}
+
+#[test]
+fn work_near_the_peak_and_what_would_help() {
+    let decode = |run: &mut Builder, time: u64, percent_of_peak: u64| {
+        run.profile.peak = "1 GFLOP/s, 100000 B/s".parse().unwrap();
+        run.call("load", 800 * MS);
+        run.steps(1, 100 * MS, &[]);
+        run.call("up", 20 * MS).bytes = 20 * percent_of_peak;
+        run.call("head", (time - 20) * MS).bytes = (time - 20) * percent_of_peak;
+    };
+    limit(Kind::NearPeak, [49, 50], |run, efficiency| decode(run, 90, efficiency));
+    let finding = limit(Kind::NearPeak, [50, 51], |run, time| decode(run, time, 80));
+    assert_eq!(finding.message, "51.0% of a step is memory-bound, at 80.0% of the peak.");
+    assert_eq!(
+        finding.evidence,
+        "In head, up. Kernels at the peak would be 1.25x as fast; to gain more, move fewer bytes."
+    );
+    let past = limit(Kind::NearPeak, [10, 120], |run, efficiency| decode(run, 90, efficiency));
+    assert!(past.evidence.contains("the peak is set too low"), "{past:?}");
+}
+
+#[test]
 fn a_hot_layer_and_its_cause() {
     let finding = limit(Kind::HotKey, [20, 21], |run, time| {
         for (layer, time) in [10, time, 10].into_iter().enumerate() {

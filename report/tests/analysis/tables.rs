@@ -200,6 +200,33 @@ fn the_roofline_needs_a_peak() {
 }
 
 #[test]
+fn each_shape_is_held_to_the_peak_that_bounds_it() {
+    let mut run = Builder::new(1000 * MS);
+    run.profile.peak = "1000 FLOP/s, 100 B/s".parse().unwrap();
+    // Both run at exactly their limit.
+    let prefill = run.call("gemm[64x8x8]", 400 * MS);
+    (prefill.flops, prefill.bytes) = (400, 1);
+    let decode = run.call("gemm[1x8x8]", 600 * MS);
+    (decode.flops, decode.bytes) = (30, 60);
+    let roofline = Analysis::new(&run.finish()).rates[0].roofline.unwrap();
+    assert_near(roofline.efficiency, 1.0);
+    assert_eq!(roofline.bound, Some(Bound::Memory));
+}
+
+#[test]
+fn items_that_come_before_the_steps_have_no_overall_rate() {
+    let mut run = Builder::new(1000 * MS);
+    run.call("prefill", 100 * MS).items = 20;
+    run.on("loader").call("read", 50 * MS).items = 30;
+    run.on("main").steps(1, 500 * MS, &[]);
+    run.call("decode", 400 * MS).items = 10;
+    let rates = Analysis::new(&run.finish()).rates;
+    let overall: Vec<_> =
+        rates.iter().map(|row| (&*row.name, row.overall_items_per_second)).collect();
+    assert_eq!(overall, [("decode", Some(20.0)), ("prefill", None), ("read", Some(30.0))]);
+}
+
+#[test]
 fn grades_change_at_their_limits() {
     let grades =
         [0.099, 0.1, 0.199, 0.2, 0.399, 0.4, 0.499, 0.5].map(|share| Grade::of(share).to_string());

@@ -111,6 +111,33 @@ fn a_category_of_futures_shows_their_waiting_once() {
 }
 
 #[test]
+fn the_ranking_tells_work_in_steps_from_work_done_once() {
+    let mut run = Builder::new(1000 * MS);
+    run.call("load", 600 * MS);
+    run.steps(10, 40 * MS, &[("decode", 40 * MS)]);
+    run.calls("decode/head", &[(10, 30 * MS)]);
+    let report = text(&run.finish(), "hotspots", 100);
+    assert_eq!(line(&report, "load"), "load 600ms 60.0% 1");
+    assert_eq!(line(&report, "decode"), "decode 100ms 10.0% 10 10.0ms");
+}
+
+#[test]
+fn the_shapes_of_several_sections_share_a_table_with_their_rooflines() {
+    let mut run = Builder::new(1000 * MS);
+    run.profile.peak = "1000 FLOP/s, 1000 B/s".parse().unwrap();
+    for section in ["qkv", "out", "up", "down", "gate"] {
+        run.call(&format!("{section}[1x8x8]"), 20 * MS);
+        run.call(&format!("{section}[9x8x8]"), 10 * MS);
+    }
+    let head = run.call("head[1x99x8]", 500 * MS);
+    (head.flops, head.bytes) = (200, 400);
+    let report = text(&run.finish(), "keys", 100);
+    let rows: Vec<_> = report.lines().skip_while(|line| !line.starts_with("By shape")).collect();
+    assert_eq!(rows.len(), 1 + 11, "{report}");
+    assert_eq!(line(rows[1], "head"), "head 1x99x8 1 500ms 500ms 400 FLOP/s 800 B/s 80.0% memory");
+}
+
+#[test]
 fn calls_recorded_as_a_sum_have_a_mean_and_no_percentiles() {
     let mut run = Builder::new(100 * MS);
     run.source = Source::External;

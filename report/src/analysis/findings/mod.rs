@@ -1,5 +1,6 @@
 //! What stands out in a profile, in plain words.
 
+mod roofline;
 mod shares;
 mod spread;
 mod trust;
@@ -79,7 +80,8 @@ macro_rules! finding_kinds {
 finding_kinds! {
     DebugBuild "debug_build" "The program was built with debug assertions."
     Dominant "dominant" "One of three or more operations takes over half of step time, or without steps, of all time."
-    Bottleneck "bottleneck" "The category transfer, copy, io or wait takes over 30% of the time, or else the largest category takes over 40%."
+    Bottleneck "bottleneck" "The category transfer, copy, io or wait takes over 30% of the time, or else the largest category takes over 40% of step time or of all time."
+    NearPeak "near_peak" "Sections with grade A and the same bound take over half of step time, or without steps, of all time."
     LaunchBound "launch_bound" "A device with 100 or more intervals is idle for over 30% of its span, and the mean interval is under 50 us."
     DeviceIdle "device_idle" "The same, with longer intervals."
     Unaccounted "unaccounted" "Over 20% of step time is in no section, or else over 20% of all time is in \"other\" rows. Over 40% is a warning."
@@ -140,7 +142,8 @@ pub(super) fn find(analysis: &Analysis) -> Vec<Finding> {
         found.extend(shares::limiting_category(analysis));
         found.extend(shares::idle_devices(analysis));
         found.extend(shares::unaccounted(analysis));
-        found.extend(shares::low_efficiency(analysis));
+        found.extend(roofline::near_peak(analysis));
+        found.extend(roofline::low_efficiency(analysis));
         found.extend(spread::hot_keys(analysis));
 
         found.extend(spread::heavy_tails(analysis));

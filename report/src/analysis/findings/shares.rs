@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Finding, FindingKind as Kind, Severity, heaviest};
 use crate::{
     analysis::{
-        Analysis, CategoryRow, DeviceSummary, Grade, Measure, RateRow, Verdict,
+        Analysis, CategoryRow, DeviceSummary, Measure, Portion, Verdict,
         entries::{Groups, per, share, sum},
     },
     units::{counted, duration, percent},
@@ -20,7 +20,6 @@ const BOTTLENECK_SHARE: f64 = 0.4;
 const IDLE_SHARE: f64 = 0.3;
 const FEWEST_INTERVALS: u64 = 100;
 const SHORT_INTERVAL: Duration = Duration::from_micros(50);
-const EFFICIENCY_WEIGHT: f64 = 0.1;
 
 pub(super) fn dominant(analysis: &Analysis) -> Vec<Finding> {
     let facts = &analysis.facts;
@@ -65,11 +64,26 @@ pub(super) fn dominant(analysis: &Analysis) -> Vec<Finding> {
     Measure::ALL.into_iter().filter_map(find).collect()
 }
 
+/// The category that limits a run.
+pub(in crate::analysis) struct Bottleneck<'r, 'a> {
+    pub category: &'r CategoryRow<'a>,
+    severity: Severity,
+    portion: Portion,
+    /// What that is a portion of.
+    whole: &'static str,
+    largest: usize,
+}
+
 /// Device categories come first: where there are any, the host's only tell of launches.
 pub(in crate::analysis) fn bottleneck<'r, 'a>(
     analysis: &'r Analysis<'a>,
-) -> Option<(&'r CategoryRow<'a>, Severity)> {
-    [Measure::Device, Measure::Guard, Measure::Recorded].into_iter().find_map(|measure| {
+) -> Option<Bottleneck<'r, 'a>> {
+    let measures = [
+        (Measure::Device, "device time"),
+        (Measure::Guard, "the time"),
+        (Measure::Recorded, "external time"),
+    ];
+    measures.into_iter().find_map(|(measure, whole)| {
         let rows = analysis.categories.iter().filter(|row| row.measure == measure);
         // A category that holds everything says nothing.
         rows.clone().nth(1)?;
@@ -80,27 +94,60 @@ pub(in crate::analysis) fn bottleneck<'r, 'a>(
                 STALL_CATEGORIES.iter().any(|stall| stall.eq_ignore_ascii_case(name))
             })
         };
+        let found = |category: &'r CategoryRow<'a>, severity| {
+            let portion = Portion { time: category.time, share: category.share };
+            Bottleneck { category, severity, portion, whole, largest: category.largest }
+        };
         let stall = named.clone().find(|row| stalls(row) && above(row, STALL_SHARE));
         let largest = named.next().filter(|row| above(row, BOTTLENECK_SHARE));
-        stall.map(|row| (row, Severity::Warning)).or(largest.map(|row| (row, Severity::Note)))
+        stall
+            .map(|row| found(row, Severity::Warning))
+            .or_else(|| (measure == Measure::Guard).then(|| bottleneck_in_steps(analysis))?)
+            .or(largest.map(|row| found(row, Severity::Note)))
+    })
+}
+
+/// Loading a model must not hide what limits its steps, however few of them there are.
+fn bottleneck_in_steps<'r, 'a>(analysis: &'r Analysis<'a>) -> Option<Bottleneck<'r, 'a>> {
+    let (facts, steps) = (&analysis.facts, analysis.steps.as_ref()?);
+    let entries = || facts.measured(Measure::Guard).filter(|entry| entry.in_step());
+    let summed = sum(entries().map(|entry| entry.exclusive()));
+    let outside = analysis.summary.measured.time.saturating_sub(summed);
+    // Threads that work beside the steps are part of what a step costs.
+    if outside.is_zero() || outside > analysis.summary.wall.saturating_sub(steps.timing.total) {
+        return None;
+    }
+    let mut categories = Groups::<_, Duration>::default();
+    entries()
+        .for_each(|entry| categories.add(facts.categories[entry.record.path], entry.exclusive()));
+    let categories = Some(categories.ranked()).filter(|all| all.len() > 1)?;
+    let &(name, time) = categories.iter().find(|(name, _)| name.is_some())?;
+    let portion = Some(Portion::new(time, summed.max(steps.timing.total)))
+        .filter(|portion| portion.share > BOTTLENECK_SHARE)?;
+    let mut sections = Groups::<_, Duration>::default();
+    for entry in entries().filter(|entry| facts.categories[entry.record.path] == name) {
+        sections.add(entry.path.section, entry.exclusive());
+    }
+    let is_it = |row: &&CategoryRow| row.measure == Measure::Guard && row.name == name;
+    Some(Bottleneck {
+        category: analysis.categories.iter().find(is_it)?,
+        severity: Severity::Note,
+        portion,
+        whole: "a step",
+        largest: sections.ranked()[0].0,
     })
 }
 
 pub(super) fn limiting_category(analysis: &Analysis) -> Option<Finding> {
-    let (category, severity) = bottleneck(analysis)?;
-    let what = match category.measure {
-        Measure::Guard => "the time",
-        Measure::Recorded => "external time",
-        Measure::Device => "device time",
-    };
+    let Bottleneck { category, severity, portion, whole, largest } = bottleneck(analysis)?;
     let message = format!(
-        "The bottleneck is {}, with {} of {what}.",
+        "The bottleneck is {}, with {} of {whole}.",
         category.name?,
-        percent(category.share)
+        percent(portion.share)
     );
-    let largest = &analysis.sections[category.largest].name;
-    let evidence = format!("{} in all; its largest section is {largest}.", duration(category.time));
-    Some(Kind::Bottleneck.found(severity, message, evidence).about(category.largest))
+    let name = &analysis.sections[largest].name;
+    let evidence = format!("{} in all; its largest section is {name}.", duration(portion.time));
+    Some(Kind::Bottleneck.found(severity, message, evidence).about(largest))
 }
 
 pub(super) fn idle_devices(analysis: &Analysis) -> Vec<Finding> {
@@ -159,24 +206,4 @@ pub(super) fn unaccounted(analysis: &Analysis) -> Option<Finding> {
         percent(other.share)
     );
     Some(Kind::Unaccounted.found(severity, message, evidence).about(node.section))
-}
-
-pub(super) fn low_efficiency(analysis: &Analysis) -> Vec<Finding> {
-    let find = |row: &RateRow| {
-        let roofline =
-            row.roofline.filter(|roofline| matches!(roofline.grade, Grade::D | Grade::F))?;
-        let weight = Some(analysis.weight(row.time, row.measure))
-            .filter(|&weight| weight >= EFFICIENCY_WEIGHT)?;
-        let (name, mark) = (&row.name, row.measure.mark());
-        let message =
-            format!("{name}{mark} reaches {} of its roofline.", percent(roofline.efficiency));
-        let bound = roofline.bound.map(|bound| format!(", {bound}-bound")).unwrap_or_default();
-        let evidence =
-            format!("Grade {}{bound}, with {} of the time.", roofline.grade, percent(weight));
-        Some((
-            row.time,
-            Kind::LowEfficiency.found(Severity::Note, message, evidence).about(row.section),
-        ))
-    };
-    heaviest(analysis.rates.iter().filter_map(find))
 }

@@ -8,7 +8,7 @@ use super::{
     table::{Cell, Column},
 };
 use crate::{
-    analysis::{Measure, Rates, Timing},
+    analysis::{Measure, Rates, Roofline, Timing},
     units,
 };
 
@@ -41,6 +41,18 @@ pub(super) fn rates(rates: Rates) -> [Cell; 3] {
         rates.flops_per_second.map(|rate| units::quantity(rate, "FLOP/s")).into(),
         rates.bytes_per_second.map(|rate| units::quantity(rate, "B/s")).into(),
         rates.items_per_second.map(|rate| units::amount(rate) + "/s").into(),
+    ]
+}
+
+/// The columns for [`roofline`].
+pub(super) fn roofline_columns() -> [Column; 2] {
+    [Column::figure("of peak"), Column::text("bound")]
+}
+
+pub(super) fn roofline(roofline: Option<Roofline>) -> [Cell; 2] {
+    [
+        roofline.map(|roofline| units::percent(roofline.efficiency)).into(),
+        roofline.and_then(|roofline| Some(roofline.bound?.to_string())).into(),
     ]
 }
 

@@ -1,5 +1,7 @@
 //! Tables by key.
 
+use std::cmp::Reverse;
+
 use super::{
     Report,
     cells::{self, marked, rate_columns, total_columns},
@@ -9,7 +11,8 @@ use super::{
 };
 use crate::{
     Part,
-    analysis::{KeyRow, KeyTable, Measure, Portion},
+    analysis::{KeyRow, KeyTable, Measure, Portion, Timing},
+    model::Key,
     render::terminal::{sanitize, shorten},
     units,
 };
@@ -29,6 +32,16 @@ fn flag(row: &KeyRow) -> Cell {
     Cell::from(ratio.map(|ratio| format!("▲ {}", units::times(ratio)))).styled(Style::Alert)
 }
 
+fn is_by_shape(table: &KeyTable) -> bool {
+    table.rows.iter().all(|row| matches!(row.key, Key::Shape(_) | Key::Other))
+}
+
+/// The columns for [`Report::call_cells`].
+fn call_columns() -> impl Iterator<Item = Column> {
+    let roofline = cells::roofline_columns().map(|column| column.spare(2));
+    [Column::figure("mean").spare(4)].into_iter().chain(rate_columns()).chain(roofline)
+}
+
 /// A row's time over the longest in its table.
 fn lengths<'r>(rows: impl Iterator<Item = &'r KeyRow>) -> impl Fn(&KeyRow) -> f64 {
     let longest = rows.map(|row| row.timing.so_far()).max().unwrap_or_default();
@@ -45,8 +58,15 @@ impl Report<'_> {
         });
         let on_devices =
             |table: &KeyTable| table.measure == Measure::Device && self.view.shows(Part::Devices);
-        let others =
-            analysis.keys.iter().filter(|table| !on_devices(table)).map(|table| (None, table));
+        let (mut shapes, mut others): (Vec<_>, Vec<_>) = analysis
+            .keys
+            .iter()
+            .filter(|table| !on_devices(table))
+            .partition(|table| is_by_shape(table));
+        if shapes.len() == 1 {
+            others.append(&mut shapes);
+        }
+        let others = others.into_iter().map(|table| (None, table));
         let all: Vec<_> = layers.chain(others).filter(|(_, table)| table.rows.len() > 1).collect();
         let shown =
             heaviest(all.iter().copied(), self.limit(TABLES).max(TABLES), |(_, table)| table.total);
@@ -61,6 +81,35 @@ impl Report<'_> {
             }
         }
         self.left_out(all.len() - shown.len(), "table", Part::Keys);
+        self.shapes(&shapes);
+    }
+
+    /// The shapes of several sections in one table, where they can be compared.
+    fn shapes(&mut self, tables: &[&KeyTable]) {
+        let all = tables.iter().flat_map(|&table| table.rows.iter().map(move |row| (table, row)));
+        let mut rows: Vec<_> = all.collect();
+        let count = rows.len();
+        rows.sort_by_key(|(_, row)| Reverse(weight(&row.timing)));
+        self.sort(&mut rows, |&(_, row)| row);
+        rows.truncate(self.limit_of(count, KEY_ROWS));
+        let totals = total_columns(rows.iter().map(|(_, row)| &row.timing));
+        let columns = [Column::text("")].into_iter().chain(totals).chain(call_columns());
+        let mut grid = Table::new("By shape", columns);
+        for (table, row) in &rows {
+            let figures = self.totals(&row.timing).into_iter().chain(self.call_cells(&row.timing));
+            grid.row(
+                marked(&table.name, table.measure),
+                [row.key.to_string().into()].into_iter().chain(figures),
+            );
+        }
+        grid.print(self.page);
+        self.left_out(count - rows.len(), "shape", Part::Keys);
+    }
+
+    /// The mean call, its rates and its place on the roofline.
+    fn call_cells(&self, timing: &Timing) -> impl Iterator<Item = Cell> {
+        let roofline = cells::roofline(timing.roofline(&self.analysis.profile.peak));
+        [self.mean(timing)].into_iter().chain(cells::rates(timing.rates())).chain(roofline)
     }
 
     fn one_table(&mut self, table: &KeyTable, is_layers: bool) {
@@ -81,22 +130,12 @@ impl Report<'_> {
         let rows = self.choose(all, usual);
         let length = lengths(rows.iter().copied());
         let totals = total_columns(rows.iter().map(|row| &row.timing));
-        let shares = [
-            Column::figure("share"),
-            Column::bar(),
-            Column::text(""),
-            Column::figure("mean").spare(4),
-        ];
-        let mut table = Table::new(title, totals.into_iter().chain(shares).chain(rate_columns()));
+        let shares = [Column::figure("share"), Column::bar(), Column::text("")];
+        let mut table = Table::new(title, totals.into_iter().chain(shares).chain(call_columns()));
         for row in &rows {
-            let shares = [
-                self.share(row.share),
-                self.bar_in(length(row), LAYER_BAR),
-                flag(row),
-                self.mean(&row.timing),
-            ];
+            let shares = [self.share(row.share), self.bar_in(length(row), LAYER_BAR), flag(row)];
             let figures = self.totals(&row.timing).into_iter().chain(shares);
-            table.row(row.key.to_string(), figures.chain(cells::rates(row.timing.rates())));
+            table.row(row.key.to_string(), figures.chain(self.call_cells(&row.timing)));
         }
         table.print(self.page);
         self.left_out(all.len() - rows.len(), "key", Part::Keys);

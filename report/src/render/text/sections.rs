@@ -59,11 +59,15 @@ impl Report<'_> {
             Column::figure("share"),
             Column::bar(),
             Column::figure("calls"),
+            Column::figure("per step").spare(2),
             Column::remark(""),
         ];
         let mut table = Table::new(title, columns);
         let longest = rows.iter().map(|row| row.share).fold(f64::MIN_POSITIVE, f64::max);
-        for Hotspot { name, section, timing, share, is_self_estimate, .. } in &rows {
+        for Hotspot {
+            name, section, timing, share, is_self_estimate, exclusive_per_step, ..
+        } in &rows
+        {
             let [calls, _, elapsed, _] = self.totals(timing);
             let cells = [
                 self.estimate(timing.exclusive, *is_self_estimate),
@@ -72,6 +76,7 @@ impl Report<'_> {
                 self.share(*share),
                 self.bar(share / longest),
                 calls,
+                exclusive_per_step.map(|time| self.estimate(time, *is_self_estimate)).into(),
                 cells::description(&self.analysis.sections[*section].info.description),
             ];
             table.row(marked(name, measure), cells);
@@ -113,21 +118,23 @@ impl Report<'_> {
         let mut rows: Vec<(&Hotspot, &RateRow)> = with_work.zip(&analysis.rates).collect();
         self.sort(&mut rows, |&(hotspot, _)| hotspot);
         let rows = heaviest(rows, self.limit(RATE_ROWS), |(hotspot, _)| weight(&hotspot.timing));
+        let [of_peak, bound] = cells::roofline_columns();
         let more = [
             Column::figure("overall").spare(1),
             Column::figure("FLOP/B").spare(4),
-            Column::figure("of peak"),
-            Column::text("bound"),
+            of_peak,
+            bound,
             Column::text("grade").spare(2),
         ];
         let time = Column::figure("time").spare(5);
         let mut table = Table::new("Rates", [time].into_iter().chain(rate_columns()).chain(more));
         for &(hotspot, row) in &rows {
+            let [of_peak, bound] = cells::roofline(row.roofline);
             let more: [Cell; 5] = [
                 row.overall_items_per_second.map(|rate| units::amount(rate) + "/s").into(),
                 row.rates.intensity.map(units::amount).into(),
-                row.roofline.map(|roofline| percent(roofline.efficiency)).into(),
-                row.roofline.and_then(|roofline| Some(roofline.bound?.to_string())).into(),
+                of_peak,
+                bound,
                 row.roofline.map(|roofline| roofline.grade.to_string()).into(),
             ];
             let time = self.estimate(row.time, hotspot.timing.is_estimate());
