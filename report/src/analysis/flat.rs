@@ -169,10 +169,7 @@ pub(super) fn hotspots(facts: &Facts, tree: &Tree) -> Vec<Hotspot> {
     let estimated = tree.nodes.iter().filter(|node| node.is_self_estimate);
     let estimated: HashSet<_> = estimated.map(|node| (node.section, node.measure)).collect();
     let wholes = Measure::ALL.map(|measure| facts.exclusive(measure));
-    let row = |((section, measure), (sum, in_steps)): (
-        (usize, Measure),
-        (Sum, Option<[Duration; 2]>),
-    )| {
+    let rows = sums.items.into_iter().map(|((section, measure), (sum, in_steps))| {
         let timing = sum.finish();
         Hotspot {
             name: facts.names[section].clone(),
@@ -184,8 +181,8 @@ pub(super) fn hotspots(facts: &Facts, tree: &Tree) -> Vec<Hotspot> {
             exclusive_per_step: in_steps.map(|[_, exclusive]| per(exclusive, steps)),
             timing,
         }
-    };
-    let mut rows: Vec<_> = sums.items.into_iter().map(row).collect();
+    });
+    let mut rows: Vec<_> = rows.collect();
     rows.sort_by_cached_key(|row| {
         (row.measure, Reverse((row.timing.exclusive, row.timing.calls)), row.section)
     });
