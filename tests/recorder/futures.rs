@@ -176,3 +176,72 @@ fn a_real_sleep_is_waiting_and_a_timeout_cancels() {
         assert_eq!((figures(&profile, B).0, profile.section(B).cancelled), (1, 1));
     });
 }
+
+#[timed(A)]
+async fn descend(depth: u32) {
+    advance(1);
+    if depth == 0 { pause().await } else { Box::pin(descend(depth - 1)).await }
+}
+
+#[test]
+fn a_cancelled_recursion_waits_once() {
+    for is_dropped_elsewhere in [false, true] {
+        recording(|| {
+            let mut future = Box::pin(descend(3));
+            poll(future.as_mut());
+            advance(100);
+            match is_dropped_elsewhere {
+                true => std::thread::spawn(move || drop(future)).join().unwrap(),
+                false => drop(future),
+            }
+            let profile = take();
+            assert_tree(&profile, &[("a", 4, 4, 4)]);
+            assert_eq!((profile.section(A).cancelled, profile.section(A).waiting), (4, ns(100)));
+        });
+    }
+}
+
+#[timed(D)]
+async fn two_steps() {
+    for _ in 0..2 {
+        let step = phasetime::step();
+        fetch().await;
+        time!(A, advance(5));
+        step.finish();
+        pause().await;
+    }
+}
+
+#[test]
+fn a_step_across_an_await_keeps_all_its_phases() {
+    recording(|| {
+        let mut future = pin!(two_steps());
+        while !poll(future.as_mut()) {
+            advance(100);
+        }
+        let profile = take();
+        assert_tree(
+            &profile,
+            &[("d", 1, 270, 200), ("d/a", 2, 10, 10), ("d/b", 2, 60, 20), ("d/b/c", 2, 40, 40)],
+        );
+        let steps = &profile.steps;
+        assert_eq!((steps.count, steps.total_ns, steps.covered_ns), (2, 270, 70));
+        assert_eq!(steps.slowest.as_ref().unwrap().phase(A), ns(5));
+        assert_eq!(profile.query().section(A).in_steps().stats().calls, 2);
+        assert_eq!((profile.section(D).waiting, profile.section(D).max), (ns(200), ns(470)));
+    });
+}
+
+#[test]
+fn a_future_that_is_cancelled_inside_its_step_leaves_nothing_open() {
+    recording(|| {
+        let mut future = Box::pin(two_steps());
+        poll(future.as_mut());
+        advance(100);
+        drop(future);
+        time!(C, advance(1));
+        let profile = take();
+        assert_tree(&profile, &[("c", 1, 1, 1), ("d", 1, 110, 100), ("d/b", 1, 10, 10)]);
+        assert_eq!((profile.section(D).cancelled, profile.section(D).open_calls), (1, 0));
+    });
+}

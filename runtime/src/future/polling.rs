@@ -46,8 +46,8 @@ struct Unfinished(Option<Suspended>);
 impl Drop for Unfinished {
     #[inline]
     fn drop(&mut self) {
-        if let Some(call) = &self.0 {
-            recorded::cancel(call);
+        if self.0.is_some() {
+            recorded::cancel(&mut self.0);
         }
     }
 }

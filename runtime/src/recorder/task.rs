@@ -17,9 +17,18 @@ pub struct Suspended {
     first_poll: u64,
     busy: u64,
     resets: u64,
+    /// The latest poll, if it stays open around a step that the future holds across an `.await`.
+    held: Option<Poll>,
 }
 
 impl Suspended {
+    /// A step's guard pins its future to the thread, unless the guard has left the future.
+    fn held_here(&self) -> Option<Poll> {
+        self.held.filter(|poll| {
+            thread::peek(|storage| storage.tree.owns(poll.frame.node.get())) == Some(true)
+        })
+    }
+
     /// Its first poll and its busy ticks, counting from any reset since it was suspended.
     fn clipped(&self, now: u64) -> (u64, u64) {
         let reset =
@@ -51,6 +60,9 @@ pub struct Poll {
 
 #[inline(never)]
 pub fn resume(call: &Suspended) -> Option<Poll> {
+    if let Some(poll) = call.held_here() {
+        return Some(poll);
+    }
     let (node, attached) = call.locate();
     let Some((node, frame)) = node.and_then(|node| Some((node, call::frame_for(node)?))) else {
         attached.into_iter().for_each(attach::detach);
@@ -63,6 +75,23 @@ pub fn resume(call: &Suspended) -> Option<Poll> {
 /// after the last.
 #[inline(never)]
 pub fn end_poll(poll: Poll, state: &mut Option<Suspended>, completes: bool) {
+    let holds_step = stack::top().node.get().place.in_step && !poll.frame.node.get().place.in_step;
+    if holds_step && !completes { hold(poll, state) } else { close_poll(poll, state, completes) }
+}
+
+/// Leaves a poll open until a later one ends. Closing it would move the step out from under the
+/// future, and what the future does next out of the step.
+#[cold]
+fn hold(poll: Poll, state: &mut Option<Suspended>) {
+    let (node, first_poll) = (poll.frame.node.get(), poll.frame.start.get());
+    let Some(caller) = poll.frame.below.get().map(|below| below.node.get()) else { return };
+    let first =
+        Suspended { node, caller, first_poll, busy: 0, resets: window::resets(), held: None };
+    state.get_or_insert(first).held = Some(poll);
+}
+
+#[inline(always)]
+fn close_poll(poll: Poll, state: &mut Option<Suspended>, completes: bool) {
     let now = clock::boundary();
     let Some(mut ended) = ending::pop(poll.frame, now) else { return };
     let (first_poll, busy) = state.as_ref().map_or((ended.start, 0), |call| call.clipped(now));
@@ -76,7 +105,7 @@ pub fn end_poll(poll: Poll, state: &mut Option<Suspended>, completes: bool) {
     } else {
         (entry.calls, entry.duration) = (0, None);
         let (node, caller, resets) = (ended.node, ended.caller, window::resets());
-        *state = Some(Suspended { node, caller, first_poll, busy, resets });
+        *state = Some(Suspended { node, caller, first_poll, busy, resets, held: None });
     }
     ending::commit(ended.node, entry, ended.window);
     poll.attached.into_iter().for_each(attach::detach);
@@ -84,15 +113,18 @@ pub fn end_poll(poll: Poll, state: &mut Option<Suspended>, completes: bool) {
 }
 
 #[cold]
-pub fn cancel(call: &Suspended) {
+pub fn cancel(state: &mut Option<Suspended>) {
+    if let Some(poll) = state.as_ref().and_then(Suspended::held_here) {
+        close_poll(poll, state, false);
+    }
+    let Some(call) = state.take() else { return };
     let now = clock::now();
     let (first_poll, busy) = call.clipped(now);
-    let (node, attached) = call.locate();
-    if let Some(node) = node {
+    // The futures around it are not being polled, so only its node knows whether it is recursive.
+    if let Some(node) = thread::with_storage(|storage, _| storage.tree.counterpart(call.node)) {
         let waiting = now.saturating_sub(first_poll).saturating_sub(busy);
         let entry = Entry { calls: 1, cancelled: true, waiting, ..Entry::default() };
         ending::commit(node, &entry, window::current());
     }
-    attached.into_iter().for_each(attach::detach);
     thread::release_if_exiting();
 }

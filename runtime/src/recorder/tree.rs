@@ -79,6 +79,25 @@ impl Tree {
         mirror
     }
 
+    pub fn owns(&self, node: &Node) -> bool {
+        node.place.serial.0 == self.root.place.serial.0
+    }
+
+    /// Like `mirror`, but attachments stay on the path, and so recursion stays as it was.
+    pub fn counterpart(&mut self, node: &'static Node) -> &'static Node {
+        match node.place.parent {
+            _ if self.owns(node) => node,
+            None => self.root,
+            Some(_) if node.is_overflow_row() => {
+                self.overflow(node.place.in_step, &node.identity, node.place.nesting)
+            }
+            Some(parent) => {
+                let parent = self.counterpart(parent);
+                self.child(parent, &node.identity)
+            }
+        }
+    }
+
     pub fn child(&mut self, parent: &'static Node, identity: &Identity) -> &'static Node {
         if let Some(child) = parent.child(identity) {
             return child;
