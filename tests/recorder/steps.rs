@@ -85,6 +85,7 @@ fn warm_up_is_kept_apart_with_all_that_came_before() {
             (warmup.steps.count, figures(&warmup, B), figures(&warmup, C)),
             (2, (2, 2000, 2000), (1, 500, 500))
         );
+        assert_eq!((warmup.section(D).open_time, warmup.wall_ns), (ns(2502), 2502));
         assert!(take().warmup.is_none());
     });
 }

@@ -28,7 +28,7 @@ use crate::{clock, output, process};
 use devices::Lane;
 use ledger::Ledger;
 use stepping::Stepping;
-use threads::{ThreadId, Threads};
+use threads::{OpenCall, ThreadId, Threads};
 
 #[derive(Default)]
 pub struct State {
@@ -51,6 +51,8 @@ pub struct State {
 struct Warmup {
     ledger: Ledger,
     end_ns: u64,
+    /// The calls that it ended inside, which count from then on in the figures after it.
+    open: Vec<OpenCall>,
     /// Whether `take` has yet to hand it out.
     is_in_window: bool,
 }
@@ -103,7 +105,8 @@ pub fn read(what: Read) -> Profile {
         profile.is_warmup = state.stepping.is_warming_up();
         if let Some(warmup) = state.warmup.as_ref().filter(|warmup| is_whole || warmup.is_in_window)
         {
-            let figures = convert::profile(state, &warmup.ledger, warmup.end_ns, &[], costs);
+            let figures =
+                convert::profile(state, &warmup.ledger, warmup.end_ns, &warmup.open, costs);
             profile.warmup = Some(Box::new(Profile { is_warmup: true, trace: None, ..figures }));
         }
         if what == Read::Take {
@@ -155,8 +158,10 @@ impl State {
 
     fn end_warmup(&mut self) {
         self.harvest();
+        let open = self.threads.open_calls();
         let ledger = self.restart();
-        self.warmup = Some(Warmup { ledger, end_ns: self.window.start_ns, is_in_window: true });
+        let end_ns = self.window.start_ns;
+        self.warmup = Some(Warmup { ledger, end_ns, open, is_in_window: true });
     }
 
     /// Keeps an exiting thread's figures and frees its storage for another. Returns the name under
