@@ -36,12 +36,12 @@ pub fn since_reset() -> Profile {
     if_on!(collector::read(Read::SinceReset), Profile::default())
 }
 
-/// [`since_reset`] in the Prometheus text format, for a metrics endpoint. [`take`] does not move
+/// [`since_reset`] in the Prometheus text format, for a metrics endpoint. Only [`reset`] moves
 /// its counters backwards.
 #[inline]
 #[must_use]
 pub fn prometheus() -> String {
-    if_on!(since_reset().to_prometheus(), String::new())
+    if_on!(crate::output::prometheus(), String::new())
 }
 
 /// Discards everything recorded so far. Open sections count from now.

@@ -6,28 +6,53 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use phasetime_report::render::Scrapes;
 use phasetime_report::{Format, Profile, TextOptions, View, replace_file};
 
 use crate::collector::{self, Read};
 use crate::process;
-use crate::recorder::stack;
+use crate::recorder::{stack, window};
 use crate::settings::destination::{Destination, file_name};
 
 /// What has been reported so far. Holding it keeps an older report from replacing a newer one.
-#[derive(Default)]
 pub struct Progress {
     has_exited: bool,
     has_failed: bool,
+    scrapes: Scrapes,
+    /// The count of resets that `scrapes` started at.
+    resets: u64,
+}
+
+impl Progress {
+    /// Call it before reading a profile, so that older figures never hold up those after a reset.
+    fn follow_resets(&mut self) {
+        let resets = window::resets();
+        if std::mem::replace(&mut self.resets, resets) != resets {
+            self.scrapes = Scrapes::new();
+        }
+    }
 }
 
 pub fn lock() -> MutexGuard<'static, Progress> {
-    static PROGRESS: Mutex<Progress> =
-        Mutex::new(Progress { has_exited: false, has_failed: false });
+    static PROGRESS: Mutex<Progress> = Mutex::new(Progress {
+        has_exited: false,
+        has_failed: false,
+        scrapes: Scrapes::new(),
+        resets: 0,
+    });
     PROGRESS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn warn(source: &str, cause: String) {
     process::write_stderr(&format!("phasetime: {source}: {cause}\n"));
+}
+
+pub fn prometheus() -> String {
+    stack::unrecorded(|| {
+        let mut progress = lock();
+        progress.follow_resets();
+        progress.scrapes.render(&collector::read(Read::SinceReset))
+    })
 }
 
 pub fn report_progress() {
@@ -46,6 +71,7 @@ fn report(is_exit: bool) {
             return;
         }
         progress.has_exited = is_exit;
+        progress.follow_resets();
         let (destinations, view, rank, is_forked, lacks_hook) = collector::with(|state| {
             let settings = &state.settings;
             let destinations =
@@ -70,6 +96,7 @@ fn report(is_exit: bool) {
                 Format::Text => {
                     Ok(profile.to_text(&TextOptions { view, ..TextOptions::default() }))
                 }
+                Format::Prometheus => Ok(progress.scrapes.render(&profile)),
                 _ => profile.render(format),
             };
             let written =

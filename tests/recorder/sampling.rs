@@ -1,4 +1,7 @@
 //! The estimator of sampled sections, on synthetic clocks.
+//!
+//! Which calls are timed depends on a node's place in its tree, so a test of an estimate's error has
+//! a process of its own, where that does not depend on the tests before it.
 
 use phasetime::{count, scope, take, time};
 
@@ -39,7 +42,7 @@ fn a_constant_duration_is_estimated_exactly() {
 
 #[test]
 fn periodic_patterns_do_not_alias() {
-    recording(|| {
+    in_own_process(|| {
         for period in [2, 3, 8, 64, 256] {
             assert_close(
                 estimate(
@@ -54,7 +57,7 @@ fn periodic_patterns_do_not_alias() {
 
 #[test]
 fn two_humps_and_heavy_tails_stay_within_the_margin() {
-    recording(|| {
+    in_own_process(|| {
         let mut random = fastrand::Rng::with_seed(5);
         assert_close(estimate(("humps", 0), |_| if random.u8(..10) == 0 { 500 } else { 30 }), 0.15);
         assert_close(
@@ -66,7 +69,7 @@ fn two_humps_and_heavy_tails_stay_within_the_margin() {
 
 #[test]
 fn the_margin_shows_preemption() {
-    recording(|| {
+    in_own_process(|| {
         let runs = (0..10).map(|seed| {
             let mut random = fastrand::Rng::with_seed(seed);
             estimate(("preempted", seed), |_| if random.u32(..400) == 0 { 20_000 } else { 50 })
@@ -80,7 +83,7 @@ fn the_margin_shows_preemption() {
 
 #[test]
 fn a_change_of_speed_is_followed() {
-    recording(|| {
+    in_own_process(|| {
         assert_close(estimate(("slower", 0), |call| if call < CALLS / 2 { 30 } else { 300 }), 0.05);
         assert_close(estimate(("faster", 0), |call| if call < CALLS / 2 { 300 } else { 30 }), 0.05);
     });
@@ -133,5 +136,43 @@ fn an_estimate_never_outgrows_its_parent() {
         let profile = take();
         assert_eq!(profile.section(A).self_time, ns(0));
         assert!(profile.section(Tiny).total.abs_diff(profile.section(A).total) <= ns(1));
+    });
+}
+
+#[test]
+fn short_threads_add_no_weight_to_the_histogram() {
+    recording(|| {
+        let work = |calls| (0..calls).for_each(|_| time!(Tiny, key = "threads", advance(10)));
+        for calls in [50_000].into_iter().chain([20; 200]) {
+            std::thread::spawn(move || work(calls)).join().unwrap();
+        }
+        let tiny = take().section(Tiny);
+        assert_eq!((tiny.calls, tiny.total), (54_000, ns(540_000)));
+        assert!((53_980..=54_000).contains(&tiny.histogram.count()), "{}", tiny.histogram.count());
+    });
+}
+
+#[test]
+fn a_lowered_estimate_moves_no_prometheus_counter_backwards() {
+    in_own_process(|| {
+        use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+        static READS: AtomicU64 = AtomicU64::new(0);
+        let clock = || READS.fetch_add(100, Relaxed);
+        phasetime::configure(phasetime::Config::new().clock(phasetime::Clock::Custom(clock)));
+        let seconds = || -> f64 {
+            let text = phasetime::prometheus();
+            let is_it = |line: &&str| {
+                line.starts_with("phasetime_section_seconds_total") && line.contains("\"tiny\"")
+            };
+            text.lines().find(is_it).unwrap().rsplit_once(' ').unwrap().1.parse().unwrap()
+        };
+        let inside = time!(A, {
+            (0..100_000).for_each(|_| time!(Tiny, ()));
+            seconds()
+        });
+        assert!(phasetime::snapshot().section(Tiny).total.as_secs_f64() < inside / 2.0);
+        assert_eq!(seconds(), inside);
+        phasetime::reset();
+        assert_eq!(seconds(), 0.0);
     });
 }

@@ -12,6 +12,8 @@ mod trace;
 
 use std::io;
 
+pub use prometheus::Scrapes;
+
 use crate::{
     Format, Profile, TextOptions, View,
     analysis::{Measure, Tree},
@@ -25,7 +27,7 @@ pub(crate) fn in_format(profile: &Profile, format: Format) -> io::Result<String>
         Format::Csv => csv::render(profile.or_warmup()),
         Format::Html => html::render(profile),
         Format::Folded => folded::render(profile.or_warmup()),
-        Format::Prometheus => prometheus::render(profile.or_warmup()),
+        Format::Prometheus => Scrapes::new().render(profile),
         Format::Trace => {
             let cause = "the profile holds no single events; a program keeps them only when \
                          PHASETIME_OUT names a .trace.json file";

@@ -54,7 +54,29 @@ fn seconds(time: Duration) -> Option<f64> {
     (!time.is_zero()).then_some(time.as_secs_f64())
 }
 
-pub(crate) fn render(profile: &Profile) -> String {
+/// Renders one process's successive profiles, so that no series ever goes down.
+///
+/// A later profile can put a time a little lower: the clock's rate is refined, an estimate is cut to
+/// fit its parent, or sums are rounded together. Prometheus would take that for a restart, and count
+/// the whole value again.
+#[derive(Debug, Default)]
+pub struct Scrapes {
+    highest: BTreeMap<String, f64>,
+}
+
+impl Scrapes {
+    /// No series has a value yet.
+    pub const fn new() -> Self {
+        Self { highest: BTreeMap::new() }
+    }
+
+    /// Like [`Profile::to_prometheus`], with each value at least what it was before.
+    pub fn render(&mut self, profile: &Profile) -> String {
+        render(profile.or_warmup(), &mut self.highest)
+    }
+}
+
+fn render(profile: &Profile, highest: &mut BTreeMap<String, f64>) -> String {
     // The textfile collector adds no label that tells one file from another.
     let mut process = label("program", &profile.run.program);
     if let Some(rank) = profile.run.rank {
@@ -64,7 +86,7 @@ pub(crate) fn render(profile: &Profile) -> String {
     if profile.is_warmup {
         process += ",warmup=\"true\"";
     }
-    let mut page = Page { text: String::new(), process, family: String::new() };
+    let mut page = Page { text: String::new(), process, family: String::new(), highest };
     let run = &profile.run;
     let facts = [label("build", &run.build), label("clock", &run.clock), label("cpu", &run.cpu)];
     page.describe("info", "gauge", "Facts about the process.");
@@ -147,15 +169,16 @@ fn few_keys(profile: &Profile) -> BTreeMap<String, Stats> {
     })
 }
 
-struct Page {
+struct Page<'a> {
     text: String,
     /// The labels of every series. Any others that are passed around start with a comma.
     process: String,
     /// The metric that was described last.
     family: String,
+    highest: &'a mut BTreeMap<String, f64>,
 }
 
-impl Page {
+impl Page<'_> {
     fn describe(&mut self, name: &str, kind: &str, help: &str) {
         if self.family != name {
             self.text +=
@@ -165,7 +188,11 @@ impl Page {
     }
 
     fn sample(&mut self, name: &str, labels: &str, value: f64) {
-        self.text += &format!("phasetime_{name}{{{}{labels}}} {value}\n", self.process);
+        let series = format!("phasetime_{name}{{{}{labels}}}", self.process);
+        self.text += &series;
+        let highest = self.highest.entry(series).or_default();
+        *highest = highest.max(value);
+        self.text += &format!(" {highest}\n");
     }
 
     fn counters<T>(&mut self, subject: &str, readings: &[Reading<T>], series: &[(String, &T)]) {

@@ -184,7 +184,7 @@ impl Threads {
             std::mem::forget(std::mem::take(&mut tree.seen));
             for node in tree.nodes() {
                 node.tally.clear();
-                node.sampler.end_gap();
+                node.sampler.end_gap(0);
                 steps::mark(node);
             }
         }

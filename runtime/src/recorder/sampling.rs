@@ -43,10 +43,15 @@ impl Sampler {
 
     pub fn time_every_call(&self) {
         self.gap.set(Self::NEVER);
-        self.end_gap();
+        self.skip_until.set(0);
     }
 
-    pub fn end_gap(&self) {
+    /// Has the next call timed. It stands only for the calls that were skipped, `untimed` in all.
+    pub fn end_gap(&self, untimed: u64) {
+        if self.gap.get() != Self::NEVER {
+            let unused = self.skip_until.get().saturating_sub(untimed);
+            self.gap.set(self.gap.get().saturating_sub(unused));
+        }
         self.skip_until.set(0);
     }
 
@@ -79,7 +84,6 @@ pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<SampledCall> {
         }
         _ => enter_slowly(named, key).map(|frame| SampledCall {
             frame,
-
             node: &NOWHERE,
             caller: frame,
         }),

@@ -7,6 +7,7 @@ use super::identity::{Identity, Kind};
 use super::link::leak;
 use super::node::{NOWHERE, Node};
 use super::stack::{self, Frame, MAX_FRAMES, UNREGISTERED};
+use super::tally::Sum;
 use super::tree::Tree;
 use super::window;
 use crate::collector::threads::ThreadId;
@@ -43,7 +44,7 @@ impl Storage {
     pub fn close_fast_paths(&self) {
         self.tree.root.onwards().for_each(|node| {
             node.fast_window.set(0);
-            node.sampler.end_gap();
+            node.sampler.end_gap(node.tally.sum(Sum::Untimed).get());
         });
     }
 }
