@@ -31,3 +31,7 @@ struct AsyncAndThreads;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/html.md")]
 struct Html;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -15,9 +15,7 @@ use phasetime::{enter, profile_sections, switch, timed};
 enum Phase {
     /// Reads the text.
     Load,
-    /// Picks windows of the text.
-    Batch,
-    /// Looks up each character's vector.
+    /// Picks windows of the text and looks up their bytes.
     Embed,
     Forward,
     /// Softmax and cross-entropy.
@@ -50,11 +48,9 @@ fn load(path: &str) -> Result<Vec<u8>, String> {
 fn train_step(model: &mut Model, text: &[u8], random: &mut fastrand::Rng) -> f32 {
     let _step = phasetime::step();
 
-    let mut phase = enter!(Phase::Batch);
+    let mut phase = enter!(Phase::Embed);
     let window = |_| &text[random.usize(..text.len() - CONTEXT)..][..=CONTEXT];
     let windows: Vec<_> = (0..BATCH).map(window).collect();
-
-    switch!(phase, Phase::Embed);
     let input = model.embed(&windows);
 
     switch!(phase, Phase::Forward, items = BATCH as u64);
@@ -73,7 +69,7 @@ fn train_step(model: &mut Model, text: &[u8], random: &mut fastrand::Rng) -> f32
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (mut path, mut steps) = ("README.md".to_owned(), 1000u32);
+    let (mut path, mut steps) = ("README.md".to_owned(), 2000u32);
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {

@@ -86,8 +86,11 @@ pub fn percent(share: f64) -> String {
     }
 }
 
-/// A ratio as `1.62x`.
+/// A ratio as `1.62x` or `3,820x`.
 pub fn times(ratio: f64) -> String {
+    if ratio.is_finite() && ratio >= 999.5 {
+        return format!("{}x", exact(ratio.round() as u64));
+    }
     let (digits, prefix) = scaled(ratio);
     format!("{digits}{prefix}x")
 }

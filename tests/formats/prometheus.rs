@@ -1,5 +1,5 @@
 use std::{
-    env, fs,
+    fs,
     io::{BufRead, BufReader, Read},
     process::{Child, Command, Stdio},
     thread,
@@ -14,15 +14,7 @@ use crate::{
     support::recording,
 };
 
-fn has_tool(tool: &str) -> bool {
-    let is_there = Command::new(tool).arg("--version").output().is_ok();
-    let is_required = env::var_os("PHASETIME_REQUIRE_TOOLS").is_some_and(|value| value == "1");
-    assert!(is_there || !is_required, "{tool} is not on PATH");
-    if !is_there {
-        eprintln!("skipped: {tool} is not on PATH");
-    }
-    is_there
-}
+use crate::support::has_tool;
 
 #[test]
 fn promtool_finds_no_fault_in_a_file_for_the_textfile_collector() {

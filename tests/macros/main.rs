@@ -1,6 +1,5 @@
 //! The attributes and macros, with the feature off and on.
 
-#[cfg(feature = "on-demand")]
 #[path = "../support/mod.rs"]
 mod support;
 

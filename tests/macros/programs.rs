@@ -31,13 +31,7 @@ static BUILD: LazyLock<PathBuf> = LazyLock::new(|| {
 
 /// Clippy, which also compiles, or else rustc.
 static COMPILER: LazyLock<&str> = LazyLock::new(|| {
-    if Command::new("clippy-driver").arg("-V").output().is_ok_and(|run| run.status.success()) {
-        return "clippy-driver";
-    }
-    let required = std::env::var("PHASETIME_REQUIRE_TOOLS").is_ok_and(|value| value == "1");
-    assert!(!required, "clippy-driver is not on PATH");
-    eprintln!("skipped Clippy's lints: clippy-driver is not on PATH");
-    "rustc"
+    if crate::support::has_tool("clippy-driver") { "clippy-driver" } else { "rustc" }
 });
 
 fn succeed(command: &mut Command) {

@@ -13,6 +13,7 @@ mod tally;
 #[path = "../../runtime/src/recorder/word.rs"]
 mod word;
 
+use atomic::Ordering;
 use loom::thread;
 use reading::Reading;
 use tally::{Sum, Tally, TickBuckets};
@@ -78,32 +79,45 @@ fn add_call(tally: &Tally, ticks: u64) {
     });
 }
 
-/// Every window must hold whole calls, and together they must hold each call once.
+#[derive(Default)]
+struct Windows {
+    seen: Reading,
+    all: Reading,
+}
+
+/// Reads one more window, which must hold whole calls.
+fn take(tally: &Tally, mut windows: Windows, durations: &[u64]) -> Windows {
+    if let Some(window) = tally.read_since(&mut windows.seen, WINDOW, || false) {
+        let binned: u64 = window.buckets.iter().map(|&(_, count)| count).sum();
+        assert_eq!(binned, window.get(Sum::Calls));
+        windows.all.merge(&window);
+        let calls = windows.all.get(Sum::Calls) as usize;
+        assert_eq!(windows.all.get(Sum::Total), 1 + durations[..calls - 1].iter().sum::<u64>());
+    }
+    windows
+}
+
+/// Races a reader with a writer of `durations`. The windows together must hold each call once.
 fn check(durations: &'static [u64]) {
+    let between_calls = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+    let has_raced = between_calls.clone();
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(3);
+    model.preemption_bound = Some(1);
     model.check(move || {
         let tally = link::leak(Tally::new());
         tally.allocate_bucket(0);
         durations.iter().chain(&[1]).for_each(|&ticks| tally.bucket(ticks).unwrap().set(0));
         add_call(tally, 1);
 
-        let writer =
-            thread::spawn(move || durations.iter().for_each(|&ticks| add_call(tally, ticks)));
-        let (mut seen, mut all) = (Reading::default(), Reading::default());
-        let mut take = || {
-            let Some(window) = tally.read_since(&mut seen, WINDOW, || false) else { return };
-            assert_eq!(
-                window.buckets.iter().map(|&(_, count)| count).sum::<u64>(),
-                window.get(Sum::Calls)
-            );
-            all.merge(&window);
-            let calls = all.get(Sum::Calls) as usize;
-            assert_eq!(all.get(Sum::Total), 1 + durations[..calls - 1].iter().sum::<u64>());
-        };
-        take();
-        writer.join().unwrap();
-        take();
+        // Loom runs this thread first, and then lets each of the reader's loads see any store that
+        // the memory model allows. With the roles swapped, it would try only one order.
+        let reader = thread::spawn(move || take(tally, Windows::default(), durations));
+        durations.iter().for_each(|&ticks| add_call(tally, ticks));
+        let windows = reader.join().unwrap();
+        if (2..=durations.len() as u64).contains(&windows.all.get(Sum::Calls)) {
+            between_calls.store(true, Ordering::Relaxed);
+        }
+        let all = take(tally, windows, durations).all;
 
         let mut expected = Vec::new();
         for &ticks in durations.iter().chain(&[1]) {
@@ -111,6 +125,7 @@ fn check(durations: &'static [u64]) {
         }
         assert_eq!(all.buckets, expected);
     });
+    assert!(has_raced.load(Ordering::Relaxed), "the model never let the reader in between calls");
 }
 
 #[test]
@@ -120,5 +135,10 @@ fn a_reader_never_sees_half_a_call() {
 
 #[test]
 fn calls_that_share_a_bucket_are_counted_once() {
-    check(&[1, 7, 1]);
+    check(&[7, 1]);
+}
+
+#[test]
+fn a_pending_duration_that_is_binned_meanwhile_is_counted_once() {
+    check(&[7, 2, 9]);
 }

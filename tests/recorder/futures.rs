@@ -245,3 +245,17 @@ fn a_future_that_is_cancelled_inside_its_step_leaves_nothing_open() {
         assert_eq!((profile.section(D).cancelled, profile.section(D).open_calls), (1, 0));
     });
 }
+
+#[test]
+fn the_line_of_a_step_shows_how_long_a_future_waited() {
+    recording(|| {
+        let step = phasetime::step();
+        let mut future = pin!(fetch());
+        poll(future.as_mut());
+        advance(100_000_000);
+        poll(future);
+        step.finish();
+        let line = take().steps.slowest.unwrap().to_string();
+        assert!(line.contains("b 30 ns (+100 ms waiting)"), "{line}");
+    });
+}

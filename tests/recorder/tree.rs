@@ -131,3 +131,12 @@ fn external_time_stays_apart() {
         assert_eq!((external.histogram.count(), external.max), (1, ns(40)));
     });
 }
+
+#[test]
+fn work_may_sum_past_64_bits() {
+    recording(|| {
+        (0..5).for_each(|_| time!(A, flops = 1 << 63, advance(1_000_000_000)));
+        let profile = phasetime::Profile::from_json(&take().to_json()).unwrap();
+        assert_eq!(profile.section(A).work.flops, 5 << 63);
+    });
+}

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses a part of it")]
 
 use std::cell::Cell;
+use std::io::Write;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -81,4 +82,19 @@ pub fn program(path: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(runner);
     command.arg(path);
     command
+}
+
+/// Whether an outside program is on `PATH`. If not, the test says that it skipped its part, or fails
+/// under `PHASETIME_REQUIRE_TOOLS=1`.
+pub fn has_tool(tool: &str) -> bool {
+    let is_there =
+        Command::new(tool).arg("--version").output().is_ok_and(|run| run.status.success());
+    if !is_there {
+        let is_required =
+            std::env::var_os("PHASETIME_REQUIRE_TOOLS").is_some_and(|value| value == "1");
+        assert!(!is_required, "{tool} is not on PATH");
+        // Unlike `eprintln!`, this is not hidden when the test passes.
+        let _ = writeln!(std::io::stderr(), "skipped what needs {tool}: it is not on PATH");
+    }
+    is_there
 }

@@ -1,7 +1,7 @@
 //! Prints every cost beside its target, as Markdown.
 //!
 //! `cargo run --release -- [calls] [peers] [scale] [build] [train]` runs the named parts, or all.
-//! With `--prebuilt`, the first two use the programs that lie beside this one.
+//! With `--prebuilt`, the first three use the programs that lie beside this one.
 
 mod build;
 mod calls;

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::subject::{beside, cargo_in, command, interleave, repository, run_once};
+use crate::subject::{beside, cargo_in, command, interleave, is_prebuilt, repository, run_once};
 use crate::{heading, row, verdict};
 
 const SIZES: [&str; 2] = ["5000", "50000"];
@@ -48,7 +48,9 @@ pub fn run() {
     let traces = interleave(SIZES.map(|size| command("scale", &["trace", size])).into());
     growth("`.trace.json`, as many events", traces[0]["trace.json"], traces[1]["trace.json"]);
 
-    cargo_in(repository(), &["build", "--release", "--package", "phasetime-cli"]);
+    if !is_prebuilt() {
+        cargo_in(repository(), &["build", "--release", "--package", "phasetime-cli"]);
+    }
     let merged = beside("merged.json").display().to_string();
     let uses: [&[&str]; 4] = [
         &["show", "FILE"],

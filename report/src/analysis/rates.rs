@@ -91,7 +91,7 @@ impl Timing {
         Rates {
             flops_per_second: rate(flops, self.elapsed()),
             bytes_per_second: rate(bytes, self.elapsed()),
-            items_per_second: rate(items, self.elapsed()),
+            items_per_second: rate(items.into(), self.elapsed()),
             intensity: divide(flops as f64, bytes as f64).filter(|_| flops > 0),
         }
     }
@@ -114,7 +114,7 @@ impl Roofline {
 impl Work {
     /// The fewest nanoseconds that `peak` allows it, and what sets them.
     fn at_peak(self, peak: &Peak) -> Option<(f64, Option<Bound>)> {
-        let least_ns = |amount: u64, peak: Option<f64>| {
+        let least_ns = |amount: u128, peak: Option<f64>| {
             divide(amount as f64 * 1e9, peak.filter(|&peak| peak > 0.0 && amount > 0)?)
         };
         let compute = least_ns(self.flops, peak.flops_per_second);
@@ -127,7 +127,7 @@ impl Work {
     }
 }
 
-fn rate(amount: u64, time: Duration) -> Option<f64> {
+fn rate(amount: u128, time: Duration) -> Option<f64> {
     divide(amount as f64 * 1e9, time.as_nanos() as f64).filter(|_| amount > 0)
 }
 
@@ -195,8 +195,9 @@ pub(super) fn rows(facts: &Facts, hotspots: &[Hotspot]) -> Vec<RateRow> {
     }
     let row = |Hotspot { name, section, measure, timing, .. }: &Hotspot| {
         let breakdown = breakdowns.at((*section, *measure));
-        let of_steps = rate(breakdown.items_in_steps, Duration::from_nanos(profile.steps.total_ns));
-        let of_wall = rate(timing.work.items, Duration::from_nanos(profile.wall_ns))
+        let of_steps =
+            rate(breakdown.items_in_steps.into(), Duration::from_nanos(profile.steps.total_ns));
+        let of_wall = rate(timing.work.items.into(), Duration::from_nanos(profile.wall_ns))
             .filter(|_| profile.steps.count == 0 || breakdown.has_items_on_stepless_thread);
         RateRow {
             name: name.clone(),

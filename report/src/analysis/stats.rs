@@ -12,9 +12,9 @@ const Z_95: f64 = 1.96;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Work {
     /// Floating-point operations.
-    pub flops: u64,
+    pub flops: u128,
     /// Bytes moved.
-    pub bytes: u64,
+    pub bytes: u128,
     /// Items processed.
     pub items: u64,
 }

@@ -113,18 +113,23 @@ impl<'a> StepSummary<'a> {
 }
 
 impl Step {
-    /// The name and time of each section directly under this step, with its keys summed.
-    pub fn breakdown(&self) -> Vec<(String, Measure, Duration)> {
-        let (mut sections, mut times) = (Groups::<_, ()>::default(), Groups::default());
+    /// The name, time and waiting time of each section directly under this step, keys summed.
+    pub fn breakdown(&self) -> Vec<(String, Measure, Duration, Duration)> {
+        let (mut sections, mut times) =
+            (Groups::<_, ()>::default(), Groups::<_, [Duration; 2]>::default());
         for phase in self.phases.iter().filter(|phase| phase.depth == 0) {
             let section = sections.position((&*phase.set, &*phase.label));
-            times.add((section, phase.measure()), Duration::from_nanos(phase.total_ns));
+            let [time, waiting] = times.at((section, phase.measure()));
+            add(time, Duration::from_nanos(phase.total_ns));
+            add(waiting, Duration::from_nanos(phase.waiting_ns));
         }
         let names = table_names(sections.items.iter().map(|&(section, ())| section), |_| true);
         times
             .items
             .into_iter()
-            .map(|((section, measure), time)| (names[section].clone(), measure, time))
+            .map(|((section, measure), [time, waiting])| {
+                (names[section].clone(), measure, time, waiting)
+            })
             .collect()
     }
 

@@ -53,8 +53,6 @@ fn timing(timing: &Timing) -> Value {
         ("cancelled", timing.cancelled),
         ("open_calls", timing.open_calls),
         ("open_ns", ns(timing.open_time)),
-        ("flops", timing.work.flops),
-        ("bytes", timing.work.bytes),
         ("items", timing.work.items),
         ("allocations", timing.allocations),
         ("allocated_bytes", timing.allocated_bytes),
@@ -62,7 +60,11 @@ fn timing(timing: &Timing) -> Value {
         ("margin_ns", ns(timing.margin)),
     ];
     let amounts = amounts.into_iter().filter(|&(_, amount)| amount > 0).collect();
-    joined(joined(sums, latency(timing)), amounts)
+    // A `Value` holds no integer past `u64`. The records keep those exactly.
+    let wide = |amount: u128| u64::try_from(amount).map_or(json!(amount as f64), Value::from);
+    let work = [("flops", timing.work.flops), ("bytes", timing.work.bytes)].into_iter();
+    let work = work.filter(|&(_, amount)| amount > 0).map(|(name, amount)| (name, wide(amount)));
+    joined(joined(joined(sums, latency(timing)), amounts), work.collect())
 }
 
 pub(super) fn section(row: &SectionRow) -> Value {

@@ -16,15 +16,24 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// An integer past `u64` is read as a float, which is also how tools that reformat JSON rewrite it.
+fn wide<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u128, D::Error> {
+    let number = Number::deserialize(deserializer)?;
+    let rounded =
+        number.as_f64().filter(|&value| value >= u64::MAX as f64).map(|value| value as u128);
+    let amount = number.as_u64().map(u128::from).or(rounded);
+    amount.ok_or_else(|| D::Error::custom(format_args!("{number} is not a whole amount of work")))
+}
+
 /// Stores a type as the given definition. Fields after `;` are left out while zero or empty.
 macro_rules! stored {
     ($name:literal $model:ident {
         $($(#[$attribute:meta])* $field:ident: $kind:ty),*
-        $(; $($optional:ident: $optional_kind:ty),*)?
+        $(; $($(#[$optional_attribute:meta])* $optional:ident: $optional_kind:ty),*)?
     }) => {
         stored!($model as #[serde(remote = $name, expecting = "an object")] struct Stored {
             $($(#[$attribute])* $field: $kind,)*
-            $($(#[serde(default, skip_serializing_if = "is_default")] $optional: $optional_kind,)*)?
+            $($(#[serde(default, skip_serializing_if = "is_default")] $(#[$optional_attribute])* $optional: $optional_kind,)*)?
         });
     };
     ($name:literal $model:ident = $($variant:ident $(($inner:ty))?)|*) => {
@@ -75,7 +84,9 @@ stored!("Record" Record {
 });
 stored!("Figures" Figures {
     calls: u64, total_ns: u64, self_ns: u64;
-    waiting_ns: u64, cancelled: u64, open_calls: u64, open_ns: u64, flops: u64, bytes: u64,
+    waiting_ns: u64, cancelled: u64, open_calls: u64, open_ns: u64,
+    #[serde(deserialize_with = "wide")] flops: u128,
+    #[serde(deserialize_with = "wide")] bytes: u128,
     items: u64, allocations: u64, allocated_bytes: u64, idle_ns: u64, estimated_calls: u64,
     variance: f64, overhead_ns: u64, histogram: Histogram
 });
@@ -101,7 +112,7 @@ stored!("Step" Step {
 });
 stored!("StepPhase" StepPhase {
     set: String, label: String, depth: usize, calls: u64, total_ns: u64;
-    key: Option<Key>, external: bool
+    key: Option<Key>, external: bool, waiting_ns: u64
 });
 stored!("StepCount" StepCount { set: String, label: String, value: u64 });
 

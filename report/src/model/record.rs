@@ -80,10 +80,10 @@ pub struct Figures {
     pub open_calls: u64,
     /// Their time so far.
     pub open_ns: u64,
-    /// Floating-point operations.
-    pub flops: u64,
+    /// Floating-point operations. A GPU passes `u64::MAX` of them within hours.
+    pub flops: u128,
     /// Bytes moved.
-    pub bytes: u64,
+    pub bytes: u128,
     /// Items processed.
     pub items: u64,
     /// Allocations made directly in the section, not in its children.
@@ -103,7 +103,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// Adds `other`. Sums stop at `u64::MAX`.
+    /// Adds `other`. Sums saturate.
     pub fn merge(&mut self, other: &Self) {
         macro_rules! add {
             ($($field:ident)*) => { $(self.$field = self.$field.saturating_add(other.$field);)* };

@@ -65,8 +65,10 @@ pub struct StepPhase {
     pub external: bool,
     /// Calls that ended in the step.
     pub calls: u64,
-    /// Their time.
+    /// Their time. For futures, time inside polls.
     pub total_ns: u64,
+    /// The time that futures among them spent between polls.
+    pub waiting_ns: u64,
 }
 
 /// How far one counter moved within one step.

@@ -46,8 +46,8 @@ const DEVICES: [Reading<Device>; 3] = [
     ("lost_total", "Intervals that could not be measured.", |device| Some(device.lost as f64)),
 ];
 
-fn amount(value: u64) -> Option<f64> {
-    (value > 0).then_some(value as f64)
+fn amount(value: impl Into<u128>) -> Option<f64> {
+    Some(value.into() as f64).filter(|&value| value > 0.0)
 }
 
 fn seconds(time: Duration) -> Option<f64> {

@@ -92,8 +92,8 @@ fn work_near_the_peak_and_what_would_help() {
         run.profile.peak = "1 GFLOP/s, 100000 B/s".parse().unwrap();
         run.call("load", 800 * MS);
         run.steps(1, 100 * MS, &[]);
-        run.call("up", 20 * MS).bytes = 20 * percent_of_peak;
-        run.call("head", (time - 20) * MS).bytes = (time - 20) * percent_of_peak;
+        run.call("up", 20 * MS).bytes = (20 * percent_of_peak).into();
+        run.call("head", (time - 20) * MS).bytes = ((time - 20) * percent_of_peak).into();
     };
     limit(Kind::NearPeak, [49, 50], |run, efficiency| decode(run, 90, efficiency));
     let finding = limit(Kind::NearPeak, [50, 51], |run, time| decode(run, time, 80));
@@ -176,7 +176,7 @@ fn an_idle_device_is_launch_bound_only_with_short_kernels() {
 fn low_efficiency() {
     limit(Kind::LowEfficiency, [200, 199], |run, flops| {
         run.profile.peak = "1000 FLOP/s".parse().unwrap();
-        run.call("gemm", 1000 * MS).flops = flops;
+        run.call("gemm", 1000 * MS).flops = flops.into();
     });
 }
 

@@ -77,7 +77,9 @@ fn distort(profile: &mut Profile, rng: &mut Rng) {
             &mut f.waiting_ns,
             &mut f.cancelled,
         ]);
-        change(&mut [&mut f.open_calls, &mut f.open_ns, &mut f.flops, &mut f.bytes, &mut f.items]);
+        let (mut flops, mut bytes) = (f.flops as u64, f.bytes as u64);
+        change(&mut [&mut f.open_calls, &mut f.open_ns, &mut flops, &mut bytes, &mut f.items]);
+        (f.flops, f.bytes) = (u128::from(flops).pow(2), u128::from(bytes).pow(2));
         change(&mut [
             &mut f.allocations,
             &mut f.allocated_bytes,

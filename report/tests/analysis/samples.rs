@@ -24,9 +24,10 @@ pub fn trainer() -> Profile {
             run.calls(&path, &[(100, gemm_ns + scale * 250 * US)]);
             let shape = if layer == 2 { "64x512x256" } else { "64x256x256" };
             let gemm = run.calls(&format!("{path}/gemm[{shape}]"), &[(100, gemm_ns)]);
-            (gemm.flops, gemm.bytes) = (scale * 2_000_000_000, scale * 40_000_000);
+            (gemm.flops, gemm.bytes) =
+                ((scale * 2_000_000_000).into(), (scale * 40_000_000).into());
             run.calls(&format!("{path}/norm"), &[(100, scale * 200 * US)]).bytes =
-                scale * 100_000_000;
+                (scale * 100_000_000).into();
         }
     }
     run.count("cache_miss", Some("forward"), 300);

@@ -72,7 +72,7 @@ fn findings_shares_rates_and_steps_are_written() {
     let mut profile = trainer();
     profile.run.build = "debug".into();
     profile.sections[2].category = Some("gemm".into());
-    profile.records[2].figures.flops = 100 * MS;
+    profile.records[2].figures.flops = (100 * MS).into();
     profile.records.remove(0);
     let document = document(&profile);
     let analysis = &document["analysis"];

@@ -184,8 +184,8 @@ fn figures(rng: &mut Rng, bits: u32) -> Figures {
         cancelled,
         open_calls: rng.u64(..2),
         open_ns: amount(rng, bits),
-        flops: amount(rng, bits),
-        bytes: amount(rng, bits),
+        flops: wide_amount(rng, bits),
+        bytes: wide_amount(rng, bits),
         items: amount(rng, bits),
         allocations: amount(rng, bits),
         allocated_bytes: amount(rng, bits),
@@ -267,6 +267,7 @@ fn random_window(rng: &mut Rng, bits: u32) -> Profile {
             covered_ns,
             counts: vec![StepCount { set: set.clone(), label: label.clone(), value: 3 }],
             phases: vec![StepPhase {
+                waiting_ns: 7,
                 set,
                 label,
                 key: maybe(rng, key),
@@ -278,4 +279,10 @@ fn random_window(rng: &mut Rng, bits: u32) -> Profile {
         });
     }
     profile
+}
+
+/// May pass 64 bits, with no more digits than a tool that rewrites it as a float keeps.
+fn wide_amount(rng: &mut Rng, bits: u32) -> u128 {
+    let amount = u128::from(amount(rng, bits));
+    if bits > 60 && rng.bool() { amount >> 16 << 48 } else { amount }
 }

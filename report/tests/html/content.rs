@@ -197,7 +197,7 @@ fn parts_without_data_are_left_out_and_zeros_break_nothing() {
         let mut run = Builder::new(u64::MAX);
         run.steps(1, US, &[("once", US)]);
         let huge = run.calls("huge", &[(1, 0), (1, u64::MAX / 2)]);
-        (huge.flops, huge.bytes) = (u64::MAX, 1);
+        (huge.flops, huge.bytes) = (u128::MAX, 1);
         run.profile.peak = "1 TFLOP/s".parse().unwrap();
         page.load("extremes", &run.finish());
         assert!(page.row("#sections", "huge").starts_with("huge 2 292 y"));

@@ -139,8 +139,8 @@ impl State {
                     figures.calls += 1;
                     figures.total_ns = figures.total_ns.saturating_add(ns);
                     figures.idle_ns = figures.idle_ns.saturating_add(idle_ns);
-                    figures.flops = figures.flops.saturating_add(work.flops);
-                    figures.bytes = figures.bytes.saturating_add(work.bytes);
+                    figures.flops = figures.flops.saturating_add(work.flops.into());
+                    figures.bytes = figures.bytes.saturating_add(work.bytes.into());
                     figures.items = figures.items.saturating_add(work.items);
                     figures.histogram.add(ns);
                 }

@@ -8,6 +8,7 @@ use super::identity::{Identity, Kind};
 use super::link::Link;
 use super::node::Node;
 use super::stack::{self, Frame};
+use super::tally::Sum;
 use super::word::Word;
 use super::{call, ending};
 use crate::{clock, collector};
@@ -22,11 +23,12 @@ pub struct Watch {
     next: Link<Node>,
     calls: Word,
     total: Word,
+    waiting: Word,
 }
 
 impl Watch {
     pub const fn new() -> Self {
-        Self { next: Link::none(), calls: Word::new(0), total: Word::new(0) }
+        Self { next: Link::none(), calls: Word::new(0), total: Word::new(0), waiting: Word::new(0) }
     }
 }
 
@@ -53,6 +55,7 @@ pub fn mark(node: &Node) {
         let (calls, total) = node.tally.progress();
         node.watch.calls.set(calls);
         node.watch.total.set(total);
+        node.watch.waiting.set(node.tally.sum(Sum::Waiting).get());
     }
 }
 
@@ -121,6 +124,7 @@ fn describe(marker: &'static Node, step: &mut Step, ns_per_tick: f64) {
                 }),
             }
         } else if is_shown {
+            let waiting = node.tally.sum(Sum::Waiting).get().wrapping_sub(node.watch.waiting.get());
             let external = node.kind() == Kind::External;
             step.phases.push(StepPhase {
                 set: declared.set.to_owned(),
@@ -129,6 +133,7 @@ fn describe(marker: &'static Node, step: &mut Step, ns_per_tick: f64) {
                 depth,
                 external,
                 calls,
+                waiting_ns: clock::to_ns(waiting, ns_per_tick),
                 total_ns: if external { total } else { clock::to_ns(total, ns_per_tick) },
             });
         }

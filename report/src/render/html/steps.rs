@@ -132,6 +132,7 @@ fn inside(analysis: &Analysis, step: &Step) -> Vec<Block> {
     .titled(name(step), duration(step.duration()))
     .column("calls", Unit::Count, |(phase, _)| Some(phase.calls))
     .column("total", Unit::Time, |(phase, _)| Some(phase.total_ns))
+    .column("waiting", Unit::Time, |(phase, _)| Some(phase.waiting_ns).filter(|&ns| ns > 0))
     .bars("of the step", |(phase, _)| {
         Some(Portion::new(Duration::from_nanos(phase.total_ns), step.duration()).share)
     });

@@ -89,11 +89,19 @@ impl Report<'_> {
 /// `step 7: 12.0 ms | forward 4.00 ms, backward 7.50 ms, other 500 us | tokens 4,096`
 pub(crate) fn step_line(step: &Step) -> String {
     let breakdown = step.breakdown();
-    let phases = heaviest(&breakdown, PHASE_ROWS, |(_, _, time)| *time);
+    let phases =
+        heaviest(&breakdown, PHASE_ROWS, |(_, _, time, waiting)| time.saturating_add(*waiting));
     let left_out = breakdown.len() - phases.len();
-    let phases = phases.into_iter().filter(|(_, _, time)| !time.is_zero());
+    let phases = phases.into_iter().filter(|(_, _, time, waiting)| !time.max(waiting).is_zero());
     let mut phases: Vec<_> = phases
-        .map(|(name, measure, time)| format!("{} {}", marked(name, *measure), duration(*time)))
+        .map(|(name, measure, time, waiting)| {
+            let busy = format!("{} {}", marked(name, *measure), duration(*time));
+            if waiting.is_zero() {
+                busy
+            } else {
+                format!("{busy} (+{} waiting)", duration(*waiting))
+            }
+        })
         .collect();
     if left_out > 0 {
         phases.push(format!("{left_out} more"));

@@ -49,7 +49,7 @@ const units = {
     return percent < 9999.5 ? `${percent.toFixed(percent < 99.95 ? 1 : 0)}%` : ">9999%";
   },
   margin: (share) => `±${units.percent(share)}`,
-  times: (ratio) => `${withPrefix(ratio).join("")}x`,
+  times: (ratio) => `${ratio >= 999.5 ? GROUPED.format(Math.round(ratio)) : withPrefix(ratio).join("")}x`,
   flopRate: (rate) => quantity(rate, "FLOP/s"),
   byteRate: (rate) => quantity(rate, "B/s"),
   rate: (rate) => `${units.amount(rate)}/s`,
