@@ -4,6 +4,7 @@
 //! exits. That lets readers, contexts and futures hold plain `&'static` references to them.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -49,6 +50,26 @@ impl<T: Sync> Ref<T> {
     #[inline(always)]
     pub fn set(&self, value: &'static T) {
         self.0.store(ptr::from_ref(value).cast_mut(), Ordering::Release);
+    }
+}
+
+/// A `Cell<&'static T>` that a constant may hold. Rust 1.85 rejects one that refers to atomics.
+pub struct LocalRef<T: 'static>(Cell<*const T>);
+
+impl<T> LocalRef<T> {
+    pub const fn new(value: &'static T) -> Self {
+        Self(Cell::new(value))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &'static T {
+        // SAFETY: `new` and `set` store only a `&'static T`.
+        unsafe { &*self.0.get() }
+    }
+
+    #[inline(always)]
+    pub fn set(&self, value: &'static T) {
+        self.0.set(value);
     }
 }
 

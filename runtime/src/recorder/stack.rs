@@ -1,9 +1,8 @@
 //! The calls that are open on a thread.
 
-use std::cell::Cell;
 use std::ptr;
 
-use super::link::{Link, Ref};
+use super::link::{Link, LocalRef, Ref};
 use super::node::{NOWHERE, Node};
 use super::word::Word;
 use crate::site::Work;
@@ -139,12 +138,12 @@ static BUSY: Frame = Frame::new(&NOWHERE);
 
 thread_local! {
     // Constant and without a destructor, so that reading it is one load at any time.
-    static TOP: Cell<&'static Frame> = const { Cell::new(&UNREGISTERED) };
+    static TOP: LocalRef<Frame> = const { LocalRef::new(&UNREGISTERED) };
 }
 
 #[inline(always)]
 pub fn top() -> &'static Frame {
-    TOP.with(Cell::get)
+    TOP.with(LocalRef::get)
 }
 
 #[inline(always)]
