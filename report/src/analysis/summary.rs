@@ -128,11 +128,12 @@ impl Summary {
         let steps_are_nested = facts
             .measured(Measure::Guard)
             .any(|entry| entry.record.step == StepRole::Phase && entry.path.parent.is_some());
-        let in_steps = steps.filter(|_| !steps_are_nested).map(|steps| steps.unaccounted().time);
+        let steps = steps.filter(|_| !steps_are_nested);
+        let in_steps = steps.map(|steps| steps.unaccounted().time);
         let in_parents = tree.nodes.iter().filter_map(|node| Some(node.unaccounted(tree)?.time));
         let unaccounted = Portion::new(
             sum(in_parents.chain(in_steps)),
-            sum(in_steps.into_iter().chain([measured])),
+            sum(steps.map(|steps| steps.other.time).into_iter().chain([measured])),
         );
 
         let threads: HashSet<_> = facts.entries.iter().map(|entry| entry.record.thread).collect();

@@ -52,6 +52,19 @@ fn unaccounted_time_in_steps_and_in_parents() {
 }
 
 #[test]
+fn time_that_steps_spend_waiting_is_part_of_the_whole() {
+    let mut run = Builder::new(100 * MS);
+    run.steps(1, 100 * MS, &[("fetch", MS), ("parse", 4 * MS)]);
+    run.call("parse/scan", 3 * MS);
+    let mut profile = run.finish();
+    profile.records[0].figures.waiting_ns = 86 * MS;
+    let unaccounted = Analysis::new(&profile).summary.unaccounted;
+    assert_eq!(unaccounted.time.as_millis(), 10);
+    assert!(unaccounted.share < 0.11, "{unaccounted:?}");
+    assert_eq!(of_kind(Kind::Unaccounted, &profile), []);
+}
+
+#[test]
 fn a_parent_that_waits_for_workers_is_accounted_for() {
     let mut run = Builder::new(100 * MS);
     run.call("join", 100 * MS);
