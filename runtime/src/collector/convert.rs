@@ -1,22 +1,20 @@
-//! Turns a ledger of nodes and ticks into a profile of paths and nanoseconds.
+//! Turns a ledger of nodes and ticks into a profile of paths and records.
 
 use std::collections::HashMap;
 
 use phasetime_report::Profile;
 use phasetime_report::model::{
-    Count, Figures, Histogram, Lane, Nesting, Path, Record, Source, StepRole, Thread, Trace,
-    TraceEvent,
+    Count, Figures, Lane, Nesting, Path, Record, Source, StepRole, Thread, Trace, TraceEvent,
 };
 
 use super::ledger::Ledger;
 use super::overhead::Costs;
 use super::threads::{OpenCall, ThreadId};
-use super::{State, run};
+use super::{State, figures, run};
 use crate::clock;
 use crate::recorder::identity::Kind;
 use crate::recorder::node::{Node, Serial};
-use crate::recorder::reading::Reading;
-use crate::recorder::tally::{Sum, TickBuckets, WideSum};
+use crate::recorder::tally::Sum;
 use crate::recorder::trace;
 use crate::switches::Catalogue;
 
@@ -72,16 +70,16 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn add_readings(&mut self, costs: Costs) {
-        let scales = estimate_scales(self.ledger);
+        let scales = figures::estimate_scales(self.ledger);
         for (&(thread, _), &(node, ref reading)) in &self.ledger.readings {
             self.profile.backward_steps += reading.get(Sum::Backward);
             if node.kind() == Kind::Counter {
                 self.add_count(thread, node, reading.get(Sum::Total));
                 continue;
             }
-            let scale =
-                caller_of(node).and_then(|caller| scales.get(&(thread, caller.place.serial)));
-            let figures = self.figures(node, reading, scale.copied().unwrap_or(1.0), costs);
+            let scale = node.caller().and_then(|caller| scales.get(&(thread, caller.place.serial)));
+            let figures =
+                figures::of(node, reading, scale.copied().unwrap_or(1.0), self.ns_per_tick, costs);
             self.add_guarded_or_external(thread, node, figures);
         }
     }
@@ -101,7 +99,7 @@ impl Builder<'_> {
             figures.waiting_ns = 0;
             figures.total_ns = if self.has_own_path(node) { own_ns } else { 0 };
         } else if let Some(caller) =
-            caller_of(node).filter(|caller| caller.place.nesting == Nesting::InSameKey)
+            node.caller().filter(|caller| caller.place.nesting == Nesting::InSameKey)
         {
             if self.has_own_path(caller) && node.kind().is_guarded() {
                 let part = Figures { total_ns: figures.total_ns, ..Figures::default() };
@@ -109,42 +107,6 @@ impl Builder<'_> {
             }
         }
         self.add(thread, node, Source::Guard, figures);
-    }
-
-    fn figures(
-        &self,
-        node: &Node,
-        reading: &Reading,
-        estimate_scale: f64,
-        costs: Costs,
-    ) -> Figures {
-        let ns_per_tick = if node.kind() == Kind::External { 1.0 } else { self.ns_per_tick };
-        let ns = |ticks| clock::to_ns(ticks, ns_per_tick);
-        let untimed = reading.get(Sum::Untimed);
-        let estimated = clock::to_ns(reading.get(Sum::Estimated), estimate_scale);
-        let (total, own) = (reading.get(Sum::Total), reading.own_ticks().max(0) as u64);
-        let (min, max) = reading.extremes.unwrap_or_default();
-        let buckets = reading
-            .buckets
-            .iter()
-            .map(|&(index, count)| (ns(TickBuckets::middle(index.into())), count));
-        Figures {
-            calls: reading.get(Sum::Calls).wrapping_add(untimed),
-            total_ns: ns(total.saturating_add(estimated)),
-            self_ns: ns(own.saturating_add(estimated)),
-            waiting_ns: ns(reading.get(Sum::Waiting)),
-            cancelled: reading.get(Sum::Cancelled),
-            flops: reading.get_wide(WideSum::Flops),
-            bytes: reading.get_wide(WideSum::Bytes),
-            items: reading.get(Sum::Items),
-            allocations: reading.get(Sum::Allocations),
-            allocated_bytes: reading.get(Sum::AllocatedBytes),
-            estimated_calls: untimed,
-            variance: estimate_variance(reading) * ns_per_tick * ns_per_tick,
-            overhead_ns: costs.of(node.kind(), reading.writes, untimed) as u64,
-            histogram: Histogram::from_parts(buckets, ns(min), ns(max)),
-            ..Figures::default()
-        }
     }
 
     fn add_open_calls(&mut self, open: &[OpenCall]) {
@@ -272,12 +234,6 @@ impl Builder<'_> {
     }
 }
 
-/// The section that a node's time is taken from, on the same thread.
-fn caller_of(node: &'static Node) -> Option<&'static Node> {
-    let caller = node.lineage().skip(1).find(|above| above.kind() != Kind::Step);
-    caller.filter(|caller| caller.kind().is_guarded())
-}
-
 fn step_role(node: &Node) -> StepRole {
     let is_under_step = node.place.parent.is_some_and(|parent| parent.kind() == Kind::Step);
     match node.place.in_step {
@@ -290,37 +246,4 @@ fn step_role(node: &Node) -> StepRole {
         }
         true => StepRole::Inside,
     }
-}
-
-/// For each caller whose sampled children are estimated to outlast it, the factor that makes
-/// their estimates fit.
-fn estimate_scales(ledger: &Ledger) -> HashMap<(ThreadId, Serial), f64> {
-    let mut estimates: HashMap<_, f64> = HashMap::new();
-    for (&(thread, _), (node, reading)) in &ledger.readings {
-        if let (ticks @ 1.., Some(caller)) = (reading.get(Sum::Estimated), caller_of(node)) {
-            *estimates.entry((thread, caller.place.serial)).or_default() += ticks as f64;
-        }
-    }
-    for (caller, estimate) in &mut estimates {
-        let own = ledger.readings.get(caller).map_or(0, |(_, reading)| reading.own_ticks());
-        *estimate = (1.0 + own.min(0) as f64 / *estimate).max(0.0);
-    }
-    estimates
-}
-
-/// In square ticks. Rare long calls, such as preempted ones, dominate the error and are the
-/// easiest to miss, so it allows for one more or one fewer sample as long as the longest.
-fn estimate_variance(reading: &Reading) -> f64 {
-    let untimed = reading.get(Sum::Untimed) as f64;
-    if untimed == 0.0 {
-        return 0.0;
-    }
-    let mean = reading.get(Sum::Estimated) as f64 / untimed;
-    let excess = reading.extremes.map_or(mean, |(_, max)| max as f64 - mean);
-    // The length of the gap that a typical untimed call is in. A window can lie within one gap.
-    let gap = match reading.get(Sum::SquaredGaps) {
-        0 => untimed,
-        squares => (squares as f64 / untimed).min(untimed),
-    };
-    reading.get_wide(WideSum::Variance) as f64 + (excess * gap).powi(2)
 }

@@ -5,6 +5,7 @@
 
 mod convert;
 pub mod devices;
+mod figures;
 mod ledger;
 mod overhead;
 mod run;

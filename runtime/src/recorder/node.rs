@@ -108,6 +108,12 @@ impl Node {
         std::iter::successors(Some(self), |node| node.place.parent)
     }
 
+    /// The section that this node's time is taken from, on the same thread.
+    pub fn caller(&'static self) -> Option<&'static Self> {
+        let caller = self.lineage().skip(1).find(|above| above.kind() != Kind::Step);
+        caller.filter(|caller| caller.kind().is_guarded())
+    }
+
     /// This node and those made after it in the same tree.
     pub fn onwards(&'static self) -> impl Iterator<Item = &'static Self> {
         std::iter::successors(Some(self), |node| node.next.get())
