@@ -35,5 +35,5 @@ pub use output::{Format, UnknownFormat, replace_file};
 pub use {
     analysis::{CounterName, Query, SectionName, Site, Stats, Timing, Work},
     display::TextOptions,
-    settings::{Order, ParseError, Part, View},
+    settings::{InputError, Order, Part, View},
 };

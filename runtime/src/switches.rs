@@ -9,11 +9,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use phasetime_report::Declaration;
 use phasetime_report::model::{CounterInfo, SectionInfo};
+use phasetime_report::settings::Filter;
 
 use crate::collector;
 use crate::recorder::identity::{Named, STRUCTURE};
 use crate::recorder::stack;
-use crate::settings::filter::Filter;
 
 /// An annotated enum, as `inventory` lists it.
 pub struct Registered {

@@ -3,11 +3,10 @@
 use std::{collections::BTreeSet, str::FromStr};
 
 use super::{
-    Refusal,
     judge::{MINOR, judge},
     readings::line_up,
 };
-use crate::{Profile, analysis::Measure, model::Run};
+use crate::{InputError, Profile, analysis::Measure, model::Run};
 
 /// The least change that counts where no gate sets one.
 const NOTABLE: f64 = 0.05;
@@ -35,12 +34,12 @@ impl Basis {
 }
 
 impl FromStr for Basis {
-    type Err = Refusal;
+    type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Self, Refusal> {
+    fn from_str(text: &str) -> Result<Self, InputError> {
         let all = [Self::Step, Self::Call, Self::Run];
         let named = all.into_iter().find(|basis| text.trim().eq_ignore_ascii_case(basis.name()));
-        named.ok_or_else(|| Refusal::no_such("unit", text, all.map(Self::name)))
+        named.ok_or_else(|| InputError::no_such("unit", text, all.map(Self::name)))
     }
 }
 
@@ -151,13 +150,13 @@ impl Diff {
     ///
     /// If a side has no run, steps are asked for and a run has none, or a gate is set and the
     /// sides have nothing in common.
-    pub fn new(old: &[Profile], new: &[Profile], options: DiffOptions) -> Result<Self, Refusal> {
+    pub fn new(old: &[Profile], new: &[Profile], options: DiffOptions) -> Result<Self, InputError> {
         let runs: Vec<_> = old.iter().chain(new).map(Profile::or_warmup).collect();
         if old.is_empty() || new.is_empty() {
-            return Err(Refusal("each side needs at least one run".into()));
+            return Err(InputError("each side needs at least one run".into()));
         }
         if options.basis == Some(Basis::Step) && runs.iter().any(|run| run.steps.count == 0) {
-            return Err(Refusal("a run has no steps, so times cannot be taken per step".into()));
+            return Err(InputError("a run has no steps, so times cannot be taken per step".into()));
         }
         let series = line_up(&runs, options.basis);
         let mut changes = judge(series, old.len(), options.threshold());
@@ -169,7 +168,7 @@ impl Diff {
         let mut compared = changes.iter().filter(|row| row.change.is_some());
         if options.fail_above.is_some() && compared.clone().next().is_none() {
             let cause = "the two sides have no timed section in common, so the gate checks nothing";
-            return Err(Refusal(cause.into()));
+            return Err(InputError(cause.into()));
         }
         if compared.all(|row| row.scope == Scope::Step) && changes.len() > 1 {
             warnings

@@ -2,18 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::{Refusal, tables::Tree};
+use super::tables::Tree;
 use crate::{
+    InputError,
     model::{Count, Path, Profile, Record, SectionInfo, StepPhase},
-    settings::glob_matches,
+    settings::Filter,
 };
 
 /// A choice of sections: a comma list of label globs, `@gate` and `-exclusions`.
 #[derive(Clone, Debug)]
-pub struct SectionFilter {
-    included: Vec<String>,
-    excluded: Vec<String>,
-}
+pub struct SectionFilter(Filter);
 
 impl SectionFilter {
     /// Reads a list such as `attn.*,-attn.softmax`.
@@ -21,35 +19,19 @@ impl SectionFilter {
     /// # Errors
     ///
     /// If an entry matches none of `sections`.
-    pub fn new(list: &str, sections: &[&SectionInfo]) -> Result<Self, Refusal> {
-        let mut filter = Self { included: Vec::new(), excluded: Vec::new() };
-        for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
-            let (patterns, pattern) = match entry.strip_prefix('-') {
-                Some(pattern) => (&mut filter.excluded, pattern.trim()),
-                None => (&mut filter.included, entry),
-            };
-            if !sections.iter().any(|section| fits(pattern, section)) {
-                let labels = sections.iter().map(|section| &*section.label);
-                return Err(Refusal::no_such("section", pattern, labels));
-            }
-            patterns.push(pattern.to_owned());
+    pub fn new(list: &str, sections: &[&SectionInfo]) -> Result<Self, InputError> {
+        let filter = Filter::parse(list);
+        let labels = sections.iter().map(|section| &*section.label);
+        match filter.first_unmatched(sections) {
+            Some(term) => Err(InputError::no_such("section", &term, labels)),
+            None => Ok(Self(filter)),
         }
-        Ok(filter)
     }
 
     /// The profile with only the chosen sections, as by [`Profile::filtered`].
     pub fn apply(&self, profile: Profile) -> Profile {
-        profile.filtered(&|section| {
-            let any = |patterns: &[String]| patterns.iter().any(|pattern| fits(pattern, section));
-            (self.included.is_empty() || any(&self.included)) && !any(&self.excluded)
-        })
+        profile.filtered(&|section| self.0.keeps(section))
     }
-}
-
-fn fits(pattern: &str, section: &SectionInfo) -> bool {
-    let gates = pattern.strip_prefix('@').zip(section.gate.as_ref());
-    gates.is_some_and(|(pattern, gate)| glob_matches(pattern, gate))
-        || glob_matches(pattern, &section.label)
 }
 
 impl Profile {

@@ -10,34 +10,14 @@ mod render;
 mod significance;
 mod tables;
 
-use std::{error::Error, fmt};
-
 pub use budget::{Budget, Outcome};
 pub use diff::{Basis, Change, Diff, DiffOptions, Scope, Side, Verdict};
 pub use filter::SectionFilter;
 pub use merge::Merger;
 
-use crate::{Profile, model::Source, settings::nearest};
+use crate::{InputError, Profile, model::Source, settings::nearest};
 
-/// Why a request makes no sense for these profiles: one line that names the cause.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal(String);
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl Error for Refusal {}
-
-impl From<crate::ParseError> for Refusal {
-    fn from(error: crate::ParseError) -> Self {
-        Self(error.to_string())
-    }
-}
-
-impl Refusal {
+impl InputError {
     fn no_such<'a>(what: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
         match nearest(word, choices) {
             Some(choice) => Self(format!("no {what} matches {word:?}; did you mean {choice:?}?")),
@@ -63,9 +43,9 @@ fn device_steps(profile: &Profile) -> Vec<u64> {
 /// # Errors
 ///
 /// If it is no number, or is negative.
-pub fn parse_percent(text: &str) -> Result<f64, Refusal> {
+pub fn parse_percent(text: &str) -> Result<f64, InputError> {
     let percent = number(text.trim().trim_end_matches('%'));
-    let refusal = || Refusal(format!("{text:?} is not a percentage; write one like \"7.5%\""));
+    let refusal = || InputError(format!("{text:?} is not a percentage; write one like \"7.5%\""));
     percent.map(|percent| percent / 100.0).ok_or_else(refusal)
 }
 

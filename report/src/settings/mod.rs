@@ -1,29 +1,55 @@
 //! Reading settings as people type them. The runtime and the command share these.
 
+mod filter;
 mod peak;
 mod view;
 
 use std::{error::Error, fmt, time::Duration};
 
+#[doc(hidden)]
+pub use filter::Filter;
 pub use view::{Order, Part, View};
 
-/// Why a value was refused: one line that names the cause.
+/// Why a setting, or a request about some profiles, was refused: one line that names the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ParseError(String);
+pub struct InputError(pub(crate) String);
 
-impl fmt::Display for ParseError {
+impl fmt::Display for InputError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl Error for ParseError {}
+impl Error for InputError {}
 
-impl ParseError {
+impl InputError {
     fn unknown<'a>(what: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
         let advice = nearest(word, choices).map(|choice| format!("; did you mean {choice:?}?"));
         Self(format!("unknown {what} {word:?}{}", advice.unwrap_or_default()))
     }
+}
+
+/// The items of a comma list.
+#[doc(hidden)]
+pub fn items(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+/// The value of the choice that `text` names, in any letter case.
+#[doc(hidden)]
+pub fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, InputError> {
+    let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+    chosen
+        .map(|&(_, value)| value)
+        .ok_or_else(|| InputError::unknown("value", text, choices.iter().map(|&(name, _)| name)))
+}
+
+/// Reads `on` or `off` in any of their spellings.
+#[doc(hidden)]
+pub fn parse_switch(text: &str) -> Result<bool, InputError> {
+    let on = ["on", "1", "true", "yes"].map(|word| (word, true));
+    let off = ["off", "0", "false", "no"].map(|word| (word, false));
+    choose(text, [on, off].as_flattened())
 }
 
 fn folded(text: &str) -> Vec<char> {
@@ -100,24 +126,24 @@ const TIME_UNITS: [(f64, &[&str]); 6] = [
 
 /// Reads a time such as `5s`, `4 ms` or `1.5 min`.
 #[doc(hidden)]
-pub fn parse_duration(text: &str) -> Result<Duration, ParseError> {
+pub fn parse_duration(text: &str) -> Result<Duration, InputError> {
     let text = text.trim();
     let Some((number, unit)) = leading_number(text) else {
-        return Err(ParseError(format!(
+        return Err(InputError(format!(
             "{text:?} is not a time; write one like \"5s\" or \"4 ms\""
         )));
     };
     let unit = unit.to_lowercase();
     if unit.is_empty() {
-        return Err(ParseError(format!("{text:?} has no unit; did you mean \"{text}s\"?")));
+        return Err(InputError(format!("{text:?} has no unit; did you mean \"{text}s\"?")));
     }
     let Some((scale, _)) = TIME_UNITS.iter().find(|(_, names)| names.contains(&&*unit)) else {
         let names = TIME_UNITS.iter().flat_map(|(_, names)| names.iter().copied());
-        return Err(ParseError::unknown("unit of time", &unit, names));
+        return Err(InputError::unknown("unit of time", &unit, names));
     };
     match (number * scale).round() {
         ns if ns <= u64::MAX as f64 => Ok(Duration::from_nanos(ns as u64)),
-        _ => Err(ParseError(format!("{text:?} is too long; the most is 584 years"))),
+        _ => Err(InputError(format!("{text:?} is too long; the most is 584 years"))),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{ParseError, leading_number};
+use super::{InputError, leading_number};
 use crate::model::Peak;
 
 const EXAMPLE: &str = "write it like \"1.5 TFLOP/s, 200 GB/s\"";
@@ -11,33 +11,33 @@ const SUGGESTED_UNITS: [&str; 7] =
 
 /// Reads one or both rates, in either order: `1.5 TFLOP/s, 200 GB/s`, `1.5tflops 186GiB/s`.
 impl FromStr for Peak {
-    type Err = ParseError;
+    type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Self, ParseError> {
+    fn from_str(text: &str) -> Result<Self, InputError> {
         let separates = |c: char| c.is_whitespace() || c == ',' || c == ';';
         let mut peak = Self::default();
         let mut rest = text.trim_matches(separates);
         loop {
             let Some((number, after)) = leading_number(rest) else {
-                return Err(ParseError(format!("{rest:?} is not a rate; {EXAMPLE}")));
+                return Err(InputError(format!("{rest:?} is not a rate; {EXAMPLE}")));
             };
             let end = after.find(|c: char| separates(c) || c.is_ascii_digit());
             let (unit, after) = after.split_at(end.unwrap_or(after.len()));
             if unit.is_empty() {
-                return Err(ParseError(format!("{number} has no unit; {EXAMPLE}")));
+                return Err(InputError(format!("{number} has no unit; {EXAMPLE}")));
             }
             let (scale, quantity) = read_unit(unit)
-                .ok_or_else(|| ParseError::unknown("unit", unit, SUGGESTED_UNITS))?;
+                .ok_or_else(|| InputError::unknown("unit", unit, SUGGESTED_UNITS))?;
             let rate = number * scale;
             if !rate.is_normal() {
-                return Err(ParseError(format!("a peak must be finite and above zero; {EXAMPLE}")));
+                return Err(InputError(format!("a peak must be finite and above zero; {EXAMPLE}")));
             }
             let (slot, name) = match quantity {
                 Quantity::Flops => (&mut peak.flops_per_second, "FLOP/s"),
                 Quantity::Bytes => (&mut peak.bytes_per_second, "bytes/s"),
             };
             if slot.replace(rate).is_some() {
-                return Err(ParseError(format!("{name} is given twice; {EXAMPLE}")));
+                return Err(InputError(format!("{name} is given twice; {EXAMPLE}")));
             }
             rest = after.trim_start_matches(separates);
             if rest.is_empty() {

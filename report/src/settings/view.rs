@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::ParseError;
+use super::InputError;
 
 /// A part of the text report. One without data is left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,7 +119,7 @@ const ORDERS: [(&str, Order); 9] = [
 /// let view: View = "Tree, counters, sort=calls".parse()?;
 /// assert!(view.shows(Part::Tree) && !view.shows(Part::Findings));
 /// assert_eq!(view.order, Some(Order::Calls));
-/// # Ok::<(), phasetime_report::ParseError>(())
+/// # Ok::<(), phasetime_report::InputError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct View {
@@ -157,9 +157,9 @@ impl View {
 }
 
 impl FromStr for View {
-    type Err = ParseError;
+    type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Self, ParseError> {
+    fn from_str(text: &str) -> Result<Self, InputError> {
         let text = text.to_lowercase().replace([',', ';'], " ");
         let text = text.split(['=', ':']).map(str::trim).collect::<Vec<_>>().join("=");
         let mut view = Self::default();
@@ -169,7 +169,7 @@ impl FromStr for View {
                 Some(("sort" | "order", order)) => view.order = Some(read_order(order)?),
                 Some(("rows", rows)) => view.rows = Some(read_rows(rows)?),
                 Some((name, _)) => {
-                    return Err(ParseError::unknown("option", name, ["sort", "rows"]));
+                    return Err(InputError::unknown("option", name, ["sort", "rows"]));
                 }
                 None if word == "full" => {
                     (view.rows, view.every_column) = (view.rows.or(Some(usize::MAX)), true);
@@ -186,29 +186,29 @@ impl FromStr for View {
     }
 }
 
-fn read_parts(word: &str) -> Result<u32, ParseError> {
+fn read_parts(word: &str) -> Result<u32, InputError> {
     match (word, PARTS.iter().find(|(name, _)| *name == word)) {
         ("all", _) => Ok(ALL),
         ("default", _) => Ok(DEFAULT),
         (_, Some((_, part))) => Ok(part.bit()),
         _ if read_order(word).is_ok() => {
-            Err(ParseError(format!("{word:?} is an order of rows; did you mean \"sort={word}\"?")))
+            Err(InputError(format!("{word:?} is an order of rows; did you mean \"sort={word}\"?")))
         }
         _ => {
             let names = PARTS.iter().map(|&(name, _)| name).chain(["all", "default", "full"]);
-            Err(ParseError::unknown("part", word, names))
+            Err(InputError::unknown("part", word, names))
         }
     }
 }
 
-fn read_order(word: &str) -> Result<Order, ParseError> {
+fn read_order(word: &str) -> Result<Order, InputError> {
     let known = ORDERS.iter().find(|(name, _)| *name == word).map(|&(_, order)| order);
-    known.ok_or_else(|| ParseError::unknown("order", word, ORDERS.map(|(name, _)| name)))
+    known.ok_or_else(|| InputError::unknown("order", word, ORDERS.map(|(name, _)| name)))
 }
 
-fn read_rows(word: &str) -> Result<usize, ParseError> {
+fn read_rows(word: &str) -> Result<usize, InputError> {
     let rows = if word == "all" { Some(usize::MAX) } else { word.parse().ok() };
     rows.filter(|&rows| rows > 0).ok_or_else(|| {
-        ParseError(format!("{word:?} is not a number of rows; write \"rows=50\" or \"rows=all\""))
+        InputError(format!("{word:?} is not a number of rows; write \"rows=50\" or \"rows=all\""))
     })
 }

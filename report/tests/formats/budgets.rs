@@ -1,8 +1,11 @@
-use phasetime_report::compare::{Budget, Outcome, Refusal};
+use phasetime_report::{
+    InputError,
+    compare::{Budget, Outcome},
+};
 
 use crate::samples::{Builder, MS, trainer};
 
-fn check(lines: &str) -> Result<Vec<Outcome>, Refusal> {
+fn check(lines: &str) -> Result<Vec<Outcome>, InputError> {
     let mut run = Builder(trainer());
     run.kernel("gemm", &[3 * MS; 2]);
     Budget::check_all(&Budget::parse_lines(lines)?, &run.0)

@@ -128,6 +128,7 @@ fn a_filter_keeps_figures_and_moves_children_up() {
     assert!(kept.paths.iter().all(|path| path.parent.is_none()));
     assert_eq!(kept.section("layer"), whole.section("layer"));
     assert_eq!(filter("-layer").unwrap().section("forward"), whole.section("forward"));
+    assert_eq!(filter("on,layer").unwrap().sections, whole.sections);
     assert!(filter("froward").unwrap_err().to_string().contains("\"forward\""));
 
     for seed in 0..40 {

@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use phasetime_report::Format;
-use phasetime_report::settings::nearest;
-
-use super::items;
+use phasetime_report::settings::{items, nearest};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {

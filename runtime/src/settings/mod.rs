@@ -1,13 +1,12 @@
 //! The settings in force: environment variables over `Config` over the defaults.
 
 pub mod destination;
-pub mod filter;
 
 use std::time::Duration;
 
 use phasetime_report::View;
 use phasetime_report::model::Peak;
-use phasetime_report::settings::{nearest, parse_duration};
+use phasetime_report::settings::{Filter, choose, parse_duration, parse_switch};
 
 use crate::clock::{self, SyncHook};
 use crate::collector::State;
@@ -15,7 +14,6 @@ use crate::config::{Clock, Config, Every};
 use crate::output::warn;
 use crate::recorder::trace;
 use destination::Destination;
-use filter::Filter;
 
 /// Set by torchrun, Open MPI, MPICH, PMIx and Slurm. Launchers nest, so the innermost comes first.
 const RANK_VARIABLES: [&str; 5] =
@@ -200,25 +198,6 @@ fn variable<T, E: ToString>(name: &str, parse: impl FnOnce(&str) -> Result<T, E>
 
 fn checked<T, E: ToString>(source: &str, value: Result<T, E>) -> Option<T> {
     value.map_err(|cause| warn(source, cause.to_string())).ok()
-}
-
-/// The items of a comma list.
-fn items(text: &str) -> impl Iterator<Item = &str> {
-    text.split(',').map(str::trim).filter(|item| !item.is_empty())
-}
-
-fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
-    let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-    chosen.map(|&(_, value)| value).ok_or_else(|| {
-        let advice = nearest(text, choices.iter().map(|&(name, _)| name)).unwrap_or_default();
-        format!("unknown value {text:?}; did you mean {advice:?}?")
-    })
-}
-
-fn parse_switch(text: &str) -> Result<bool, String> {
-    let on = ["on", "1", "true", "yes"].map(|word| (word, true));
-    let off = ["off", "0", "false", "no"].map(|word| (word, false));
-    choose(text, [on, off].as_flattened())
 }
 
 fn parse_count(text: &str) -> Result<u64, String> {

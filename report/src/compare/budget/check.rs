@@ -2,9 +2,9 @@
 
 use std::{fmt, time::Duration};
 
-use super::{Budget, Refusal, Statistic};
+use super::{Budget, Statistic};
 use crate::{
-    CounterName, Profile, SectionName, Timing,
+    CounterName, InputError, Profile, SectionName, Timing,
     analysis::{Analysis, Measure},
     compare::device_steps,
     model::StepRole,
@@ -47,7 +47,7 @@ impl Budget {
     /// # Errors
     ///
     /// If a target names nothing, or a budget needs steps or allocations and there are none.
-    pub fn check_all(budgets: &[Self], profile: &Profile) -> Result<Vec<Outcome>, Refusal> {
+    pub fn check_all(budgets: &[Self], profile: &Profile) -> Result<Vec<Outcome>, InputError> {
         let profile = profile.or_warmup();
         let mut in_steps = profile.clone();
         in_steps.records.retain(|record| record.step != StepRole::Outside);
@@ -59,12 +59,12 @@ impl Budget {
         let mut outcomes = Vec::new();
         for budget @ Self { text, statistic, is_per_step, .. } in budgets {
             if *is_per_step && !has_steps {
-                return Err(Refusal(format!("{text:?} needs steps, and there are none")));
+                return Err(InputError(format!("{text:?} needs steps, and there are none")));
             }
             // Without the counting allocator, every section would pass with zero.
             if *statistic == Statistic::Allocations && !allocates {
                 let cause = "no section has any; is the counting allocator installed?";
-                return Err(Refusal(format!("{text:?} needs allocations, and {cause}")));
+                return Err(InputError(format!("{text:?} needs allocations, and {cause}")));
             }
             let is_of_steps = *is_per_step || *statistic == Statistic::Share && has_steps;
             let analysis = if is_of_steps { &in_steps } else { &whole };
@@ -76,20 +76,24 @@ impl Budget {
         Ok(outcomes)
     }
 
-    fn check_counters(&self, analysis: &Analysis) -> Result<Vec<Outcome>, Refusal> {
+    fn check_counters(&self, analysis: &Analysis) -> Result<Vec<Outcome>, InputError> {
         let (target, counters) = (&self.target, &analysis.counters);
         let chosen = self.chosen(counters, |row| {
             (CounterName::names(target, &row.info.set, &row.info.label), &row.info.label)
         });
         if chosen.is_empty() {
-            return Err(Refusal::no_such("counter", target, counters.iter().map(|row| &*row.name)));
+            return Err(InputError::no_such(
+                "counter",
+                target,
+                counters.iter().map(|row| &*row.name),
+            ));
         }
         let steps = analysis.profile.steps.count;
         let rows = chosen.into_iter().map(|at| &counters[at]);
         Ok(rows.map(|row| self.outcome(&row.name, Some(row.value as f64), steps)).collect())
     }
 
-    fn check_sections(&self, analysis: &Analysis) -> Result<Vec<Outcome>, Refusal> {
+    fn check_sections(&self, analysis: &Analysis) -> Result<Vec<Outcome>, InputError> {
         let (target, sections) = (&self.target, &analysis.sections);
         let steps = analysis.profile.steps.count;
         let check = |name: &str, timing: &Timing, steps: u64| {
@@ -104,7 +108,7 @@ impl Budget {
         }
         if chosen.is_empty() {
             let names = sections.iter().map(|row| &*row.name).chain(["step"]);
-            return Err(Refusal::no_such("section", target, names));
+            return Err(InputError::no_such("section", target, names));
         }
 
         let timing = |at: usize| {

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 pub use check::Outcome;
 
-use super::{Refusal, number, parse_percent};
-use crate::{analysis::Measure, settings::parse_duration};
+use super::{number, parse_percent};
+use crate::{InputError, analysis::Measure, settings::parse_duration};
 
 const EXAMPLE: &str = "write it like \"p95 of forward under 4 ms\"";
 
@@ -63,14 +63,14 @@ impl Statistic {
         matches!(self, Self::Calls | Self::Allocations | Self::Count)
     }
 
-    fn parse_limit(self, text: &str) -> Result<f64, Refusal> {
+    fn parse_limit(self, text: &str) -> Result<f64, InputError> {
         match self {
             Self::Share if text.ends_with('%') => parse_percent(text),
             Self::Share => {
-                Err(Refusal(format!("{text:?} has no unit; write a share like \"30%\"")))
+                Err(InputError(format!("{text:?} has no unit; write a share like \"30%\"")))
             }
             _ if self.is_amount() => {
-                number(text).ok_or_else(|| Refusal(format!("{text:?} is not a plain number")))
+                number(text).ok_or_else(|| InputError(format!("{text:?} is not a plain number")))
             }
             _ => Ok(parse_duration(text)?.as_nanos() as f64),
         }
@@ -90,11 +90,12 @@ pub struct Budget {
 }
 
 impl FromStr for Budget {
-    type Err = Refusal;
+    type Err = InputError;
 
-    fn from_str(text: &str) -> Result<Self, Refusal> {
+    fn from_str(text: &str) -> Result<Self, InputError> {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let lacks = |what: &str| Refusal(format!("the budget {text:?} has no {what}; {EXAMPLE}"));
+        let lacks =
+            |what: &str| InputError(format!("the budget {text:?} has no {what}; {EXAMPLE}"));
         let lower = text.to_ascii_lowercase();
         let of = lower.find(" of ").ok_or_else(|| lacks("\"of\""))?;
         let (rest, lower_rest) = (&text[of + 4..], &lower[of + 4..]);
@@ -119,12 +120,13 @@ impl FromStr for Budget {
 
         let percentile = name.strip_prefix('p').and_then(number).filter(|&rank| rank <= 100.0);
         let named = STATISTICS.iter().find(|(known, _)| *known == name).map(|&(_, of)| of);
-        let statistic = (percentile.map(Statistic::Percentile).or(named))
-            .ok_or_else(|| Refusal::no_such("statistic", name, STATISTICS.map(|(name, _)| name)))?;
+        let statistic = (percentile.map(Statistic::Percentile).or(named)).ok_or_else(|| {
+            InputError::no_such("statistic", name, STATISTICS.map(|(name, _)| name))
+        })?;
         let is_sum =
             statistic.is_amount() || matches!(statistic, Statistic::Total | Statistic::SelfTime);
         if is_per_step && !is_sum {
-            return Err(Refusal(format!("{name} is not a sum, so it cannot be taken per step")));
+            return Err(InputError(format!("{name} is not a sum, so it cannot be taken per step")));
         }
         let limit = statistic.parse_limit(rest[end..].trim())?;
         let target = target.trim_matches(['"', '\'', '`']).to_owned();
@@ -138,17 +140,18 @@ impl Budget {
     /// # Errors
     ///
     /// For a line that is no budget, or if there is none at all.
-    pub fn parse_lines(text: &str) -> Result<Vec<Self>, Refusal> {
+    pub fn parse_lines(text: &str) -> Result<Vec<Self>, InputError> {
         let mut budgets = Vec::new();
         for (line, number) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
             let words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
             let line = words.collect::<Vec<_>>().join(" ");
             if !line.is_empty() {
-                budgets.push(line.parse().map_err(|why| Refusal(format!("line {number}: {why}")))?);
+                budgets
+                    .push(line.parse().map_err(|why| InputError(format!("line {number}: {why}")))?);
             }
         }
         if budgets.is_empty() {
-            return Err(Refusal(format!("there is no budget in it; {EXAMPLE}")));
+            return Err(InputError(format!("there is no budget in it; {EXAMPLE}")));
         }
         Ok(budgets)
     }

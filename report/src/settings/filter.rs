@@ -1,10 +1,9 @@
-//! The value of `PHASETIME`.
+//! The value of `PHASETIME`, and of the command's `--filter`.
 
-use phasetime_report::Declaration;
-use phasetime_report::settings::{glob_matches, nearest};
+use super::{glob_matches, items, nearest, parse_switch};
+use crate::{Declaration, model::SectionInfo};
 
-use super::{items, parse_switch};
-
+/// `on`, `off`, or a comma list of label globs, `@gate` and `-exclusions`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
     is_off: bool,
@@ -27,13 +26,19 @@ impl Term {
         }
     }
 
-    fn names(&self, declaration: &Declaration) -> bool {
+    fn fits(&self, label: &str, gate: &str) -> bool {
         match self {
-            Self::Label(glob) => glob_matches(glob, declaration.label),
-            Self::Gate(gate) => {
-                !declaration.gate.is_empty() && glob_matches(gate, declaration.gate)
-            }
+            Self::Label(glob) => glob_matches(glob, label),
+            Self::Gate(glob) => !gate.is_empty() && glob_matches(glob, gate),
         }
+    }
+
+    fn names(&self, declaration: &Declaration) -> bool {
+        self.fits(declaration.label, declaration.gate)
+    }
+
+    fn names_saved(&self, section: &SectionInfo) -> bool {
+        self.fits(&section.label, section.gate.as_deref().unwrap_or_default())
     }
 
     fn selects(&self, declaration: &Declaration) -> bool {
@@ -42,6 +47,7 @@ impl Term {
 }
 
 impl Filter {
+    /// Any text is a filter, though its terms may name nothing.
     pub fn parse(text: &str) -> Self {
         let mut filter = Self::default();
         for item in items(text) {
@@ -55,14 +61,34 @@ impl Filter {
         filter
     }
 
+    /// Whether it says to record nothing.
     pub fn is_off(&self) -> bool {
         self.is_off
     }
 
+    /// Whether to record a section or counter. Only `@gate` opens a gate.
     pub fn admits(&self, declaration: &Declaration) -> bool {
         let by_default = (self.is_on || self.included.is_empty()) && declaration.gate.is_empty();
         (by_default || self.included.iter().any(|term| term.selects(declaration)))
             && !self.excluded.iter().any(|term| term.names(declaration))
+    }
+
+    /// Whether to keep a section of a saved profile, whose gates were opened when it was recorded.
+    pub fn keeps(&self, section: &SectionInfo) -> bool {
+        let any = |terms: &[Term]| terms.iter().any(|term| term.names_saved(section));
+        let is_included = self.is_on || self.included.is_empty() || any(&self.included);
+        !self.is_off && is_included && !any(&self.excluded)
+    }
+
+    /// The first term that names none of these sections, as it is written.
+    pub fn first_unmatched(&self, sections: &[&SectionInfo]) -> Option<String> {
+        let mut terms = self.included.iter().chain(&self.excluded);
+        Some(
+            match terms.find(|term| !sections.iter().any(|section| term.names_saved(section)))? {
+                Term::Label(glob) => glob.clone(),
+                Term::Gate(gate) => format!("@{gate}"),
+            },
+        )
     }
 
     /// One line for each term that can have no effect.
@@ -73,7 +99,7 @@ impl Filter {
         let unknown = |term: &Term| match term {
             Term::Label(glob) => {
                 let labels = declared.clone().map(|declaration| declaration.label);
-                let advice = nearest(glob, labels.chain(["on", "off"])).unwrap_or("on");
+                let advice = nearest(glob, labels.chain(["off", "on"])).unwrap_or("on");
                 format!("{glob:?} matches no section; did you mean {advice:?}?")
             }
             Term::Gate(gate) => {
