@@ -259,3 +259,19 @@ fn the_line_of_a_step_shows_how_long_a_future_waited() {
         assert!(line.contains("b 30 ns (+100 ms waiting)"), "{line}");
     });
 }
+
+#[test]
+fn a_future_that_has_not_completed_shows_its_work() {
+    recording(|| {
+        let mut future = pin!(fetch());
+        poll(future.as_mut());
+        let profile = take();
+        assert!(!profile.is_empty() && profile.to_string().contains("10ns"), "{profile}");
+
+        let mut future = pin!(fetch());
+        let step = phasetime::step();
+        poll(future.as_mut());
+        step.finish();
+        assert_eq!(take().steps.slowest.unwrap().phase(B), ns(10));
+    });
+}

@@ -49,7 +49,10 @@ impl Profile {
 
     /// Whether anything was recorded, warm-up aside.
     pub fn has_figures(&self) -> bool {
-        let ran = |record: &Record| record.figures.calls > 0 || record.figures.open_calls > 0;
+        // A future that has not completed has time and no call.
+        let ran = |Record { figures, .. }: &Record| {
+            figures.calls > 0 || figures.open_calls > 0 || figures.total_ns > 0
+        };
         self.steps.count > 0
             || self.records.iter().any(ran)
             || self.counts.iter().any(|count| count.value > 0)
@@ -79,7 +82,7 @@ impl Step {
             }
             if phase.external {
                 external_ns = external_ns.saturating_add(phase.total_ns);
-            } else if inside_depth.is_none() && phase.calls > 0 {
+            } else if inside_depth.is_none() && (phase.calls > 0 || phase.total_ns > 0) {
                 guard_ns = Some(phase.total_ns.saturating_add(guard_ns.unwrap_or(0)));
                 inside_depth = Some(phase.depth);
             }
