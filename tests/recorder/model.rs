@@ -60,7 +60,7 @@ fn run(seed: u64) {
         let (section, key) = (random.usize(..4), random.u8(..2));
         match (random.u8(..100), guards.last_mut()) {
             (0..28, _) if model.stack.len() < 7 => {
-                guards.push(if seed % 2 == 0 {
+                guards.push(if seed.is_multiple_of(2) {
                     enter!(SECTIONS[section])
                 } else {
                     enter!(SECTIONS[section], key = key)

@@ -116,7 +116,7 @@ fn thirty_sections_in_random_order_keep_right_totals_in_a_bounded_tree() {
         let (at, own) = (random.usize(..Rule::COUNT), random.u64(1..50));
         scope!(Rule::ALL[at]);
         advance(own);
-        let children = if depth == 0 { 0 } else { 1 + u32::from(depth % 8 == 0) };
+        let children = if depth == 0 { 0 } else { 1 + u32::from(depth.is_multiple_of(8)) };
         let total = own
             + (0..children)
                 .map(|_| visit(random, depth - 1, open | 1 << at, expected))
