@@ -8,7 +8,7 @@ mod tests;
 use std::io::{Write, stdout};
 
 use anyhow::{Context, Error, Result, ensure};
-use candle_core::quantized::GgmlDType;
+use candle_core::{Device, quantized::GgmlDType};
 use phasetime::{profile_sections, time};
 use tokenizers::Tokenizer;
 
@@ -43,6 +43,11 @@ const TOP_K: usize = 40;
 const TEMPERATURE: f32 = 0.8;
 
 fn main() -> Result<()> {
+    // Outside candle's pool, each softmax and norm would wait for another thread to wake.
+    Device::Cpu.with_context(run)
+}
+
+fn run() -> Result<()> {
     let mut args = pico_args::Arguments::from_env();
     if args.contains(["-h", "--help"]) {
         println!("{USAGE}");
