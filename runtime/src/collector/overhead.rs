@@ -62,15 +62,14 @@ fn measure() -> Costs {
     Costs { exact, switched, sample, untimed: ns_per_call(sampled), external }
 }
 
-/// The median of a few short runs. All of them together stay within a sampled section's first
+/// The fastest of a few short runs, as the first are cold. All of them together stay within a sampled section's first
 /// thousand calls, which are timed.
 fn ns_per_call(mut call: impl FnMut()) -> f64 {
     const CALLS: u32 = 128;
-    let mut runs = [(); 7].map(|()| {
+    let runs = (0..7).map(|_| {
         let start = clock::fenced_boundary();
         (0..CALLS).for_each(|_| call());
         clock::fenced_boundary().saturating_sub(start).saturating_sub(clock::fenced_cost(128))
     });
-    runs.sort_unstable();
-    runs[runs.len() / 2] as f64 * clock::ns_per_tick() / f64::from(CALLS)
+    runs.min().unwrap_or(0) as f64 * clock::ns_per_tick() / f64::from(CALLS)
 }

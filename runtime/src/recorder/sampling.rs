@@ -18,7 +18,7 @@ const ALWAYS_TIMED: u64 = 1000;
 /// About one call is timed in each stretch of the section this long, which holds the cost of timing
 /// near 1%. A section that lasts as long is always timed.
 const NS_PER_SAMPLE: f64 = 8000.0;
-const MAX_MEAN_GAP: u64 = 1023;
+const MAX_MEAN_GAP: u64 = 4095;
 /// The gap grows with the calls so far, so that a short run still has many samples.
 const CALLS_PER_GAP: u64 = 500;
 /// The running mean follows about this many samples.
