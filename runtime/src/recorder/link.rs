@@ -64,7 +64,7 @@ impl<T> LocalRef<T> {
     #[inline(always)]
     pub fn get(&self) -> &'static T {
         // SAFETY: `new` and `set` store only a `&'static T`.
-        unsafe { &*self.0.get() }
+        unsafe { self.0.get().as_ref().unwrap_unchecked() }
     }
 
     #[inline(always)]
