@@ -26,7 +26,7 @@ enum Event {
 
 #[timed(Phase::Query)]
 async fn query(id: u64) -> Vec<u64> {
-    sleep(Duration::from_millis(if id % 50 == 0 { 500 } else { 5 + id % 20 })).await;
+    sleep(Duration::from_millis(if id.is_multiple_of(50) { 500 } else { 5 + id % 20 })).await;
     (id..id + 2000).collect()
 }
 

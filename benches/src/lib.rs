@@ -99,7 +99,7 @@ pub fn measure_against(
     let (batches, calls) = match threads {
         _ if cfg!(debug_assertions) => (200, 1_000),
         1 => (1250, 4_000),
-        _ => (100, 50_000),
+        _ => ((200 / threads).max(10), 50_000),
     };
     let barrier = Barrier::new(threads);
     let run = || -> Vec<[f64; 3]> {
