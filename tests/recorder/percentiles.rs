@@ -59,3 +59,17 @@ fn a_median_at_any_bucket_boundary_is_within_2_percent() {
         }
     });
 }
+
+#[test]
+fn a_sum_over_many_paths_has_the_histogram_of_one_path() {
+    crate::support::in_own_process(|| {
+        let mut random = fastrand::Rng::with_seed(9);
+        for call in 0..60_000 {
+            let spent = random.u64(..1 << 20);
+            time!(A, key = call % 2000, advance(spent));
+            time!(B, advance(spent));
+        }
+        let profile = take();
+        assert_eq!(profile.section(A).histogram, profile.section(B).histogram);
+    });
+}

@@ -86,17 +86,24 @@ const PROFILERS: &[(&str, &str, &str, bool)] = &[
     ("peers", "puffin", "puffin (events, not statistics)", false),
     ("peers", "by-hand", "By hand: `Instant` and two `fetch_add`", true),
     ("peers", "coarse-prof", "coarse-prof", true),
-    ("peers", "metered", "metered", true),
+    ("peers", "metered", "metered (2 threads at most)", true),
     ("peers", "hotpath", "hotpath", true),
     ("peers", "tracing", "`tracing` with a busy-time layer", true),
 ];
+
+/// metered spins on one lock, and on 16 threads it does not finish in a useful time.
+fn threads_for(subject: &str, threads: usize) -> usize {
+    if subject == "metered" { threads.min(2) } else { threads }
+}
 
 pub fn peers() {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut counts = vec![1, 2.min(cores), cores];
     counts.dedup();
     let runs = PROFILERS.iter().flat_map(|&(program, subject, ..)| {
-        counts.iter().map(move |threads| command(program, &[subject, &threads.to_string()]))
+        counts.iter().map(move |&threads| {
+            command(program, &[subject, &threads_for(subject, threads).to_string()])
+        })
     });
     let results = interleave(runs.collect());
     let results: Vec<&[Figures]> = results.chunks(counts.len()).collect();

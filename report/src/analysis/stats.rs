@@ -138,13 +138,16 @@ impl Deref for Stats {
     }
 }
 
+/// Twice as many as a histogram can have, and few enough to stay in the processor's cache.
+const BATCH_OF_BUCKETS: usize = 1 << 15;
+
 /// Adds records up into a [`Timing`].
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sum {
     figures: Figures,
     exclusive_ns: u64,
     open_in_window_ns: u64,
-    /// Binned once at the end, since merging record by record would sort each time.
+    /// Binned in large batches, since merging record by record would sort each time.
     buckets: Vec<(u64, u64)>,
     extremes: Option<(u64, u64)>,
     elapsed_ns: u128,
@@ -171,6 +174,10 @@ impl Sum {
         let (min_ns, max_ns) = (histogram.min_ns(), histogram.max_ns());
         if !histogram.is_empty() {
             self.buckets.extend_from_slice(histogram.buckets());
+            if self.buckets.len() > BATCH_OF_BUCKETS {
+                let binned = Histogram::from_parts(self.buckets.drain(..), 0, 0);
+                self.buckets.extend_from_slice(binned.buckets());
+            }
             let (least, greatest) = self.extremes.unwrap_or((min_ns, max_ns));
             self.extremes = Some((least.min(min_ns), greatest.max(max_ns)));
         }

@@ -132,6 +132,16 @@ fn bin(ns: u64) -> u64 {
 }
 
 fn coalesce(mut buckets: Vec<(u64, u64)>) -> Vec<(u64, u64)> {
+    if buckets.len() > Fine::COUNT / 4 {
+        // The sum of many paths: counting is linear, where sorting is not.
+        let mut counts = vec![0u64; Fine::COUNT];
+        for (value, count) in buckets {
+            let sum = &mut counts[Fine::index(value)];
+            *sum = sum.saturating_add(count);
+        }
+        let used = counts.into_iter().enumerate().filter(|&(_, count)| count > 0);
+        return used.map(|(index, count)| (Fine::middle(index), count)).collect();
+    }
     // The stable sort merges ascending runs in linear time.
     buckets.sort_by_key(|&(value, _)| value);
     buckets.dedup_by(|next, kept| {
