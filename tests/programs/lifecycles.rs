@@ -79,12 +79,18 @@ fn allocations_are_charged_to_their_section_without_the_profilers_own() {
     assert_eq!([of("forward"), of("allocate")], [(1, 24), (200, 100 * (1000 + 3000))]);
 }
 
+#[test]
+fn a_thousand_paths_do_not_scatter_blocks_through_the_programs_heap() {
+    let blocks: u64 = quiet(scenario("counts-blocks", &TO_FILE), 0).stdout.trim().parse().unwrap();
+    assert!(blocks < 50, "{blocks}");
+}
+
 /// The scenario runs a tenth of its work, and then the rest, and prints the live bytes after each.
 fn assert_flat(name: &str, calls: u64) -> phasetime::Profile {
     let run = quiet(scenario(name, &TO_FILE), 0);
     let bytes: Vec<i64> = run.stdout.lines().map(|line| line.parse().unwrap()).collect();
-    // Only a duration in a new octave or bucket may allocate.
-    assert!(bytes[1] - bytes[0] < 300_000, "{bytes:?}");
+    // New octaves, or more threads at once, may take a few more of the recorder's chunks.
+    assert!(bytes[1] - bytes[0] < 600_000, "{bytes:?}");
     let profile = run.profile("out.json");
     assert_eq!(profile.section("forward").calls, calls);
     profile

@@ -5,11 +5,30 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+/// Keeps a value for ever. Values share large chunks: small blocks scattered through the program's
+/// heap would split its free space, move its buffers, and so change what is being measured.
 pub fn leak<T>(value: T) -> &'static T {
-    Box::leak(Box::new(value))
+    #[repr(align(64))]
+    struct Block(#[expect(dead_code)] [u8; LINE_BYTES]);
+    const CHUNK_BLOCKS: usize = (128 << 10) / LINE_BYTES;
+    static FREE: Mutex<&'static mut [MaybeUninit<Block>]> = Mutex::new(&mut []);
+    const { assert!(align_of::<T>() <= LINE_BYTES && size_of::<T>() <= CHUNK_BLOCKS * LINE_BYTES) };
+
+    // The holder may be a thread that a fork left behind, so this never waits.
+    let Ok(mut free) = FREE.try_lock() else { return Box::leak(Box::new(value)) };
+    let blocks = size_of::<T>().div_ceil(LINE_BYTES);
+    if free.len() < blocks {
+        *free = Box::leak(Box::new_uninit_slice(CHUNK_BLOCKS));
+    }
+    let (place, rest) = std::mem::take(&mut *free).split_at_mut(blocks);
+    *free = rest;
+    // SAFETY: `place` is never freed or handed out again, and is large and aligned enough for `T`.
+    unsafe { &mut *place.as_mut_ptr().cast::<MaybeUninit<T>>() }.write(value)
 }
 
 /// An atomic `Option<&'static T>`.

@@ -12,11 +12,13 @@ use crate::Phase;
 struct Metered;
 
 static LIVE_BYTES: AtomicI64 = AtomicI64::new(0);
+static BLOCKS: AtomicU64 = AtomicU64::new(0);
 
 // SAFETY: both calls go unchanged to `System`.
 unsafe impl GlobalAlloc for Metered {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         LIVE_BYTES.fetch_add(layout.size() as i64, Relaxed);
+        BLOCKS.fetch_add(1, Relaxed);
         // SAFETY: the caller keeps the same contract.
         unsafe { System.alloc(layout) }
     }
@@ -63,6 +65,12 @@ pub fn run(name: &str) {
                 phasetime::metadata("key", key);
                 black_box(phasetime::snapshot());
             }
+        }
+        "counts-blocks" => {
+            time!(Phase::Forward, ());
+            let before = BLOCKS.load(Relaxed);
+            (0..1000).for_each(|key| time!(Phase::Forward, key = key, ()));
+            println!("{}", BLOCKS.load(Relaxed) - before);
         }
         "many-threads" => in_two_parts(1000, |batch| {
             let spawn = |number| {
