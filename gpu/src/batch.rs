@@ -1,41 +1,43 @@
-//! Intervals as pairs of marks, which are a back end's timestamps or events.
+//! A mark is a point in a device's work at which the device notes the time: a timestamp query in
+//! wgpu, or an event in CUDA. An interval lies between two marks, and marks are read in batches.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use phasetime::Stopwatch;
 
-use crate::lane::{Lane, Ticket};
+use crate::lane::{TimerLane, TimingTicket};
 
 pub const MARKS_PER_BATCH: usize = 128;
 
-/// The intervals whose marks are read back together. Dropped unread, they count as lost.
+/// Intervals whose marks are read back together. If it is dropped unread, they count as lost.
 ///
 /// Marks are numbered from zero. A method that adds one calls `write` with its number.
-pub struct Batch {
-    lane: Arc<Lane>,
-    spans: Vec<Span>,
+pub struct MarkBatch {
+    lane: Arc<TimerLane>,
+    spans: Vec<MarkPair>,
     marks: usize,
-    /// The last mark, if that ended an interval.
+    /// The latest mark, if it ended an interval. The next interval may then start at it.
     boundary: Option<usize>,
 }
 
-pub struct Span {
-    pub ticket: Ticket,
+/// The numbers of the marks at which one interval starts and ends.
+pub struct MarkPair {
+    pub ticket: TimingTicket,
     pub start: usize,
     pub end: Option<usize>,
 }
 
-/// An interval that [`Batch::end`] has yet to end.
+/// An interval that [`MarkBatch::end`] has yet to end.
 pub struct Open(usize);
 
-impl Batch {
-    pub fn new(lane: &Arc<Lane>) -> Self {
+impl MarkBatch {
+    pub fn new(lane: &Arc<TimerLane>) -> Self {
         Self::with_spans(lane, Vec::with_capacity(MARKS_PER_BATCH), 0)
     }
 
-    /// A batch whose marks are written by other means.
-    pub fn with_spans(lane: &Arc<Lane>, spans: Vec<Span>, marks: usize) -> Self {
+    /// Makes a batch whose marks are already in place, as they are in a CUDA graph.
+    pub fn with_spans(lane: &Arc<TimerLane>, spans: Vec<MarkPair>, marks: usize) -> Self {
         Self { lane: Arc::clone(lane), spans, marks, boundary: None }
     }
 
@@ -50,7 +52,7 @@ impl Batch {
 
     /// Measures the timer's own cost, if the lane does not know it yet. Only an empty batch is sure
     /// to have room for that.
-    pub fn probe_before(&mut self, ticket: Ticket, mut write: impl FnMut(usize)) {
+    pub fn probe_before(&mut self, ticket: TimingTicket, mut write: impl FnMut(usize)) {
         if self.marks == 0 {
             for probe in self.lane.probes_before(ticket) {
                 if let Some(open) = self.begin(probe, true, &mut write) {
@@ -61,17 +63,17 @@ impl Batch {
     }
 
     /// Starts an interval. If it `adjoins` the last, with neither work nor idle time between them,
-    /// they share a mark. There is nothing to end if only the start is wanted.
+    /// they share a mark. This gives `None` for a ticket that wants only the start.
     #[inline]
     pub fn begin(
         &mut self,
-        ticket: Ticket,
+        ticket: TimingTicket,
         adjoins: bool,
         write: impl FnOnce(usize),
     ) -> Option<Open> {
         let shared = self.boundary.take().filter(|_| adjoins);
         let start = shared.unwrap_or_else(|| self.mark(write));
-        self.spans.push(Span { ticket, start, end: (!ticket.has_end()).then_some(start) });
+        self.spans.push(MarkPair { ticket, start, end: (!ticket.has_end()).then_some(start) });
         ticket.has_end().then_some(Open(self.spans.len() - 1))
     }
 
@@ -90,8 +92,8 @@ impl Batch {
         self.marks - 1
     }
 
-    /// Gives up the intervals, which then no longer count as lost.
-    pub fn into_spans(mut self) -> Vec<Span> {
+    /// Takes the intervals out of the batch, without counting them as lost.
+    pub fn into_spans(mut self) -> Vec<MarkPair> {
         std::mem::take(&mut self.spans)
     }
 
@@ -103,9 +105,10 @@ impl Batch {
 
 /// A batch that has run, with times in nanoseconds on the device's clock.
 pub struct Readings {
-    spans: Vec<Span>,
+    spans: Vec<MarkPair>,
     marks_ns: Vec<Option<u64>>,
-    /// When the host had it ready to submit, if that was long after its launches.
+    /// When the host had the batch ready to submit. A timer sets this if that can be long after the
+    /// launches, because it places the work in a trace better than they do.
     pub handed_over: Option<Stopwatch>,
 }
 
@@ -114,8 +117,9 @@ impl Readings {
         self.marks_ns.iter().flatten().copied().next()
     }
 
-    /// Each interval in order, and when it ran if the device could say.
-    pub fn iter(&self) -> impl Iterator<Item = (&Ticket, Option<Range<u64>>)> {
+    /// Gives each interval in order, with the time at which it ran. That is `None` if a mark is
+    /// missing or the end comes before the start.
+    pub fn iter(&self) -> impl Iterator<Item = (&TimingTicket, Option<Range<u64>>)> {
         let time = |mark: Option<usize>| *self.marks_ns.get(mark?)?;
         self.spans.iter().map(move |span| {
             let ran = time(Some(span.start)).zip(time(span.end)).map(|(start, end)| start..end);
@@ -124,7 +128,7 @@ impl Readings {
     }
 }
 
-impl Drop for Batch {
+impl Drop for MarkBatch {
     fn drop(&mut self) {
         self.spans.iter().for_each(|span| self.lane.forfeit(span.ticket));
     }

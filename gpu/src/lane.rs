@@ -1,4 +1,5 @@
-//! One queue or stream: which of its launches are timed, and how many were lost.
+//! A lane is one queue or stream, as its timer sees it. It decides which launches are timed, and
+//! counts those that were meant to be timed and were not.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -7,31 +8,36 @@ use std::sync::{Arc, Mutex};
 use phasetime::Launch;
 
 use crate::batch::Readings;
-use crate::sink::Sink;
+use crate::sink::TimelineSink;
 use crate::{Options, lock};
 
 /// The names of the lanes that exist. Reports would add up two lanes of one name.
 static NAMES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
+/// How many empty intervals are measured to find the timer's own cost.
 const PROBES: usize = 9;
 
-pub struct Lane {
+/// The part of a timer that is the same for every kind of device.
+pub struct TimerLane {
     name: String,
     one_step_in: u64,
-    /// Goes up whenever work runs untimed. Only a gap within one stretch is idle time.
-    stretch: AtomicU64,
+    /// Goes up whenever work runs untimed. The gap between two intervals is idle time only if this
+    /// did not change between their launches.
+    untimed_launches: AtomicU64,
     /// Whether the latest launch of a recorded section was timed.
     was_timing: AtomicBool,
-    /// One past the latest step that was left untimed.
+    /// The number after that of the latest untimed step, so that each such step is counted once.
     skipped_until: AtomicU64,
     wants_probes: AtomicBool,
+    /// Losses that have not been passed to the recorder yet.
     lost: AtomicU64,
-    sink: Mutex<Sink>,
+    sink: Mutex<TimelineSink>,
 }
 
 /// Why an interval is measured.
 #[derive(Clone, Copy)]
 pub enum Purpose {
+    /// The program asked for the time of this launch.
     Work(Launch),
     /// The first launch after a timed step. Its start alone is measured, since that ends the gap
     /// between two steps, which is often most of the idle time.
@@ -40,14 +46,16 @@ pub enum Purpose {
     Probe,
 }
 
-/// Leave to measure one interval.
+/// The lane's decision that one interval is to be measured. The timer must deliver its reading, or
+/// give the ticket back with [`TimerLane::refuse`] or [`TimerLane::forfeit`].
 #[derive(Clone, Copy)]
-pub struct Ticket {
+pub struct TimingTicket {
     pub purpose: Purpose,
-    pub stretch: u64,
+    /// The lane's count of untimed launches when this one was admitted.
+    pub untimed_before: u64,
 }
 
-impl Ticket {
+impl TimingTicket {
     pub fn has_end(&self) -> bool {
         !matches!(self.purpose, Purpose::Edge(_))
     }
@@ -57,7 +65,7 @@ impl Ticket {
     }
 }
 
-impl Lane {
+impl TimerLane {
     pub fn new(options: &Options, default_name: String, method: &'static str) -> Arc<Self> {
         let wanted = options.name.clone().unwrap_or(default_name);
         let (mut name, mut number) = (wanted.clone(), 1);
@@ -66,10 +74,10 @@ impl Lane {
             name = format!("{wanted} #{number}");
         }
         Arc::new(Self {
-            sink: Mutex::new(Sink::new(name.clone(), method)),
+            sink: Mutex::new(TimelineSink::new(name.clone(), method)),
             name,
             one_step_in: options.one_step_in,
-            stretch: AtomicU64::new(0),
+            untimed_launches: AtomicU64::new(0),
             was_timing: AtomicBool::new(false),
             skipped_until: AtomicU64::new(0),
             wants_probes: AtomicBool::new(true),
@@ -79,12 +87,12 @@ impl Lane {
 
     /// Decides whether a launch is measured.
     #[inline]
-    pub fn admit(&self, launch: Launch) -> Option<Ticket> {
-        let stretch = self.stretch.load(Relaxed);
+    pub fn admit(&self, launch: Launch) -> Option<TimingTicket> {
+        let untimed_before = self.untimed_launches.load(Relaxed);
         let untimed_step = launch.step().filter(|&step| !is_timed(step, self.one_step_in));
         if launch.is_recorded() && untimed_step.is_none() {
             self.was_timing.store(true, Relaxed);
-            return Some(Ticket { purpose: Purpose::Work(launch), stretch });
+            return Some(TimingTicket { purpose: Purpose::Work(launch), untimed_before });
         }
         self.pass_over();
         let next = untimed_step? + 1;
@@ -93,23 +101,24 @@ impl Lane {
         {
             lock(&self.sink).skip_step(launch);
         }
-        take(&self.was_timing).then_some(Ticket { purpose: Purpose::Edge(launch), stretch })
+        take(&self.was_timing)
+            .then_some(TimingTicket { purpose: Purpose::Edge(launch), untimed_before })
     }
 
-    /// Notes that some work runs untimed.
+    /// Notes that some work runs untimed, so that its time is not mistaken for idle time.
     #[inline]
     pub fn pass_over(&self) {
-        self.stretch.fetch_add(1, Relaxed);
+        self.untimed_launches.fetch_add(1, Relaxed);
     }
 
-    /// Notes that admitted work runs untimed after all.
-    pub fn refuse(&self, ticket: Ticket) {
+    /// Notes that admitted work runs untimed after all, and counts it as lost.
+    pub fn refuse(&self, ticket: TimingTicket) {
         self.pass_over();
         self.forfeit(ticket);
     }
 
-    /// Notes that an interval will never be read.
-    pub fn forfeit(&self, ticket: Ticket) {
+    /// Notes that an interval will never be read. Work counts as lost, and probes are tried again.
+    pub fn forfeit(&self, ticket: TimingTicket) {
         match ticket.purpose {
             Purpose::Work(_) => _ = self.lost.fetch_add(1, Relaxed),
             Purpose::Probe => self.wants_probes.store(true, Relaxed),
@@ -121,14 +130,18 @@ impl Lane {
         self.wants_probes.load(Relaxed)
     }
 
-    /// The probes to run before this interval: some before the first, and none after that.
+    /// Gives the probes to run before this interval. Only a lane's first interval has any, unless
+    /// those were forfeited.
     #[inline]
-    pub fn probes_before(&self, ticket: Ticket) -> impl Iterator<Item = Ticket> + use<> {
-        let probe = Ticket { purpose: Purpose::Probe, ..ticket };
+    pub fn probes_before(
+        &self,
+        ticket: TimingTicket,
+    ) -> impl Iterator<Item = TimingTicket> + use<> {
+        let probe = TimingTicket { purpose: Purpose::Probe, ..ticket };
         std::iter::repeat_n(probe, if take(&self.wants_probes) { PROBES } else { 0 })
     }
 
-    /// Records readings. Calls come in the order in which the work ran.
+    /// Records readings. Calls must come in the order in which the work ran.
     pub fn deliver(&self, readings: &[Readings]) {
         if !readings.is_empty() {
             lock(&self.sink).record(readings);
@@ -141,7 +154,7 @@ impl Lane {
     }
 }
 
-impl Drop for Lane {
+impl Drop for TimerLane {
     fn drop(&mut self) {
         self.report_losses();
         lock(&NAMES).remove(&self.name);
@@ -154,7 +167,8 @@ fn take(flag: &AtomicBool) -> bool {
     flag.load(Relaxed) && flag.swap(false, Relaxed)
 }
 
-/// Picks one step from each block of `n`, by a hash of the block's number that maps zero to zero.
+/// Picks one step from each block of `n`. A hash of the block's number chooses it, so that the choice
+/// cannot fall in line with work that recurs. The hash of zero is zero, so the first step is timed.
 #[inline]
 fn is_timed(step: u64, n: u64) -> bool {
     n == 1 || step % n == ((step / n).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % n

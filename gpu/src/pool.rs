@@ -16,7 +16,8 @@ impl<T> Pool<T> {
         Self { free: Arc::default(), made: 0, limit }
     }
 
-    /// A free item, or else, below the limit, a new one. `make` is told how many came before it.
+    /// Lends a free item. If there is none and the limit allows, it calls `make` with the number of
+    /// items made so far.
     pub fn lease(&mut self, make: impl FnOnce(usize) -> T) -> Option<Lease<T>> {
         let free = lock(&self.free).pop();
         let item = match free {

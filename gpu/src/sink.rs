@@ -8,24 +8,35 @@ use phasetime::{Launch, Timeline};
 use crate::batch::Readings;
 use crate::lane::Purpose;
 
-pub struct Sink {
+/// Feeds a [`Timeline`], and tells it which gaps between intervals are not idle time.
+pub struct TimelineSink {
     name: String,
     method: &'static str,
-    /// Opened by the first readings, among which are the probes of the timer's cost.
+    /// A timeline is made with the timer's cost, so it waits for the first readings, which hold the
+    /// probes of that cost.
     timeline: Option<Timeline>,
-    /// A launch from each untimed step that came before that.
+    /// One launch from each untimed step that came before the timeline was made.
     skipped: Vec<Launch>,
-    /// The stretch of the latest interval, or none after a loss.
-    stretch: Option<u64>,
+    /// The latest interval's count of untimed launches, or `None` if that interval was lost.
+    untimed_before: Option<u64>,
+    /// The latest time at which any interval so far has ended.
     frontier_ns: u64,
-    /// Empty between calls, and kept for its storage.
+    /// This is empty between calls. It is kept so that each call need not allocate.
     intervals: Vec<(Launch, Range<u64>)>,
 }
 
-impl Sink {
+impl TimelineSink {
     pub fn new(name: String, method: &'static str) -> Self {
         let (skipped, intervals) = (Vec::new(), Vec::new());
-        Self { name, method, timeline: None, skipped, stretch: None, frontier_ns: 0, intervals }
+        Self {
+            name,
+            method,
+            timeline: None,
+            skipped,
+            untimed_before: None,
+            frontier_ns: 0,
+            intervals,
+        }
     }
 
     fn timeline(&mut self, batches: &[Readings]) -> &mut Timeline {
@@ -67,10 +78,11 @@ impl Sink {
             let (Purpose::Work(launch) | Purpose::Edge(launch)) = ticket.purpose else { continue };
             let Some(ran) = ran else {
                 lost += u64::from(ticket.is_work());
-                self.stretch = None;
+                self.untimed_before = None;
                 continue;
             };
-            let follows_untimed = self.stretch.replace(ticket.stretch) != Some(ticket.stretch);
+            let follows_untimed =
+                self.untimed_before.replace(ticket.untimed_before) != Some(ticket.untimed_before);
             if follows_untimed && ran.start > self.frontier_ns {
                 timeline.record(intervals.drain(..));
                 timeline.skip_ahead();
@@ -94,7 +106,7 @@ impl Sink {
     }
 }
 
-/// The median probe, or zero without any.
+/// Gives the median length of the probes, or zero if there are none.
 fn timer_cost(batches: &[Readings]) -> Duration {
     let intervals = batches.iter().flat_map(Readings::iter);
     let probes = intervals.filter(|(ticket, _)| matches!(ticket.purpose, Purpose::Probe));

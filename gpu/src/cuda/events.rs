@@ -6,14 +6,14 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 
 use super::driver::{Bound, Event};
-use crate::batch::{Batch, Open};
-use crate::lane::{Lane, Ticket};
+use crate::batch::{MarkBatch, Open};
+use crate::lane::{TimerLane, TimingTicket};
 use crate::pool::{Lease, Pool};
 
 /// The events of one stream.
 pub struct Events {
     stream: Arc<CudaStream>,
-    lane: Arc<Lane>,
+    lane: Arc<TimerLane>,
     pool: Pool<Vec<Event>>,
     /// The batch that is being filled, and the step that it began in.
     current: Option<(Sheet, u64)>,
@@ -27,7 +27,7 @@ pub struct Events {
 
 /// A batch and its events.
 pub struct Sheet {
-    pub batch: Batch,
+    pub batch: MarkBatch,
     pub marker: Marker,
 }
 
@@ -59,7 +59,7 @@ impl Sheet {
 }
 
 impl Events {
-    pub fn new(stream: &Arc<CudaStream>, lane: &Arc<Lane>, batches: usize) -> Self {
+    pub fn new(stream: &Arc<CudaStream>, lane: &Arc<TimerLane>, batches: usize) -> Self {
         Self {
             stream: Arc::clone(stream),
             lane: Arc::clone(lane),
@@ -79,7 +79,7 @@ impl Events {
 
     /// Starts an interval. If it `follows` the last with no other work between, and the stream is
     /// still busy with that, they share an event. On an idle stream that would hide the idle time.
-    pub fn begin(&mut self, driver: &Bound, ticket: Ticket, follows: bool) -> Option<Open> {
+    pub fn begin(&mut self, driver: &Bound, ticket: TimingTicket, follows: bool) -> Option<Open> {
         if !self.make_room(driver, ticket) {
             self.lane.refuse(ticket);
             return None;
@@ -93,12 +93,12 @@ impl Events {
     }
 
     /// Makes sure of a current batch with room for an interval, after any probes that are due.
-    pub fn make_room(&mut self, driver: &Bound, ticket: Ticket) -> bool {
+    pub fn make_room(&mut self, driver: &Bound, ticket: TimingTicket) -> bool {
         let step = phasetime::steps_ended();
         let fits = |(sheet, began): &(Sheet, u64)| sheet.batch.has_room() && *began == step;
         if self.open == 0 && !self.current.as_ref().is_some_and(fits) {
             self.seal();
-            let batch = Batch::new(&self.lane);
+            let batch = MarkBatch::new(&self.lane);
             self.current = self.marker(driver).map(|marker| (Sheet { batch, marker }, step));
         }
         // Inside another interval the batch cannot be sealed, so it grows, within reason.

@@ -10,8 +10,8 @@ use phasetime::Launch;
 use super::driver::{Bound, MarkedGraph};
 use super::events::{Marker, Sheet};
 use super::{Shared, StreamTimer};
-use crate::batch::{Batch, Open, Span};
-use crate::lane::{Purpose, Ticket};
+use crate::batch::{MarkBatch, MarkPair, Open};
+use crate::lane::{Purpose, TimingTicket};
 use crate::pool::Pool;
 use crate::{Gpu, lock};
 
@@ -27,7 +27,7 @@ impl Capture {
         follows: bool,
     ) -> Option<Open> {
         let Sheet { batch, marker } = &mut self.0;
-        let ticket = Ticket { purpose: Purpose::Work(launch), stretch: 0 };
+        let ticket = TimingTicket { purpose: Purpose::Work(launch), untimed_before: 0 };
         batch.begin(ticket, follows, |mark| marker.write(driver, stream, mark, true))
     }
 
@@ -54,7 +54,7 @@ impl StreamTimer {
             // The graph keeps these events, so they are not from the stream's pool.
             let events = Pool::new(1).lease(|_| Vec::new());
             let marker = events.map(|events| Marker { events, is_spoiled: false });
-            let sheet = marker.map(|marker| Sheet { batch: Batch::new(&shared.lane), marker });
+            let sheet = marker.map(|marker| Sheet { batch: MarkBatch::new(&shared.lane), marker });
             lock(&shared.state).capture = sheet.map(Capture);
         }
         let value = body();
@@ -80,7 +80,7 @@ impl StreamTimer {
 /// A graph from [`StreamTimer::capture`].
 pub struct Graph {
     marked: MarkedGraph,
-    spans: Vec<Span>,
+    spans: Vec<MarkPair>,
     /// Whether its nodes still name the events of an earlier launch, which may be in use again.
     has_pooled_events: Cell<bool>,
     timer: StreamTimer,
@@ -109,14 +109,14 @@ impl Graph {
 
     /// Admits the intervals of one launch, and gives the graph events for them.
     fn prepare(&self, shared: &Shared, driver: &Bound) -> Option<Sheet> {
-        let admit = |span: &Span| {
+        let admit = |span: &MarkPair| {
             let Purpose::Work(launch) = span.ticket.purpose else { return None };
-            Some(Span { ticket: shared.lane.admit(launch.again())?, ..*span })
+            Some(MarkPair { ticket: shared.lane.admit(launch.again())?, ..*span })
         };
         let spans: Vec<_> = self.spans.iter().filter_map(admit).collect();
         let first = spans.first().map(|span| span.ticket);
         let marks = self.marked.marks();
-        let batch = Batch::with_spans(&shared.lane, spans, marks + 1);
+        let batch = MarkBatch::with_spans(&shared.lane, spans, marks + 1);
         let events = &mut lock(&shared.state).events;
         let first = first.filter(|_| driver.is_capturing(&shared.stream) == Ok(false));
         let marker = first.and_then(|ticket| {

@@ -30,7 +30,7 @@ use phasetime::{COMPILED_IN, Guard, Launch};
 pub use graph::Graph;
 
 use crate::batch::Open;
-use crate::lane::Lane;
+use crate::lane::TimerLane;
 use crate::{Gpu, Options, PATIENCE, closed_at_exit, lock};
 use driver::Bound;
 use events::Events;
@@ -51,7 +51,7 @@ pub struct StreamTimer {
 
 struct Shared {
     stream: Arc<CudaStream>,
-    lane: Arc<Lane>,
+    lane: Arc<TimerLane>,
     state: Mutex<State>,
 }
 
@@ -70,7 +70,7 @@ impl StreamTimer {
     pub fn with_options(stream: &Arc<CudaStream>, options: Options) -> Self {
         let shared = COMPILED_IN.then(|| {
             let name = format!("cuda:{} stream", stream.context().ordinal());
-            let lane = Lane::new(&options, name, "events");
+            let lane = TimerLane::new(&options, name, "events");
             let events = Events::new(stream, &lane, options.batches);
             let state = Mutex::new(State { events, capture: None });
             closed_at_exit(Shared { stream: Arc::clone(stream), lane, state }, Shared::close)

@@ -11,8 +11,8 @@ use wgpu::{CommandBuffer, CommandEncoder, PollType, SubmissionIndex};
 
 use super::{Commands, QueueTimer, Shared};
 use crate::Gpu;
-use crate::batch::Batch;
-use crate::lane::{Lane, Ticket};
+use crate::batch::MarkBatch;
+use crate::lane::{TimerLane, TimingTicket};
 
 /// Cuts an encoder wherever the open section changes.
 pub(super) struct Phases {
@@ -34,8 +34,8 @@ pub(super) struct Segment {
 
 /// A ticket that counts as lost unless it is used.
 struct Claim {
-    lane: Arc<Lane>,
-    ticket: Option<Ticket>,
+    lane: Arc<TimerLane>,
+    ticket: Option<TimingTicket>,
 }
 
 impl Drop for Claim {
@@ -103,11 +103,11 @@ fn now_ns() -> Option<u64> {
 
 pub(super) fn submit(
     timer: &QueueTimer,
-    lane: &Arc<Lane>,
+    lane: &Arc<TimerLane>,
     commands: Vec<Commands>,
 ) -> Option<SubmissionIndex> {
     let drained_at = || timer.poll(PollType::wait_indefinitely()).ok().and_then(|_| now_ns());
-    let (mut batch, mut marks_ns, mut index) = (Batch::new(lane), Vec::new(), None);
+    let (mut batch, mut marks_ns, mut index) = (MarkBatch::new(lane), Vec::new(), None);
     for Segment { buffer, claim } in commands.into_iter().flat_map(Commands::into_segments) {
         let open = claim.and_then(|mut claim| claim.ticket.take()).and_then(|ticket| {
             batch.probe_before(ticket, |_| {

@@ -38,7 +38,7 @@ use wgpu::{Features, PollError, PollStatus, PollType, SubmissionIndex};
 pub use encoder::{Commands, Encoder};
 pub use pass::Pass;
 
-use crate::lane::Lane;
+use crate::lane::TimerLane;
 use crate::{Gpu, Options, PATIENCE, closed_at_exit};
 use queries::Queries;
 
@@ -65,7 +65,7 @@ pub struct QueueTimer {
 struct Shared {
     device: wgpu::Device,
     features: Features,
-    lane: Arc<Lane>,
+    lane: Arc<TimerLane>,
     /// A device without timestamps has none, and is drained instead.
     queries: Option<Queries>,
 }
@@ -86,7 +86,7 @@ impl QueueTimer {
                 true => "timestamps",
                 false => "pass timestamps",
             };
-            let lane = Lane::new(&options, device.adapter_info().name, method);
+            let lane = TimerLane::new(&options, device.adapter_info().name, method);
             let queries = has_timestamps.then(|| Queries::new(device, queue, &lane, &options));
             let shared = Shared { device: device.clone(), features, lane, queries };
             closed_at_exit(shared, Shared::close)

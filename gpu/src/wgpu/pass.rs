@@ -9,7 +9,7 @@ use wgpu::{Features, QuerySet};
 
 use super::Shared;
 use super::queries::Sheet;
-use crate::lane::Ticket;
+use crate::lane::TimingTicket;
 
 /// The `write_timestamp` of an encoder or a pass.
 type Write<T> = fn(&mut T, &QuerySet, u32);
@@ -49,7 +49,7 @@ impl Stamps {
 
     /// Admits a launch and finds room for it. One that is not `possible` to time counts as lost.
     #[inline]
-    fn admit(&mut self, launch: Launch, possible: bool) -> Option<(Ticket, &mut Sheet)> {
+    fn admit(&mut self, launch: Launch, possible: bool) -> Option<(TimingTicket, &mut Sheet)> {
         let ticket = self.shared.lane.admit(launch)?;
         let has_room = self.sheets.last().is_some_and(|sheet| sheet.batch.has_room());
         if possible && (has_room || self.add_sheet()) {

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use phasetime::Stopwatch;
 use wgpu::{BufferUsages, QUERY_SIZE, QuerySet};
 
-use crate::batch::{Batch, MARKS_PER_BATCH};
-use crate::lane::Lane;
+use crate::batch::{MARKS_PER_BATCH, MarkBatch};
+use crate::lane::TimerLane;
 use crate::pool::{Lease, Pool};
 use crate::{Options, lock};
 
@@ -16,7 +16,7 @@ const LABEL: Option<&str> = Some("phasetime");
 
 pub struct Queries {
     device: wgpu::Device,
-    lane: Arc<Lane>,
+    lane: Arc<TimerLane>,
     /// Nanoseconds a tick, times 2^32. Ticks can be too large for an `f64` to hold exactly.
     period: u128,
     state: Mutex<State>,
@@ -40,7 +40,7 @@ pub struct Slots {
 
 /// A batch that an encoder is filling.
 pub struct Sheet {
-    pub batch: Batch,
+    pub batch: MarkBatch,
     pub slots: Lease<Slots>,
 }
 
@@ -81,7 +81,7 @@ impl Queries {
     pub fn new(
         device: &wgpu::Device,
         queue: &wgpu::Queue,
-        lane: &Arc<Lane>,
+        lane: &Arc<TimerLane>,
         options: &Options,
     ) -> Self {
         let period = (f64::from(queue.get_timestamp_period()) * 2_f64.powi(32)) as u128;
@@ -94,7 +94,7 @@ impl Queries {
     pub fn sheet(&self) -> Option<Sheet> {
         let State { pool, newest_set, .. } = &mut *lock(&self.state);
         let slots = pool.lease(|number| self.make_slots(number, newest_set))?;
-        Some(Sheet { batch: Batch::new(&self.lane), slots })
+        Some(Sheet { batch: MarkBatch::new(&self.lane), slots })
     }
 
     fn make_slots(&self, number: usize, newest_set: &mut Option<QuerySet>) -> Slots {
