@@ -67,7 +67,7 @@ fn gated_groups_in_declaration_order() {
         assert!(report.starts_with("phasetime: prefill"));
         assert_shows(
             &report,
-            "Bucket calls total share mean min max p50 p95 p99 mlp.gate 21 231ms 65.4% 11.0ms 1.00ms 21.0ms",
+            "Bucket calls total of roots mean min max p50 p95 p99 mlp.gate 21 231ms 65.4% 11.0ms 1.00ms 21.0ms",
         );
         let rows = report.lines().skip_while(|line| !line.starts_with("Bucket")).skip(1);
         let labels: Vec<_> = rows

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::compute::findings::{
     Findings, cause, coverage, devices, functions, keys, roofline, scheduling, spread, tail, trust,
 };
+use crate::{Part, analysis::Measure, model::Key};
 
 /// Something that stands out.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +26,21 @@ pub struct Finding {
     pub(super) time: Duration,
     /// Whether it explains over half of what the user waits for, and so comes before all others.
     pub(super) leads: bool,
+    pub(crate) target: Target,
+}
+
+/// What a finding is about, beyond its section, so that the page can lead there.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Target {
+    pub measure: Measure,
+    /// The one path that is meant: a position in the nodes of `Analysis::tree`.
+    pub node: Option<usize>,
+    /// The one key that is meant.
+    pub key: Option<Key>,
+    /// The section under which that key is meant: a position in `Profile::sections`.
+    pub outer: Option<usize>,
+    /// The step, device, thread, function or process that is meant, and the part that lists it.
+    pub named: Option<(Part, String)>,
 }
 
 /// How much a finding matters.

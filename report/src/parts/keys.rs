@@ -90,9 +90,10 @@ fn one_table<'a>(analysis: &Analysis, keys: &'a KeyTable, sheet: &mut Sheet<'a>)
 #[inline(never)]
 fn add_row<'t, 'a>(
     table: &'t mut Table<'a>,
-    keys: &KeyTable,
+    keys: &'a KeyTable,
     row: &'a KeyRow,
 ) -> &'t mut Table<'a> {
+    table.keys_of = Some(keys);
     table.row(&row.key).timed(&row.timing).of(Some(keys.section)).last().key = Some(&row.key);
     table.tag(Tag::Hot, row.is_hot()).real(&TO_MEAN, row.ratio_to_mean)
 }

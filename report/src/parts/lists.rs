@@ -4,9 +4,10 @@ use std::fmt::Arguments;
 
 use super::sections::{SHARES, first_line, share_figure};
 use crate::{
+    Part,
     analysis::{
-        Analysis,
-        arithmetic::{real_ns, share},
+        Analysis, Split,
+        arithmetic::{less, real_ns, share},
     },
     table::{Sheet, Tag, figure::*},
     units::{Measured, Unit, count, duration, text},
@@ -19,7 +20,8 @@ const THREAD_ROWS: usize = 8;
 const SECTIONS_NAMED: usize = 3;
 
 static CATEGORY_TIME: Figure = Figure::new("time_ns", "self", Unit::Time);
-static LARGEST: Figure = Figure::new("largest", "largest section", Unit::Text);
+static LARGEST: Figure =
+    Figure::new("largest", "largest section", Unit::Text).look(Look::Name(Part::Tree));
 static VALUE: Figure = Figure::new("value", "value", Unit::Exact);
 static UNIT: Figure = Figure::new("unit", "", Unit::Text);
 static COUNT_PER_STEP: Figure = Figure::new("per_step", "per step", Unit::Amount);
@@ -28,6 +30,8 @@ static DESCRIPTION: Figure = Figure::new("description", "description", Unit::Tex
 static THREAD_TIME: Figure =
     Figure::new("time_ns", "time", Unit::Time).estimated(Estimated::IfSampled);
 static OF_WALL: Figure = Figure::new("share_of_wall", "of wall", Unit::Percent).look(Look::Bar);
+static CPU_OF_WALL: Figure =
+    Figure::new("cpu_share_of_wall", "CPU of wall", Unit::Percent).look(Look::Bar);
 
 pub(super) fn categories<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     let (is_page, is_json) = (sheet.is_page(), sheet.is_json());
@@ -123,8 +127,13 @@ pub(super) fn threads<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
         return;
     }
     let table = sheet.table(&"Threads", "threads", "thread", THREAD_ROWS);
+    // A thread that only waits is in sections all the time, and must not look the busiest.
+    let has_cpu = analysis.summary.cpu.is_some();
     table
-        .columns(&[&THREAD_TIME, &CPU, &OF_WALL, CALLS])
+        .columns(&[&THREAD_TIME, &CPU])
+        .columns(&ABSENCES)
+        .columns_if(is_json || !has_cpu, &[&OF_WALL])
+        .columns(&[&CPU_OF_WALL, CALLS])
         .columns_if(!is_json, &[if is_page { &OF_PARENT } else { &REMARK }]);
     for row in used() {
         let parent = Some(table.rows.len());
@@ -144,6 +153,14 @@ pub(super) fn threads<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
         };
         table.weigh(real_ns(row.time)).time(&THREAD_TIME, Some(row.time)).time(&CPU, row.cpu);
         table.real(&OF_WALL, Some(row.share_of_wall)).count(CALLS, row.calls);
+        if let Some(cpu) = row.cpu {
+            let [blocked, preempted, off_cpu] = ABSENCES;
+            let is_whole = analysis.profile.split == Split::Whole;
+            table.real(&CPU_OF_WALL, Some(row.share_of_wall * share(cpu, row.time)));
+            table.time(blocked, is_whole.then_some(row.blocked));
+            let rest = less(less(row.time, cpu), row.blocked);
+            table.time(if is_whole { preempted } else { off_cpu }, Some(rest));
+        }
         if !row.time.is_zero() {
             table.text(&REMARK, &remark.text);
         }

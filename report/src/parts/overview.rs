@@ -66,6 +66,13 @@ pub(crate) fn time_in_sections(analysis: &Analysis) -> String {
 pub(crate) fn machine(analysis: &Analysis, sheet: &mut Sheet) {
     let run = &analysis.profile.run;
     sheet.heading(format_args!(""), Tone::Aside);
+    #[cfg(feature = "read")]
+    if let Some(merged) = &analysis.profile.merged {
+        sheet.fact(format_args!(
+            "merged from {}",
+            super::processes::counted(merged.processes.len())
+        ));
+    }
     if let Some(rank) = run.rank {
         sheet.fact(format_args!("rank {rank}"));
     }
@@ -165,6 +172,7 @@ pub(crate) fn caveats(analysis: &Analysis, sheet: &mut Sheet) {
     }
     #[cfg(feature = "read")]
     if sheet.is_page() {
+        super::processes::how_merged(analysis.profile, sheet);
         super::processes::missing_ranks(analysis.profile, sheet);
     }
     analysis.notes.iter().for_each(|note| sheet.aside(format_args!("{note}")));

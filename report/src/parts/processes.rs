@@ -1,9 +1,9 @@
 //! How the processes of a merged profile differ.
 
 use crate::{
-    Part,
-    analysis::{Analysis, FindingKind, Spread},
-    table::{Figure, Sheet, Table, Tone},
+    Part, Profile,
+    analysis::{Analysis, FindingKind, Spread, arithmetic::from_ns},
+    table::{Figure, Look, Sheet, Table, Tone},
     units::{Unit, count},
 };
 
@@ -15,16 +15,22 @@ static MOST: Figure = Figure::new("most_ns", "most", Unit::Time);
 static IMBALANCE: Figure =
     Figure::new("imbalance", "most/average", Unit::Times).spare(1).unless_zero();
 static RAN_IN: Figure = Figure::new("processes", "ran in", Unit::Count).spare(1);
-static FASTEST: Figure = Figure::new("fastest", "fastest", Unit::Text).spare(1);
-static SLOWEST: Figure = Figure::new("slowest", "slowest", Unit::Text);
+static FASTEST: Figure =
+    Figure::new("fastest", "fastest", Unit::Text).look(Look::Name(Part::Processes)).spare(1);
+static SLOWEST: Figure =
+    Figure::new("slowest", "slowest", Unit::Text).look(Look::Name(Part::Processes));
+static WALL: Figure = Figure::new("wall_ns", "wall time", Unit::Time);
+static STEPS: Figure = Figure::new("steps", "steps", Unit::Count).unless_zero();
+static FIRST_STEP: Figure = Figure::new("first_step", "first step", Unit::Exact).unless_zero();
+static MEAN_STEP: Figure = Figure::new("mean_step_ns", "mean step", Unit::Time);
+static PROGRAM: Figure = Figure::new("program", "program", Unit::Text);
 
 pub(super) fn build(analysis: &Analysis, sheet: &mut Sheet) {
     let profile = analysis.profile;
     let Some(wall) = profile.wall_spread() else { return };
     if let Some(view) = sheet.view() {
         sheet.heading(format_args!("Merged"), Tone::Plain);
-        let plural = if wall.processes == 1 { "" } else { "es" };
-        sheet.fact(format_args!("{} process{plural}", count(wall.processes)));
+        sheet.fact(format_args!("{}", counted(wall.processes as usize)));
         match analysis.findings.iter().find(|found| found.kind == FindingKind::Straggler) {
             Some(_) if view.shows(Part::Findings) => {}
             Some(found) => sheet.statement(
@@ -52,9 +58,41 @@ pub(super) fn build(analysis: &Analysis, sheet: &mut Sheet) {
         add_row(table, &analysis.sections[*section].name, spread, wall.processes);
         table.of(Some(*section));
     }
+    if sheet.is_page() {
+        each_process(profile, sheet);
+    }
 }
 
-pub(super) fn missing_ranks(profile: &crate::Profile, sheet: &mut Sheet) {
+pub(super) fn counted(processes: usize) -> String {
+    format!("{} process{}", count(processes as u64), if processes == 1 { "" } else { "es" })
+}
+
+/// The rows that the names of processes lead to.
+fn each_process(profile: &Profile, sheet: &mut Sheet) {
+    let table = sheet.table(&"Each process", "", "process", ROWS);
+    table.columns(&[&WALL, &STEPS, &FIRST_STEP, &MEAN_STEP, &PROGRAM]);
+    for process in profile.merged.iter().flat_map(|merged| &merged.processes) {
+        let mean = process.step_total_ns.checked_div(process.steps);
+        table.row(&process.name).time(&WALL, Some(from_ns(process.wall_ns)));
+        table.count(&STEPS, process.steps).count(&FIRST_STEP, process.first_step);
+        table.time(&MEAN_STEP, mean.map(from_ns)).text(&PROGRAM, &process.program);
+    }
+}
+
+/// Says how the figures of several processes became one.
+pub(super) fn how_merged(profile: &Profile, sheet: &mut Sheet) {
+    let Some(merged) = &profile.merged else { return };
+    let processes = counted(merged.processes.len());
+    let steps = match profile.steps.count {
+        0 => "",
+        _ => " Steps are counted in every process, and keep the numbers that they had there.",
+    };
+    sheet.aside(format_args!(
+        "Calls and times are summed over {processes}, and wall time is that of the longest.{steps}"
+    ));
+}
+
+pub(super) fn missing_ranks(profile: &Profile, sheet: &mut Sheet) {
     let processes = profile.merged.iter().flat_map(|merged| &merged.processes);
     let mut ranks: Vec<_> = processes.filter_map(|process| process.rank).collect();
     // A rank that skipped no steps has no warm-up.

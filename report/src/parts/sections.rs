@@ -26,7 +26,8 @@ static CPU_SHARE: Figure = Figure::new("share", "CPU %", Unit::Percent).look(Loo
 static SELF_SHARE: Figure = Figure::new("share", "self %", Unit::Percent).look(Look::Ranked);
 static EXTERNAL_SHARE: Figure = Figure::new("share", "of all", Unit::Percent).look(Look::Ranked);
 pub(super) static SHARES: [&Figure; 3] = [&CPU_SHARE, &SELF_SHARE, &EXTERNAL_SHARE];
-static INCLUSIVE_SHARE: Figure = Figure::new("inclusive_share", "share", Unit::Percent);
+static OF_STEP: Figure = Figure::new("inclusive_share", "of step", Unit::Percent);
+static OF_ROOTS: Figure = Figure::new("inclusive_share", "of roots", Unit::Percent);
 static CPU_PER_STEP: Figure = Figure::new("self_cpu_per_step_ns", "CPU/step", Unit::Time)
     .estimated(Estimated::LikeSelfTime)
     .spare(2);
@@ -41,6 +42,11 @@ pub(super) fn share_figure(measure: Measure, cpu: Option<Duration>) -> &'static 
     SHARES[if measure == Measure::Guard { usize::from(cpu.is_none()) } else { 2 }]
 }
 
+/// The part of a whole that a row takes with the sections under it. Its title names the whole.
+fn inclusive_share(analysis: &Analysis) -> &'static Figure {
+    if analysis.steps.is_some() { &OF_STEP } else { &OF_ROOTS }
+}
+
 #[inline(never)]
 fn add_row<'a>(table: &mut Table<'a>, analysis: &Analysis, row: &'a Hotspot) {
     let cpu_per_step = row.in_steps.as_ref().and_then(|of| Some(per(of.self_cpu?, row.steps)));
@@ -49,7 +55,7 @@ fn add_row<'a>(table: &mut Table<'a>, analysis: &Analysis, row: &'a Hotspot) {
         .calls_of(&row.name, row.section, row.measure, &row.timing)
         .tag(Tag::SelfEstimated, row.is_self_estimate)
         .real(share_figure(row.measure, row.timing.self_cpu), Some(row.share))
-        .real(&INCLUSIVE_SHARE, row.inclusive_share)
+        .real(inclusive_share(analysis), row.inclusive_share)
         .time(&PER_STEP, row.per_step)
         .time(&SELF_PER_STEP, row.exclusive_per_step.filter(|_| row.measure == Measure::Guard))
         .time(&CPU_PER_STEP, cpu_per_step)
@@ -110,7 +116,7 @@ fn ranking<'a>(
     table.columns_if(is_guard, &[if has_cpu { &CPU_PER_STEP } else { &SELF_PER_STEP }]);
     table
         .columns_if(!is_guard || !is_print, &[&PER_STEP])
-        .columns_if(!is_print, &[&INCLUSIVE_SHARE]);
+        .columns_if(!is_print, &[inclusive_share(analysis)]);
     table.columns_if(is_page, &LATENCIES).columns_if(is_print, &[&REMARK]);
     rows().for_each(|row| add_row(table, analysis, row));
 }
@@ -125,7 +131,7 @@ pub(super) fn buckets<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
         let table = sheet.table(&title, "", "section", usize::MAX);
         table
             .columns(&TOTALS)
-            .columns(&[&INCLUSIVE_SHARE])
+            .columns(&[inclusive_share(analysis)])
             .columns(&LATENCIES)
             .columns(&[&PER_STEP, &REMARK]);
         rows.iter().for_each(|row| add_row(table, analysis, row));

@@ -1,6 +1,7 @@
 //! The slowest steps: a row for each, and the paths inside them.
 
 use crate::{
+    Part,
     analysis::{
         Analysis, Culprit, SlowStep, State, States,
         arithmetic::{from_ns, plus, real_ns, share},
@@ -15,11 +16,13 @@ const PATH_ROWS: usize = 16;
 
 static NUMBER: Figure = Figure::new("number", "", Unit::Exact);
 static LABEL: Figure = Figure::new("label", "", Unit::Text);
-static PROCESS: Figure = Figure::new("process", "process", Unit::Text);
+static PROCESS: Figure =
+    Figure::new("process", "process", Unit::Text).look(Look::Name(Part::Processes));
 static START: Figure = Figure::new("start_ns", "start", Unit::Time).spare(3);
 static LENGTH: Figure = Figure::new("duration_ns", "time", Unit::Time);
 static OVER_MEDIAN: Figure = Figure::new("over_median", "of median", Unit::Times).spare(2);
-static CULPRIT: Figure = Figure::new("culprit", "extra time in", Unit::Text);
+static CULPRIT: Figure =
+    Figure::new("culprit", "extra time in", Unit::Text).look(Look::Name(Part::Tree));
 static PATH_ELAPSED: Figure = Figure::new("elapsed_ns", "elapsed", Unit::Time);
 static OF_THE_STEP: Figure =
     Figure::new("share_of_step", "of the step", Unit::Percent).look(Look::Bar);
@@ -82,13 +85,12 @@ fn add_states(states: &States, table: &mut Table) {
 
 /// Every path and counter of one step. The page lets the reader choose among such groups.
 fn inside(row: &SlowStep, sheet: &mut Sheet) {
-    let mut name = format!("step {}", exact(row.step.number));
-    row.process.iter().for_each(|process| append!(name, " of {process}"));
+    let name = row.name();
     if sheet.is_page() {
         sheet
             .group(&name, "")
             .columns(&[&LENGTH])
-            .row(&"")
+            .row(&name)
             .time(&LENGTH, Some(row.step.duration()));
     }
     let table = sheet.table(&format_args!("Inside {name}"), "", "path", PATH_ROWS);

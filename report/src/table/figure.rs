@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use crate::{
-    Timing,
+    Part, Timing,
     model::Quantity,
     units::{Unit, nanoseconds},
 };
@@ -64,6 +64,8 @@ pub(crate) enum Look {
     Flag,
     /// Words that take whatever room is left.
     Remark,
+    /// The name of something that another part lists. The page makes it a link.
+    Name(Part),
 }
 
 /// When a value is an estimate, and is marked `~`.
@@ -200,7 +202,7 @@ pub(crate) static ITEM_RATE: Figure = Figure::new("items_per_second", "items/s",
     .spare(1);
 
 /// The part of step time, or without steps of all roots' time, that a row and those under it take.
-pub(crate) static SHARE: Figure = Figure::new("share", "share", Unit::Percent).look(Look::Bar);
+pub(crate) static SHARE: Figure = Figure::new("share", "of step", Unit::Percent).look(Look::Bar);
 /// A row's part of the elapsed time of the row above it.
 pub(crate) static OF_PARENT: Figure = Figure::new("share_of_parent", "of parent", Unit::Percent);
 /// The total inside steps, over their number.

@@ -13,7 +13,7 @@ pub(crate) use sheet::{Block, Medium, Sheet, Tone};
 
 use crate::{
     Timing,
-    analysis::{Measure, arithmetic::real_ns},
+    analysis::{KeyTable, Measure, arithmetic::real_ns},
     model::Key,
 };
 use figure::Estimated;
@@ -100,6 +100,8 @@ pub(crate) struct Table<'a> {
     pub is_ranked: bool,
     /// Whether the page draws each row's histogram.
     pub has_histograms: bool,
+    /// Whose keys its rows are, if they are keys.
+    pub keys_of: Option<&'a KeyTable>,
     /// Whether there was no clock, so that a zero is no measurement.
     hides_zeros: bool,
     pub columns: Vec<Column>,

@@ -233,3 +233,16 @@ fn grades_change_at_their_limits() {
         [0.099, 0.1, 0.199, 0.2, 0.399, 0.4, 0.499, 0.5].map(|share| Grade::of(share).to_string());
     assert_eq!(grades.concat(), "FDDCCBBA");
 }
+
+#[test]
+fn a_thread_that_only_waits_has_no_part_of_the_cpu() {
+    let mut run = Builder::new(100 * MS);
+    run.profile.split = phasetime_report::model::Split::Whole;
+    run.call("frame", 100 * MS).self_blocked_ns = 99 * MS;
+    run.on("worker").call("frame/row", 90 * MS).self_preempted_ns = 10 * MS;
+    let report = crate::build::text(&run.finish(), "threads", 120);
+    let line = |start| crate::build::line(&report, start);
+    assert_eq!(line("Threads"), "Threads time CPU blocked preempted CPU of wall calls");
+    assert!(line("main").starts_with("main 100ms 1.00ms 99.0ms 1.0% 1"), "{report}");
+    assert!(line("worker").starts_with("worker 90.0ms 80.0ms 10.0ms 80.0% 1"), "{report}");
+}

@@ -112,6 +112,7 @@ struct Makeup {
     calls: u64,
     sections: TimesByPosition,
     cpu: Option<Duration>,
+    blocked: Duration,
     waiting: Duration,
 }
 
@@ -121,8 +122,9 @@ impl Makeup {
         self.calls = self.calls.saturating_add(entry.record.figures.calls);
         self.sections.add(entry.path.section, entry.exclusive());
         if entry.measure == Measure::Guard && facts.split != super::Split::Unknown {
-            let cpu_ns = entry.exclusive_ns - entry.absence(facts.split).total_ns();
-            add(self.cpu.get_or_insert_default(), from_ns(cpu_ns));
+            let absence = entry.absence(facts.split);
+            add(self.cpu.get_or_insert_default(), from_ns(entry.exclusive_ns - absence.total_ns()));
+            add(&mut self.blocked, from_ns(absence.blocked_ns));
         }
     }
 }
@@ -157,7 +159,9 @@ pub(super) fn categories<'a>(facts: &Facts<'a>) -> Vec<CategoryRow<'a>> {
         }
         let (ranked, mut whole) = (|of: &Makeup| of.cpu.unwrap_or(of.sections.sum), Duration::ZERO);
         makeups.items().iter().for_each(|(_, makeup)| add(&mut whole, ranked(makeup)));
-        for &(name, ref makeup @ Makeup { calls, ref sections, cpu, waiting }) in makeups.items() {
+        for &(name, ref makeup @ Makeup { calls, ref sections, cpu, waiting, .. }) in
+            makeups.items()
+        {
             let (time, share, largest) = (
                 sections.sum,
                 share(ranked(makeup), whole),
@@ -179,12 +183,13 @@ pub(super) fn threads<'a>(facts: &Facts<'a>) -> Vec<ThreadRow<'a>> {
         makeups.at(entry.record.thread).add(entry, facts);
     }
     for (position, thread) in facts.profile.threads.iter().enumerate() {
-        let Makeup { calls, sections, cpu, .. } = makeups.at(position);
+        let Makeup { calls, sections, cpu, blocked, .. } = makeups.at(position);
         rows.push(ThreadRow {
             thread,
             calls: *calls,
             time: sections.sum,
             cpu: *cpu,
+            blocked: *blocked,
             share: share(sections.sum, facts.exclusive[Measure::Guard as usize]),
             share_of_wall: share(per(sections.sum, thread.count), facts.wall),
             sections: sections.ranked(),

@@ -38,6 +38,7 @@ pub(super) fn tables(facts: &Facts, most_keys: usize) -> (Vec<LayerTable>, Vec<K
         let mut table = sums[at].1.finish(facts, section, measure);
         if let Some(outer) = outer.filter(|_| has_twin) {
             table.name = format!("{}/{}", facts.names[outer], table.name);
+            table.outer = Some(outer);
         }
         if is_layer[section] {
             let mut keys: Vec<_> = sums[at].1.calls.iter().map(|&(key, _)| key).collect();
@@ -146,7 +147,18 @@ impl Members {
         }
         let (total, mean, spread) = compare(&mut rows);
         let (name, families) = (facts.names[section].clone(), families(facts, &keys));
-        KeyTable { name, section, measure, rows, families, operations, total, mean, spread }
+        KeyTable {
+            outer: None,
+            name,
+            section,
+            measure,
+            rows,
+            families,
+            operations,
+            total,
+            mean,
+            spread,
+        }
     }
 }
 

@@ -103,6 +103,14 @@ impl<'a> Alone<'a> {
 }
 
 impl<'a> SlowStep<'a> {
+    /// What tells it from the other steps: `step 7`, or `step 7 of rank 1`.
+    #[inline(never)]
+    pub(crate) fn name(&self) -> String {
+        let mut name = format!("step {}", crate::units::exact(self.step.number));
+        self.process.iter().for_each(|process| append!(name, " of {process}"));
+        name
+    }
+
     /// `alone` holds the facts of the step alone, which `tree` and `allotments` were made from.
     fn new(
         facts: &Facts<'a>,

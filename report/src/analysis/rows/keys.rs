@@ -24,6 +24,8 @@ pub struct KeyTable {
     pub name: String,
     /// A position in `Profile::sections`.
     pub section: usize,
+    /// The parent section that its name has, if it has one.
+    pub(crate) outer: Option<usize>,
     /// How the time was measured.
     pub measure: Measure,
     /// Ascending for integer keys, and otherwise longest first. "Other keys" comes last.

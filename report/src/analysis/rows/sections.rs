@@ -98,6 +98,8 @@ pub struct ThreadRow<'a> {
     pub time: Duration,
     /// The part of that on the CPU, if it is known.
     pub cpu: Option<Duration>,
+    /// The part of its time that it was asleep in the kernel. Zero if that is not known.
+    pub blocked: Duration,
     /// Its part of the time of all threads.
     pub share: f64,
     /// Its time over wall time, for each thread that it stands for.

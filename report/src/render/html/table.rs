@@ -21,6 +21,15 @@ const TAGS: [(Tag, &str); 9] = [
     (Tag::Other, "other"),
 ];
 
+/// The tag of time that no guard measured.
+pub(super) fn measure_tag(measure: Measure) -> Option<&'static str> {
+    match measure {
+        Measure::Guard => None,
+        Measure::Recorded => Some("ext"),
+        Measure::Device => Some("dev"),
+    }
+}
+
 /// The function in `assets/units.js` that writes a unit.
 pub(super) fn script_name(unit: Unit) -> &'static str {
     match unit {
@@ -91,14 +100,14 @@ pub(super) fn write(table: &Table, json: &mut Json) {
         json.item(&Safe(&plain.unwrap_or(table.name(at))));
     }
     json.end();
+    if let Some(keys) = table.keys_of {
+        json.key("keysOf").object().field("outer", &keys.outer);
+        json.field("measure", &measure_tag(keys.measure)).end();
+    }
     numbers_by_row(json, "sections", count, &|at| Some(rows[at].section? as u64));
     numbers_by_row(json, "parents", count, &|at| Some(rows[at].parent? as u64));
     let tags = |at: usize| {
-        let measure = match rows[at].measure {
-            Some(Measure::Recorded) => Some("ext"),
-            Some(Measure::Device) => Some("dev"),
-            _ => None,
-        };
+        let measure = rows[at].measure.and_then(measure_tag);
         // An "other" row is tagged only to mark its figures.
         let is_shown =
             move |tag| rows[at].has(tag) && (tag == Tag::Other || !rows[at].has(Tag::Other));

@@ -84,6 +84,7 @@ pub fn heading(key: &str) -> Option<&'static str> {
         "wait_ns" => "wait",
         "submit_ns" => "submit",
         "share_of_wall" => "of wall",
+        "cpu_share_of_wall" => "CPU of wall",
         "least_ns" => "least",
         "average_ns" => "average",
         "most_ns" => "most",
@@ -100,7 +101,7 @@ pub fn row_name(group: &str, table: &str, names: &[String]) -> Option<String> {
     let path = above.iter().map(bare).collect::<String>() + own.trim_end_matches(" *");
     let kind = match table {
         _ if own.starts_with('…') => return None,
-        "By key" | "By shape" => return None,
+        "By key" | "By shape" | "Each process" => return None,
         _ if table.starts_with("In") || table.starts_with("Counters in") => return None,
         _ if table.starts_with("What makes") => "cause",
         "Call tree" => "tree",
@@ -134,7 +135,12 @@ impl Ledger {
 
     /// Fails if any earlier reading of the figure rules this one out.
     pub fn enter(&mut self, format: &'static str, row: &str, figure: &str, reading: Reading) {
-        let figure = if figure == "busy" { "total" } else { figure };
+        let figure = match figure {
+            "busy" => "total",
+            // Files have one key for these, and people read the base in the heading.
+            "of step" | "of roots" => "share",
+            _ => figure,
+        };
         let known = self.readings.entry((row.to_owned(), figure.to_owned())).or_default();
         for (other, earlier) in &*known {
             assert!(

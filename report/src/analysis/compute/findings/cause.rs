@@ -176,7 +176,8 @@ fn leading_cause(analysis: &Analysis, found: &mut Findings) -> Option<()> {
     };
     let (portion, subject) = (percent(cause.share * part), &causes.subject);
     let is_root = cause.section.is_some() && cause.section == causes.root;
-    let finding = found.note(cause.section, time);
+    let finding = found.note(cause.section, time).measured(cause.measure);
+    finding.target.key = key.filter(|&(_, of_cause)| of_cause == part).map(|(key, _)| key.clone());
     let message = &mut finding.message;
     match (is_root, cause.is_between_children) {
         _ if cause.section.is_none() => {
@@ -277,7 +278,7 @@ fn dominant_elsewhere(analysis: &Analysis, measure: Measure, found: &mut Finding
     let is_news = found.cause().is_none_or(|cause| cause.section != Some(section));
     if is_news && share(time, whole) > HALF {
         let (names, mark) = (&analysis.facts.names, measure.mark());
-        let finding = found.note(Some(section), time);
+        let finding = found.note(Some(section), time).measured(measure);
         let (name, portion) = (&names[section], percent(share(time, whole)));
         append!(finding.message, "{name}{mark} takes {portion} of {what}.");
         append!(

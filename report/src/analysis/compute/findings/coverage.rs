@@ -85,7 +85,7 @@ pub fn limiting_category(analysis: &Analysis, found: &mut Findings) {
         return;
     }
     let (name, largest) = (category.name.unwrap_or_default(), &analysis.sections[section].name);
-    let finding = found.note(Some(section), portion.time);
+    let finding = found.note(Some(section), portion.time).measured(category.measure);
     append!(
         finding.message,
         "The bottleneck is {name}, with {} of {whole}.",
@@ -157,7 +157,7 @@ pub fn unaccounted(analysis: &Analysis, found: &mut Findings) {
         && !time.is_zero()
         && summary::throttled_under(analysis, Some(node.section)).is_empty()
     {
-        let finding = found.note(Some(node.section), all.time);
+        let finding = found.note(Some(node.section), all.time).at(worst);
         append!(finding.message, "{} of the time is unaccounted for.", percent(all.share));
         let (name, spent, portion) = (
             &analysis.sections[node.section].name,

@@ -31,6 +31,7 @@ fn idle(
             worst.filter(|_| is_idle && (mean < SHORT_INTERVAL) == has_short_intervals)
         {
             let finding = found.note(Some(worst.section), device.idle);
+            finding.measured(Measure::Device).about(Part::Devices, &device.name);
             let (name, portion) = (&device.name, percent(idle));
             append!(finding.message, "{name} {verdict}: it is idle for {portion} of its span.");
             append!(

@@ -26,7 +26,7 @@ pub fn hot_function(analysis: &Analysis, found: &mut Findings) {
     let mut rows = analysis.functions.iter();
     let Some(home) = rows.find(|row| row.code.function == hot.code.function) else { return };
     let (name, portion) = (hot.code.short_name(), share(hot.cpu, all));
-    let finding = found.note(home.section, hot.cpu);
+    let finding = found.note(home.section, hot.cpu).about(Part::Functions, &hot.code.function);
     append!(
         finding.message,
         "The hottest function is {name}, with {} of the CPU time.",

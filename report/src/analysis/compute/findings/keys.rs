@@ -40,7 +40,7 @@ pub fn unique_keys(analysis: &Analysis, found: &mut Findings) {
     for table in analysis.key_tables() {
         let is_news = !found.names(FindingKind::UniqueKeys, table.section);
         let Some(unique) = table.unique_keys().filter(|_| is_news) else { continue };
-        let finding = found.note(Some(table.section), table.total);
+        let finding = found.note(Some(table.section), table.total).measured(table.measure);
         let name = &analysis.facts.names[table.section];
         append!(finding.message, "The keys of {name}{} never repeat.", table.measure.mark());
         let (once, keys) = (count(unique.called_once), counted(unique.keys, "key"));

@@ -13,7 +13,10 @@ pub(in crate::analysis) mod tail;
 pub(in crate::analysis) mod trust;
 
 use super::*;
-use crate::units::{count, counted, duration, listed, percent, times};
+use crate::{
+    Part,
+    units::{count, counted, duration, listed, percent, times},
+};
 
 /// With less time than this in a profile, its shares are noise.
 const LEAST_TIME: Duration = Duration::from_millis(1);
@@ -35,8 +38,8 @@ impl Findings {
     #[inline(never)]
     fn note(&mut self, section: Option<usize>, time: Duration) -> &mut Finding {
         let (kind, severity, position) = (self.kind, Severity::Note, self.all.len());
-        let (message, evidence) = Default::default();
-        self.all.push(Finding { kind, severity, section, message, evidence, time, leads: false });
+        let (message, evidence, leads, target) = Default::default();
+        self.all.push(Finding { kind, severity, section, message, evidence, time, leads, target });
         &mut self.all[position]
     }
 
@@ -54,6 +57,25 @@ impl Findings {
 }
 
 impl Finding {
+    /// Says which step, device, thread, function or process it is about, by its name in `part`.
+    #[inline(never)]
+    fn about(&mut self, part: Part, name: &str) -> &mut Self {
+        self.target.named = Some((part, name.to_owned()));
+        self
+    }
+
+    /// Says how the time that it is about was measured.
+    fn measured(&mut self, measure: Measure) -> &mut Self {
+        self.target.measure = measure;
+        self
+    }
+
+    /// Says which node of the tree it is about.
+    fn at(&mut self, node: usize) -> &mut Self {
+        self.target.node = Some(node);
+        self
+    }
+
     fn warn_if(&mut self, is_wrong: bool) -> &mut Self {
         self.severity = if is_wrong { Severity::Warning } else { Severity::Note };
         self

@@ -15,7 +15,7 @@ pub fn above_peak(analysis: &Analysis, found: &mut Findings) {
             Some(Bound::Memory) => ("bytes", " Data that stays in a cache is no memory traffic."),
             _ => ("flops", ""),
         };
-        let finding = found.note(Some(row.section), row.time);
+        let finding = found.note(Some(row.section), row.time).measured(row.measure);
         let (name, mark, portion) = (&row.name, row.measure.mark(), percent(roofline.efficiency));
         append!(
             finding.message,
@@ -36,7 +36,7 @@ pub fn low_efficiency(analysis: &Analysis, found: &mut Findings) {
             row.roofline.filter(|roofline| matches!(roofline.grade, Grade::D | Grade::F));
         let Some(roofline) = roofline.filter(|_| weight >= EFFICIENCY_WEIGHT) else { continue };
         let (name, mark) = (&row.name, row.measure.mark());
-        let finding = found.note(Some(row.section), row.time);
+        let finding = found.note(Some(row.section), row.time).measured(row.measure);
         let portion = percent(roofline.efficiency);
         append!(finding.message, "{name}{mark} reaches {portion} of its roofline.");
         append!(finding.evidence, "Grade {}", roofline.grade);
@@ -94,7 +94,7 @@ fn near_one_peak(
         Bound::Memory => "move fewer bytes",
         Bound::Compute => "do fewer or cheaper operations",
     };
-    let finding = found.note(Some(ranked[0].0), near.sum);
+    let finding = found.note(Some(ranked[0].0), near.sum).measured(measure);
     let (portion, of_peak) = (percent(weight), percent(efficiency));
     append!(finding.message, "{portion} of {what} is {bound}-bound, at {of_peak} of the peak.");
     let (names, gain) = (listed(&names, MOST_NAMES), times(efficiency.recip().max(1.0)));

@@ -114,7 +114,7 @@ pub fn cancelled(analysis: &Analysis, found: &mut Findings) {
         let (usual, slow) =
             (timing.percentile(50.0 * (1.0 - portion)), timing.percentile(100.0 - 50.0 * portion));
         let times_out = timing.omits_cancelled() || portion > ALWAYS || share(slow, usual) >= 2.0;
-        let finding = found.note(Some(node.section), timing.elapsed());
+        let finding = found.note(Some(node.section), timing.elapsed()).at(position);
         let (portion, name) = (percent(portion), &node.name);
         append!(finding.message, "{portion} of the calls of {name} were cancelled.");
         let (dropped, calls) = (count(timing.cancelled), counted(timing.calls, "call"));

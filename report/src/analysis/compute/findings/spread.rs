@@ -22,7 +22,9 @@ pub fn hot_keys(analysis: &Analysis, found: &mut Findings) {
             && table.unique_keys().is_none();
         let Some(hottest) = hottest.filter(|_| matters) else { continue };
         let time = hottest.timing.elapsed_so_far();
-        let finding = found.note(Some(table.section), less(time, table.mean));
+        let finding =
+            found.note(Some(table.section), less(time, table.mean)).measured(table.measure);
+        (finding.target.key, finding.target.outer) = (Some(hottest.key.clone()), table.outer);
         append!(
             finding.message,
             "{} [{}]{} takes {} the mean of its {}.",
@@ -97,7 +99,7 @@ pub fn heavy_tails(analysis: &Analysis, found: &mut Findings) {
         let is_explained = || node.children.iter().any(|&child| tail_of(&nodes[child]).is_some());
         if let Some(ratio) = tail_of(node).filter(|_| !is_explained()) {
             let (name, mark) = (&node.name, node.measure.mark());
-            let finding = found.note(Some(node.section), node.timing.elapsed());
+            let finding = found.note(Some(node.section), node.timing.elapsed()).at(position);
             let ratio = times(ratio);
             append!(finding.message, "{name}{mark} has a heavy tail: p99 is {ratio} the median.");
             let calls = counted(node.timing.calls, "call");
@@ -112,6 +114,11 @@ fn unexplained_steps(analysis: &Analysis, found: &mut Findings) -> Option<()> {
     let steps = analysis.steps.as_ref().filter(|_| !is_explained)?;
     let ratio = tail(&steps.timing, FEWEST_STEPS, STEP_TAIL)?;
     let finding = found.note(None, Duration::MAX);
+    steps
+        .slowest_steps
+        .first()
+        .into_iter()
+        .for_each(|row| _ = finding.about(Part::Slowest, &row.name()));
     append!(finding.message, "Steps have a heavy tail: p99 is {} the median.", times(ratio));
     append!(finding.evidence, "{}.", percentiles(&steps.timing));
     let had_no_core =
@@ -145,13 +152,13 @@ pub fn unbalanced_threads(analysis: &Analysis, found: &mut Findings) {
     else {
         return;
     };
-    let name = &analysis.sections[section].name;
-    let finding = found.note(Some(section), excess);
+    let (name, thread) =
+        (&analysis.sections[section].name, &analysis.profile.threads[balance.busiest].name);
+    let finding = found.note(Some(section), excess).about(Part::Threads, thread);
     append!(finding.message, "{name} is unbalanced over {}.", counted(balance.threads, "thread"));
     append!(
         finding.evidence,
-        "{} spends {} in it, {} the mean of {}.",
-        analysis.profile.threads[balance.busiest].name,
+        "{thread} spends {} in it, {} the mean of {}.",
         duration(balance.max),
         times(share(balance.max, balance.mean)),
         duration(balance.mean)
@@ -168,7 +175,7 @@ pub fn straggler(analysis: &Analysis, found: &mut Findings) {
     let Some(straggler) = analysis.profile.straggler() else { return };
     let section = straggler.section.map(|(section, _)| section);
     let name = &straggler.process.name;
-    let finding = found.note(section, Duration::ZERO);
+    let finding = found.note(section, Duration::ZERO).about(Part::Processes, name);
     append!(finding.message, "Straggler: {name}.");
     // Every other process waits for it, so their figures mislead until it is mended.
     finding.warn_if(true).leads = true;

@@ -98,6 +98,7 @@ pub fn slow_steps(analysis: &Analysis, found: &mut Findings) {
         let section = verdict.hog.map(|node| node.section).or(culprit.section());
         if !section.is_some_and(|section| found.names(FindingKind::SlowSteps, section)) {
             let finding = found.note(section, case.time).warn_if(verdict.is_serious);
+            finding.about(Part::Slowest, &case.steps[0].0.name());
             describe(analysis, steps, case, &verdict, finding);
         }
     }

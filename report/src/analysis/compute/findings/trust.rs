@@ -55,7 +55,7 @@ pub fn looks_estimated(analysis: &Analysis, found: &mut Findings) {
         let compared = table.rows.iter().filter(|row| row.ratio_to_mean.is_some()).count();
         if compared >= FEWEST_KEYS && table.spread < EQUAL_SPREAD {
             let keys = counted(table.rows.len() as u64, "key");
-            let finding = found.note(Some(table.section), table.total);
+            let finding = found.note(Some(table.section), table.total).measured(table.measure);
             let name = &table.name;
             append!(finding.message, "The times of {name} (ext) look estimated, not measured.");
             append!(finding.evidence, "All {keys} have {}, to within 0.1%.", duration(table.mean));
