@@ -16,7 +16,7 @@ pub const NOISE_NS: u64 = 2_000;
 /// A reading of the CPU clock that takes longer than this has been preempted.
 const INTERRUPTED_NS: u64 = 100_000;
 
-/// How far self time is split while `ticker` is the clock.
+/// How finely self time can be split while `ticker` is the clock.
 pub fn split(ticker: &Ticker) -> Split {
     const KNOWN: [Split; 3] = [Split::Unknown, Split::CpuOnly, Split::Whole];
     static FINEST: AtomicU8 = AtomicU8::new(u8::MAX);
@@ -42,7 +42,7 @@ pub struct Found {
 }
 
 impl Checkpoint {
-    /// The calling thread's first.
+    /// Takes the calling thread's first checkpoint.
     pub fn first(ticker: &Ticker) -> Self {
         let mut first = Self::default();
         if let Some(switches) = OsThread::THIS.switches() {
@@ -58,10 +58,12 @@ impl Checkpoint {
         first
     }
 
-    /// Moves up to `now`, which `ticker` has just given, or further if the caller is preempted here.
+    /// Moves the checkpoint to `now`, which `ticker` has just given, and returns the absence since
+    /// the last. If the caller is preempted in here, the checkpoint moves past the preemption.
     ///
-    /// That is common on a busy machine, as reading the CPU clock makes the scheduler notice that a
-    /// time slice is over. Every reading that follows would hold the preemption, so this one must too.
+    /// That is common on a busy machine, because reading the CPU clock makes the scheduler notice
+    /// that a time slice is over. The counts of switches that are read next include the preemption,
+    /// so the elapsed time must too.
     pub fn advance(
         &mut self,
         thread: OsThread,
@@ -94,7 +96,8 @@ impl Checkpoint {
         let was_forced =
             replace(&mut self.involuntary_switches, switches.involuntary) != switches.involuntary;
         let cause = match (has_slept, was_forced) {
-            // A short one holds no time slice. Its share must not be used for one that does.
+            // A short absence cannot hold another thread's time slice. It counts as a plain sleep,
+            // so that its small share of waiting is not later applied to a long absence.
             (true, true) if away_ns >= run_queue::TIME_SLICE_NS => AbsenceCause::Both,
             (true, _) => AbsenceCause::Sleep,
             (false, true) => AbsenceCause::Preemption,

@@ -7,7 +7,8 @@ use super::counter::{self, read as counter};
 use super::rate::{self, Pair, Rate};
 use crate::os::ns_since_load;
 
-/// The tightest of a few readings, since any one may have been interrupted.
+/// Reads both clocks a few times and keeps the quickest attempt, since any one may have been
+/// interrupted.
 fn read_pair() -> Pair {
     let attempt = |_| {
         let (before, ns, after) = (fenced_counter(), ns_since_load(), fenced_counter());

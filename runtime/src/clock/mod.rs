@@ -80,7 +80,8 @@ pub fn synchronise() {
     }
 }
 
-/// Exact for a clock that counts nanoseconds, even past the 53 bits of an `f64`.
+/// Converts ticks to nanoseconds. A clock that counts nanoseconds is converted exactly, even past
+/// the 53 bits of an `f64`.
 #[inline]
 pub fn to_ns(ticks: u64, ns_per_tick: f64) -> u64 {
     if ns_per_tick == 1.0 { ticks } else { (ticks as f64 * ns_per_tick + 0.5) as u64 }

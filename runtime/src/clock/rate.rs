@@ -7,7 +7,8 @@ pub struct Pair {
     pub ns: u64,
 }
 
-/// A pair is good to tens of nanoseconds, so past this there is no more precision to wait for.
+/// A pair is accurate to tens of nanoseconds, so a rate measured over this long is precise enough
+/// to keep.
 const SETTLED_NS: u64 = 10_000_000;
 const CHECK_NS: u64 = 100_000;
 const REMEASURE_NS: u64 = 2_000_000;

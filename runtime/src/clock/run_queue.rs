@@ -1,7 +1,8 @@
-//! Tells how much of an absence with a sleep in it the thread was ready and waiting for a core.
+//! Divides an absence that has a sleep in it into the sleep and the wait for a core.
 //!
-//! The system gives only the sum of such waits, and reading it can take tens of microseconds. So it is
-//! read when it matters most, and other absences get the share that the latest reading found.
+//! The system gives only the sum of a thread's waits on the run queue, and reading that can take
+//! tens of microseconds. So it is read when it matters most, and other absences get the share that
+//! the latest reading found.
 
 use std::mem::{replace, take};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -24,7 +25,8 @@ pub fn is_crowded() -> bool {
     ns_since_load() < CROWDED_UNTIL_NS.load(Relaxed)
 }
 
-/// The context switches in an absence. The first two index the arrays of a `QueueAccount`.
+/// Which kinds of context switch an absence had in it. The first two variants index the arrays of a
+/// `QueueAccount`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AbsenceCause {
     Sleep,
@@ -37,7 +39,7 @@ pub enum AbsenceCause {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum QueueBudget {
     Spent,
-    /// None for a plain sleep.
+    /// There is enough for absences that include a preemption, but not for plain sleeps.
     Tight,
     Ample,
 }
@@ -48,7 +50,8 @@ impl QueueAccount {
         match cause {
             AbsenceCause::Sleep | AbsenceCause::Both => self.unread_ns[cause as usize] += away_ns,
             AbsenceCause::Preemption => self.explained_ns += away_ns,
-            // A long one is a preemption late in the last check, which had counted the switch already.
+            // A long absence without a switch is a preemption that came late in the previous check,
+            // which had already counted the switch.
             AbsenceCause::NoSwitch => self.explained_ns += if is_slice { away_ns } else { 0 },
         }
         if cause == AbsenceCause::Preemption && is_slice {
@@ -67,9 +70,10 @@ impl QueueAccount {
             AbsenceCause::Both => is_long || budget != QueueBudget::Spent,
             AbsenceCause::Sleep => {
                 let is_due = self.unread_ns[cause as usize] >= SLEEP_NS_PER_READING;
-                // The wait after a sleep does not grow with the sleep, so an old share must not be stretched.
-                let would_stretch = is_long && self.share(cause) > Some(0.01);
-                would_stretch
+                // The wait for a core does not grow with the sleep before it, so a share that was
+                // measured on short sleeps would be far too much for a long one.
+                let would_overstate = is_long && self.share(cause) > Some(0.01);
+                would_overstate
                     || budget == QueueBudget::Ample && (is_due || is_slice && is_crowded())
             }
             // On a crowded machine, old waits would soon be mistaken for those of a later absence.
@@ -81,7 +85,8 @@ impl QueueAccount {
         }
     }
 
-    /// Finds the shares from a new reading. Absences with a preemption in them are served first.
+    /// Updates the shares from a new reading of the sum. Its growth goes first to the absences that
+    /// had a preemption in them, and the rest to plain sleeps.
     pub(super) fn settle(&mut self, queued_ns: Option<u64>) {
         let unread_ns = take(&mut self.unread_ns);
         let Some(queued_ns) = queued_ns else { return };

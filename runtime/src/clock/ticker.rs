@@ -23,7 +23,7 @@ enum Mechanism {
 #[derive(Debug)]
 pub struct Ticker {
     mechanism: Mechanism,
-    /// Its reading when it was last chosen.
+    /// The clock's reading when it was last chosen.
     chosen_at: AtomicU64,
     /// What two fenced readings measure with nothing between them, in 256ths of a tick, once that is
     /// known.
@@ -59,7 +59,7 @@ impl Ticker {
         ticker
     }
 
-    /// Tells this clock from every other.
+    /// A number that no other clock has.
     #[inline]
     pub fn id(&'static self) -> u64 {
         std::ptr::from_ref(self).addr() as u64

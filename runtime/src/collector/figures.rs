@@ -105,8 +105,7 @@ fn doubts(node: &PathNode, readout: &Readout) -> (f64, f64) {
     };
     let earlier = (readout.kept(Bookkeeping::Doubt) as i64).max(0) as f64;
     let (last, witnesses) = (audit.last_doubt(&caller.tally), audit.witnesses());
-    let since =
-        caller.sampler.callees_stretches.get().wrapping_sub(audit.mark.callees_stretches.get());
+    let since = caller.sampler.callees_laps.get().wrapping_sub(audit.mark.callees_laps.get());
     let own = earlier / witnesses + last / witnesses.max(1.0 + since as f64);
     (own, earlier + last - own)
 }

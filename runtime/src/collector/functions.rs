@@ -9,9 +9,9 @@ use phasetime_report::order::{OrderedMap, sort_by_key};
 use super::ledger::Ledger;
 use crate::clock;
 use crate::os::sampler::{self, Symbols};
+use crate::store::function_samples::{self, Sample};
 use crate::store::node::{PathNode, Serial};
 use crate::store::sampler::mix;
-use crate::store::samples::{self, Sample};
 
 /// The most pairs of an address and a node that a ledger keeps.
 const MAX_PLACES: usize = 1 << 16;
@@ -36,7 +36,7 @@ pub fn follow(is_recording: bool, signals: Option<bool>) {
     // An injected clock's times have nothing to do with the processor's.
     if is_recording && clock::ticker().is_real() {
         HAS_BEGUN.store(true, SeqCst);
-        sampler::start(samples::record, signals);
+        sampler::start(function_samples::record, signals);
     } else {
         sampler::stop();
     }
@@ -48,7 +48,7 @@ pub fn harvest(ledgers: &mut [Ledger]) {
     let is_kept = clock::ticker().is_real() && HAS_BEGUN.load(SeqCst);
     let so_far_ns = sampler::unsampled_ns();
     let unsampled_ns = so_far_ns - HARVESTED_NS.swap(so_far_ns, SeqCst);
-    let taken = samples::drain(&mut |sample| {
+    let taken = function_samples::drain(&mut |sample| {
         ledgers.iter_mut().for_each(|ledger| ledger.samples.add(sample));
     });
     for Ledger { samples, .. } in ledgers {
@@ -61,7 +61,7 @@ pub fn harvest(ledgers: &mut [Ledger]) {
 /// A forked child drops its parent's samples and takes its own. This neither allocates nor locks.
 pub fn restart_in_child() {
     HARVESTED_NS.store(0, SeqCst);
-    samples::restart_in_child();
+    function_samples::restart_in_child();
     sampler::restart_in_child();
 }
 

@@ -1,17 +1,18 @@
 //! What `phasetime-tracing` and the recorder tell each other about a span's stays.
 
-/// The calls that some stays were.
+/// How some stays are to be counted as calls.
 #[derive(Clone, Copy)]
 pub enum TheirCalls {
-    /// One, which waited between them.
+    /// They are one call, which waited between them.
     One,
-    /// The same, if a reader has made a tentative call of theirs final. It adds only the waiting.
+    /// They are one call, which a reader has counted already by making a tentative call final. Only
+    /// the waiting is added.
     OneAlreadyCounted,
-    /// This many, which did not wait, and whose own durations are not known.
+    /// They are this many calls, which did not wait, and whose single durations are not known.
     Summed(u64),
 }
 
-/// When some stays were, in the clock's ticks.
+/// When some stays took place, in the clock's ticks.
 #[derive(Clone, Copy, Default)]
 pub struct StayTicks {
     /// The start of the first.

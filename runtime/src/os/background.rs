@@ -1,4 +1,4 @@
-//! The process's one thread of ours, and the bell that wakes it.
+//! The profiler's one background thread, which the session uses as its reporter.
 #![allow(unsafe_code)]
 
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::SeqCst};
@@ -8,7 +8,7 @@ use std::{io, ptr};
 
 use super::thread::OsThread;
 
-/// The process that has the thread. A forked child has not.
+/// The id of the process that started the thread. A forked child inherits this, but not the thread.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 static SLEEPER: AtomicPtr<(Thread, OsThread)> = AtomicPtr::new(ptr::null_mut());
 
@@ -23,7 +23,7 @@ fn sleeper() -> Option<&'static (Thread, OsThread)> {
 }
 
 /// Ends the thread's `park`. A signal handler may call it: `unpark` is an atomic swap and a system call.
-pub fn ring() {
+pub fn wake() {
     if let Some((thread, _)) = sleeper() {
         thread.unpark();
     }
@@ -45,21 +45,22 @@ pub fn wait_for(flag: &AtomicBool, limit: Duration) {
 
 static HAS_LOST_FIRST_THREAD: AtomicBool = AtomicBool::new(false);
 
-/// Call it on the process's first thread, at load and after a fork. It allocates nothing.
+/// Arranges to learn if the process's first thread exits by itself. Call it on that thread, at load
+/// and after a fork. It allocates nothing.
 pub fn watch_first_thread() {
     HAS_LOST_FIRST_THREAD.store(false, SeqCst);
     #[cfg(unix)]
     {
         static KEY: std::sync::OnceLock<Option<libc::pthread_key_t>> = std::sync::OnceLock::new();
 
-        // `exit` does not run it, and `pthread_exit` or a return from the thread does.
+        // This runs on `pthread_exit` or a return from the thread, but not on `exit`.
         extern "C" fn on_thread_exit(_: *mut std::ffi::c_void) {
             HAS_LOST_FIRST_THREAD.store(true, SeqCst);
-            ring();
+            wake();
         }
         let key = KEY.get_or_init(|| {
             let mut key = 0;
-            // SAFETY: the call writes the key. Only a library's destructor could be unloaded.
+            // SAFETY: the call writes the key. The destructor stays loaded, as this is no library.
             (!super::is_in_library()
                 && unsafe { libc::pthread_key_create(&mut key, Some(on_thread_exit)) } == 0)
                 .then_some(key)
@@ -71,9 +72,9 @@ pub fn watch_first_thread() {
     }
 }
 
-/// Whether the thread must return now. Without its first thread a process ends when its last one
-/// does, and this one would keep it alive.
-pub fn retires() -> bool {
+/// Whether the background thread must return now. A process whose first thread has exited ends when
+/// its last thread does, so this one would keep it alive.
+pub fn should_retire() -> bool {
     let retires = HAS_LOST_FIRST_THREAD.load(SeqCst);
     if retires {
         OWNER.store(0, SeqCst);
@@ -87,7 +88,8 @@ pub struct Background(#[cfg(unix)] libc::pthread_t);
 unsafe impl Send for Background {}
 
 impl Background {
-    /// `body` must look for work before it first parks, since an earlier ring is not kept.
+    /// `body` must look for work before it first parks, since a `wake` from before its start is
+    /// lost.
     pub fn start(body: fn()) -> io::Result<Self> {
         SLEEPER.store(ptr::null_mut(), SeqCst);
         let thread = Self::spawn(body)?;
@@ -100,8 +102,8 @@ impl Background {
         let _ = std::panic::catch_unwind(body);
     }
 
-    /// A thread from `std` takes a global lock as it starts, which a `fork` just then would leave
-    /// held in the child.
+    /// This does not use `std::thread`. Such a thread takes a global lock as it starts, which a
+    /// `fork` at that moment would leave held in the child.
     #[cfg(unix)]
     fn spawn(body: fn()) -> io::Result<Self> {
         use std::ffi::c_void;
@@ -117,7 +119,8 @@ impl Background {
             ptr::null_mut()
         }
 
-        // It inherits the mask, and so never takes a signal that the program waits for.
+        // The new thread inherits this mask, and so never takes a signal that the program waits
+        // for.
         let old = super::mask::Mask::all_but(libc::SIGSEGV).apply(libc::SIG_BLOCK);
         // SAFETY: the attributes are made before their use, and the handle is written by the call.
         let (status, thread) = unsafe {
@@ -138,8 +141,9 @@ impl Background {
         builder.spawn(move || Self::run(body)).map(|_| Self())
     }
 
-    /// A library that is being unloaded must not leave the thread running in its code. Windows does
-    /// that under the loader's lock, where a join would never return.
+    /// Waits for the thread to end, since a library that is being unloaded must not leave it
+    /// running in its code. Windows unloads under the loader's lock, where a join would never
+    /// return, so there this does not wait.
     pub fn join(self) {
         OWNER.store(0, SeqCst);
         #[cfg(unix)]

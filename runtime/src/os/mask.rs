@@ -55,7 +55,8 @@ pub fn without_write_signals(write: &mut dyn FnMut()) {
     for signal in
         SIGNALS.into_iter().filter(|&signal| holds(&pending.0, signal) && !holds(&old.0, signal))
     {
-        // SAFETY: the call reads the set and writes the number. The signal is there, so it returns.
+        // SAFETY: the call reads the set and writes the number. The signal is pending, so the call
+        // does not block.
         unsafe { libc::sigwait(&Mask::of(&[signal]).0, &mut 0) };
     }
     old.apply(libc::SIG_SETMASK);

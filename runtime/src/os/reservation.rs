@@ -45,7 +45,8 @@ mod linux {
 
     impl Drop for Reservation {
         fn drop(&mut self) {
-            // A daemon closes every descriptor, and the number may be one of its own by now.
+            // A daemon closes every descriptor, so by now the number may belong to one of the
+            // program's own files, which must stay open.
             if inode(&self.folder) == self.inode {
                 // SAFETY: the field is not used again.
                 unsafe { ManuallyDrop::drop(&mut self.folder) };
@@ -67,11 +68,13 @@ mod linux {
             (lock.l_type, lock.l_start, lock.l_len) = (kind as i16, byte, 1);
             // SAFETY: the descriptor is open, and these commands take one `flock`.
             let status = unsafe { libc::fcntl(folder.as_raw_fd(), command, &mut lock) };
-            // A longer lock is no recorder's, and would cover every name that we could try.
+            // A lock of more than one byte is some other program's, and could cover every name that
+            // we might try. It gives no answer.
             (status == 0 && lock.l_len == 1).then_some(i32::from(lock.l_type))
         };
-        // A folder takes only shared locks, so we ask whether an exclusive one would meet another.
-        // Two recorders that race both give way.
+        // A folder can hold only shared locks, which do not conflict. So this asks whether an
+        // exclusive lock would meet another's, before and after taking a shared one. If two
+        // recorders race, both give way.
         let is_free = || Some(call(libc::F_OFD_GETLK, libc::F_WRLCK)? == libc::F_UNLCK);
         if !(is_free()? && call(libc::F_OFD_SETLK, libc::F_RDLCK).and_then(|_| is_free())?) {
             return Some(Reserved::ByAnother);

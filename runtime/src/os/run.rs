@@ -25,7 +25,8 @@ pub fn began() -> Duration {
     began
 }
 
-/// Call it only as the program loads. It must not use the program's allocator, which may be timed.
+/// Sets `BEGAN` for child processes, unless a parent has. Call it only as the program loads. It
+/// must not use the program's allocator, which may be timed.
 #[cfg(any(unix, windows))]
 pub(super) fn tell_children() {
     use std::io::Write;
@@ -46,15 +47,17 @@ pub(super) fn tell_children() {
     }
 }
 
-/// The age of a process that holds several recorders' runs together and has none itself: the test
-/// runner above this process, or else the program that loaded this library.
+/// The age of the process that ties several recorders into one run, but cannot set `BEGAN` because
+/// it does not record. That is the test runner above this process, or else the program that loaded
+/// this library.
 #[cfg(target_os = "linux")]
 fn age_of_host() -> Option<Duration> {
     let mut process = Process::read(std::process::id())?;
     let own_start = super::is_in_library().then_some(process.start);
     let (mut runner_start, mut is_test) = (None, true);
     while let Some(parent) = Process::read(process.parent) {
-        // A program that a test starts with a destination of its choice is a run by itself.
+        // A test belongs to the runner's run. A program that a test starts does so only if
+        // `PHASETIME_OUT` came from the runner. If the test chose the files, it is a run by itself.
         if matches!(&*parent.name, "cargo" | "cargo-nextest") {
             runner_start = (is_test || names_files(process.parent)).then_some(parent.start);
             break;
@@ -68,12 +71,14 @@ fn age_of_host() -> Option<Duration> {
         libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now);
         libc::sysconf(libc::_SC_CLK_TCK)
     };
-    // The end of its first tick, by which time the run before it was over.
+    // The start is known only to one clock tick. The end of that tick is used, so that the files of
+    // the previous run are older.
     let start_ms = (runner_start.or(own_start)? + 1) * 1000 / ticks_a_second as u64;
     Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
         .checked_sub(Duration::from_millis(start_ms))
 }
 
+/// Whether `PHASETIME_OUT` is in the environment of this process.
 #[cfg(target_os = "linux")]
 fn names_files(pid: u32) -> bool {
     let variables = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();

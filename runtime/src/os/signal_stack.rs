@@ -13,7 +13,8 @@ const BYTES: usize = 128 << 10;
 /// It takes no memory until it is used.
 static mut STACK: [u8; BYTES] = [0; BYTES];
 
-/// Call it before `main`. A shared library can be loaded on any thread, and unloaded, so it gives none.
+/// Call it before `main`. It does nothing in a shared library, which can be loaded on any thread
+/// and unloaded again.
 pub fn give_to_first_thread() {
     // SAFETY: zero is a valid `stack_t`, and the calls read and write only such a record. No Rust code
     // refers to `STACK`, and a program is loaded once, so only one thread gets it.

@@ -1,4 +1,5 @@
-//! Stands in for a function of glibc, unless the program or another library in it does so too.
+//! Replaces a function of glibc with one of ours, unless the program or another library defines it
+//! too.
 
 /// Defines the weak symbol `$name`, which jumps to `$function`.
 macro_rules! define {
@@ -10,7 +11,8 @@ macro_rules! define {
     };
     ($name:literal, $function:path, $jump:literal) => {
         std::arch::global_asm!(
-            // Link-time optimisation puts the assembly of all copies into one file.
+            // Link-time optimisation puts the assembly of all copies of this crate into one file,
+            // which may define the symbol only once.
             concat!(".ifndef .Lphasetime_", $name),
             concat!(".pushsection .text.", $name, ", \"ax\", %progbits"),
             ".balign 4",
@@ -27,7 +29,8 @@ macro_rules! define {
 }
 pub(super) use define;
 
-/// GNU ld leaves our definition in the archive unless something has asked for it by then.
+/// Refers to a function, so that our definition of it is linked. GNU ld leaves a definition in its
+/// archive unless something has asked for it by then.
 #[inline(always)]
 pub fn ask_for(function: *const ()) {
     std::hint::black_box(function);

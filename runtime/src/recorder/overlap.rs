@@ -34,7 +34,8 @@ fn credit_from_above(frame: &'static Frame, now: u64, window: u64) {
     credit_callers(above, so_far, window);
 }
 
-/// Tells the frame below, and the callers that have ended, that this call has taken `so_far` ticks.
+/// Credits the time that this call has taken `so_far` to the frame below, and to the callers that
+/// have already ended. Only the part that has not been credited before is added.
 #[cold]
 pub fn credit_callers(frame: &'static Frame, so_far: u64, window: u64) {
     let due = so_far.saturating_sub(frame.credited.get());
@@ -64,7 +65,7 @@ pub fn unlink(frame: &'static Frame, below: &'static Frame) {
             if moved.node.get().marker() != Some(ended) {
                 break;
             }
-            // What it has counted so far is the step's.
+            // What the call has counted so far belongs to the step, so the step must still find it.
             moved.node.get().watch_in_step();
             moved.node.set(storage.tree.outside_step(moved.node.get()));
             moved.end_in_full();

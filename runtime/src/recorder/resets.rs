@@ -40,8 +40,9 @@ fn clip_open_calls(now: u64) {
     }
 }
 
-/// Has every open call count from when `ticker` was chosen. Call it at the first boundary after that:
-/// all the calls then began on an earlier clock, whose readings mean nothing to this one.
+/// Makes every open call count from the moment when `ticker` was chosen. Call it at the first
+/// boundary after that, when all open calls began on an earlier clock, whose readings mean nothing
+/// to this one.
 #[cold]
 pub fn change_clock(ticker: &Ticker) {
     for frame in stack::top().downwards().filter(|frame| frame.start.get() < Frame::UNCLOCKED) {

@@ -1,10 +1,10 @@
 //! Sampled sections: every call is counted, and a random subset is timed.
 //!
-//! A sample stands for the untimed calls that follow it. How many those are is drawn without regard
-//! to its duration, which keeps the estimate unbiased. Calls that are far slower than the rest are
-//! too rare for that to work, and are left to `audit`.
+//! A sample stands for the *gap* of untimed calls that follow it. The gap's length is drawn without
+//! regard to the sample's duration, which keeps the estimate unbiased. Calls that are far slower
+//! than the rest are too rare for that to work, and are left to `audit`.
 
-use super::audit::{self, ALWAYS_TIMED, STRETCH_CALLS};
+use super::audit::{self, ALWAYS_TIMED, LAP_CALLS};
 use super::ending::{self, Increment};
 use super::thread::{self, SlowPath};
 use super::{boundary, call};
@@ -18,16 +18,18 @@ use crate::store::sampler::mix;
 use crate::store::stack::{self, Frame};
 use crate::store::tally::Bookkeeping;
 
-/// About one call is timed in each stretch of the section this long, which holds the cost of timing
-/// near 1%. A section that lasts as long is always timed.
+/// About one call is timed for each this much of the section's time, which holds the cost of timing
+/// near 1%. A section whose calls last this long is always timed.
 const NS_PER_SAMPLE: f64 = 8000.0;
 const MAX_MEAN_GAP: u64 = 4095;
-/// The gap grows with the calls so far, so that a short run still has many samples.
+/// The mean gap is at most one part in this many of the calls so far, so that a short run still has
+/// many samples.
 const CALLS_PER_GAP: u64 = 500;
-/// Uneven calls are sampled more often, so that no sample stands for more than one part in this many
-/// of the section's weight.
+/// Uneven calls are sampled more often, so that no sample stands for more than one part in this
+/// many of `Audit::weight`.
 const SAMPLE_PARTS: u64 = 25;
-/// Before slow calls can be told, one sample counts in the running mean as no more than this many.
+/// In the first calls it is not yet known what is slow. A sample then enters the running mean as at
+/// most this many times that mean.
 const EARLY_OUTLIER: u64 = 8;
 
 /// An open call of a sampled section.
@@ -40,7 +42,8 @@ pub struct SampledCall {
 }
 
 impl SampledCall {
-    /// An untimed call has no write to keep its work for, and so stays on the fast path.
+    /// A timed call keeps its work in its frame until it ends. An untimed one adds it to the node
+    /// at once, so that its end stays on the fast path.
     #[inline(always)]
     pub fn add_work(self, work: Amounts) {
         if self.frame.is_open() { self.frame.add_work(work) } else { self.node.add_work(work) }
@@ -90,24 +93,24 @@ fn begin(node: &'static PathNode) -> Option<&'static Frame> {
     Some(frame)
 }
 
-/// Does what is due before a call, and sets how many calls may be skipped. Returns whether this one
-/// is watched: it is no sample, and is timed only to see whether it is slow.
+/// Ends the lap if it is full, and sets how many calls may be skipped. Returns whether this call
+/// lies in a gap. If such a call is timed, it is no sample, and only shows whether it is slow.
 fn plan(node: &PathNode) -> bool {
     let (calls, sampler) = (node.tally.progress().0, &node.sampler);
-    if calls < STRETCH_CALLS {
+    if calls < LAP_CALLS {
         return false;
     }
     if sampler.audit().is_none() {
         stack::unrecorded(|| sampler.start_audit());
     }
     let Some(audit) = sampler.audit() else { return false };
-    if calls.wrapping_sub(audit.mark.calls.get()) >= STRETCH_CALLS {
-        audit::end_stretch(node, audit, stack::top());
+    if calls.wrapping_sub(audit.mark.calls.get()) >= LAP_CALLS {
+        audit::end_lap(node, audit, stack::top());
     }
     let untimed = node.tally.kept(Bookkeeping::Untimed).get();
     if !audit.is_watching() {
-        let stretch_end = untimed + (audit.mark.calls.get() + STRETCH_CALLS - calls);
-        sampler.skip_until.set(audit.gap_end.get().min(stretch_end));
+        let lap_end = untimed + (audit.mark.calls.get() + LAP_CALLS - calls);
+        sampler.skip_until.set(audit.gap_end.get().min(lap_end));
     }
     is_in_gap(node, audit)
 }
@@ -156,7 +159,7 @@ fn exit_slowly(frame: &'static Frame) {
         frame.vacate().into_iter().for_each(|work| node.add_work(work));
         count_untimed(node, caller);
     } else if let Some(ended) = ending::pop(slow, frame, boundary::unsynchronised().end) {
-        // It gained children, or was dropped out of order.
+        // The call was not timed, but it has had children or was dropped out of order.
         let increment =
             Increment { total: ended.children, work: ended.increment.work, ..Increment::default() };
         ending::commit_with(node, &increment, ended.window, || count_untimed(node, caller));
@@ -167,13 +170,13 @@ fn is_slow(audit: &Audit, ticks: u64) -> bool {
     ticks > audit.mean_ticks() + audit.limit.get()
 }
 
-/// Ends a call that counts with its own time. After a sample, it decides how many calls do not.
+/// Ends a call that counts with its measured time. If it is a sample, this also draws the next gap.
 #[inline(never)]
 fn close(slow: &SlowPath, frame: &'static Frame, now: u64) {
     let (node, start) = (frame.node.get(), frame.start.get());
     let (tally, sampler) = (&node.tally, &node.sampler);
     let calls = tally.progress().0 + 1;
-    // The clock's reading makes each run choose other calls.
+    // Mixing in the clock's reading makes each run of the program sample different calls.
     let random = mix(calls ^ mix(start));
     let clock_cost = boundary::empty_sample(random as u8);
     let floor = start.saturating_add(frame.children.get()).min(now);
@@ -185,11 +188,12 @@ fn close(slow: &SlowPath, frame: &'static Frame, now: u64) {
         return ending::commit(node, &ended.increment, ended.window);
     };
 
-    // A preemption says nothing of the other calls. Those that it strikes are measured in their caller.
+    // Preemption is left out, since the rest of the gap did not share it. Where it strikes an
+    // untimed call, the caller records it.
     let ticks = ticks.saturating_sub(ended.increment.absence.preempted());
     let is_slow = calls > ALWAYS_TIMED && is_slow(audit, ticks);
     if is_slow {
-        audit::slow_call(node, audit, stack::top(), ticks, ended.increment.absence);
+        audit::note_slow_call(node, audit, stack::top(), ticks, ended.increment.absence);
     }
     if is_in_gap(node, audit) {
         return ending::commit(node, &ended.increment, ended.window);
@@ -200,12 +204,12 @@ fn close(slow: &SlowPath, frame: &'static Frame, now: u64) {
     let spread = audit.longest.get().saturating_sub(mean) + 1;
     let mean_gap = usual_gap.min(audit.weight.get() / SAMPLE_PARTS / spread);
     let gap = (random >> 8) % (2 * mean_gap + 1);
-    // A slow call stands for no other, so the sample before it does duty again.
+    // A slow call stands only for itself, so the previous sample stands for the next gap too.
     let sample = if is_slow { estimate.get() } else { ticks };
     if !is_slow {
         let most =
             if calls > ALWAYS_TIMED { ticks } else { (mean + 1).saturating_mul(EARLY_OUTLIER) };
-        audit::follow(&audit.recent_ticks, ticks.min(most));
+        audit::add_to_mean(&audit.recent_ticks, ticks.min(most));
         audit.longest.set(audit.longest.get().max(if usual_gap > 0 { ticks } else { 0 }));
         ended.increment.extra_weight = sampler.gap.get();
         sampler.gap.set(0);

@@ -13,6 +13,7 @@ use crate::store::pending::TentativeCalls;
 use crate::store::tree::Site;
 use crate::store::window;
 
+/// Whether a step that began inside the latest poll is still open.
 #[inline]
 pub fn holds_step(call: &Suspended) -> bool {
     call.held.is_some() || call.inner_step.is_some()
@@ -21,7 +22,8 @@ pub fn holds_step(call: &Suspended) -> bool {
 #[inline]
 pub fn stop_waiting(call: &mut Suspended) {
     call.ticket = None;
-    // Its step would otherwise seem to be waiting for it, and a step inside that one to overlap.
+    // The step would otherwise still seem to be waiting for this call, and a step that begins
+    // inside it would be taken for another task's.
     call.step.filter(|&step| current::get() == Some(step)).into_iter().for_each(guard::note_poll);
 }
 
@@ -49,14 +51,15 @@ pub fn ticks(call: &Suspended) -> StayTicks {
     StayTicks { start: call.polls.first_start, end: call.last_end, busy: call.polls.busy }
 }
 
-/// `None` after a reset, which has discarded the polls and may have given their node another key.
+/// The tentative calls on the call's node. Returns `None` after a reset, which has discarded the
+/// polls and may have given the node another key.
 #[inline]
 pub fn tentative_calls(call: &Suspended) -> Option<&'static TentativeCalls> {
     let book = call.node.tickets.get().filter(|_| call.polls.resets == window::resets());
     book.map(|book| &book.tentative)
 }
 
-/// Counts the calls that the polls were. Their time has been recorded already.
+/// Counts the polls as the given calls. Their busy time was recorded when each of them ended.
 #[inline]
 pub fn count(call: &Suspended, calls: TheirCalls) {
     let (slow, polls) = (SlowPath::begin(), call.polls);

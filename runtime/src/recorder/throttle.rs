@@ -1,7 +1,7 @@
 //! Stops recording a section named after a function once it proves tiny and hot.
 //!
 //! Each time that a node's calls have doubled, it adds the new ones to its function's sums, at its
-//! own mean duration. So the verdict weighs every path and thread, at the cost of a few atomic
+//! own mean duration. So the decision weighs every path and thread, and costs only a few atomic
 //! additions in a node's life.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -20,8 +20,8 @@ use crate::store::stack::Frame;
 const FEWEST_CALLS: u64 = 30_000;
 /// At this mean duration, recording adds about 5%.
 const LONGEST_MEAN_NS: u64 = 500;
-/// A function that does more than this itself may well be the hottest, and is worth a higher cost: up to
-/// half as much again. A debug build records more slowly.
+/// A function with more self time than this in a call may well be the hottest, so it stays recorded
+/// even if that adds half to its time. A debug build records more slowly, so its limit is higher.
 const LONGEST_SELF_MEAN_NS: u64 = if cfg!(debug_assertions) { 100 } else { 50 };
 
 /// Starts an exact call of a function's section.
@@ -30,7 +30,7 @@ pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
     call::enter(named, key).inspect(|frame| count(named.declaration, frame))
 }
 
-/// The same without a key, for a function that has been seen to be recorded.
+/// Like `enter`, without a key. The caller has just seen that the function is recorded.
 ///
 /// Every function that is called often enough to matter is throttled. So this and `exit` are cold,
 /// which keeps them out of the way of the function's own code and of its registers.
@@ -58,6 +58,8 @@ fn count(declaration: &Declaration, frame: &Frame) {
     }
 }
 
+/// Adds the node's new calls to its function's sums, and throttles the function if they call for
+/// it.
 #[cold]
 #[inline(never)]
 fn review(declaration: &Declaration, node: &PathNode) {
@@ -66,7 +68,8 @@ fn review(declaration: &Declaration, node: &PathNode) {
     else {
         return;
     };
-    // One turn of another program on this core outlasts all the calls that the verdict rests on.
+    // Preemption is left out, because one time slice of another program outlasts all the calls that
+    // the decision rests on.
     let preempted = tally.of(Quantity::Preempted).get();
     let own = ((tally.of(Quantity::SelfTime).get() as i64).max(0) as u64).saturating_sub(preempted);
     let total = total.saturating_sub(preempted);

@@ -13,10 +13,11 @@ use crate::settings::{destination::FileTemplate, rank::Rank};
 #[derive(Clone)]
 pub struct Target {
     pub path: PathBuf,
-    /// As the user would write it.
+    /// The file's name as the user would write it, for messages.
     pub name: String,
     pub format: Format,
-    /// What tells it from the files of the run's other processes, if the rank does not.
+    /// The suffix or process id that tells it from the files of the run's other processes, unless
+    /// the rank does.
     pub process: Option<String>,
     /// Whether the user has been told that it cannot be written.
     pub has_failed: bool,
@@ -33,7 +34,8 @@ struct Claim {
 
 #[derive(Default)]
 pub struct Files {
-    /// Those of earlier settings stay, so that the program can return to a file.
+    /// The claims of earlier settings are kept, so that a program which returns to a file does not
+    /// take it for another recorder's.
     claims: Vec<Claim>,
     is_forked: bool,
     began: Option<Duration>,
@@ -63,7 +65,8 @@ impl Files {
         let began = self.began();
         let claim = self.claims.iter_mut().find(|claim| claim.template == *template)?;
         if !claim.is_written {
-            // No lock has kept the name from other processes, or from those on other hosts.
+            // Without a lock, or with ranks on other hosts, another recorder may have written the
+            // file since it was chosen.
             let is_exposed = rank.is_some() || matches!(claim.reserved, Reserved::Unknown);
             if is_exposed && !claim.target.has_failed && is_of_this_run(&claim.target.path, began) {
                 *claim = Claim::new(template, rank, self.is_forked, began);
@@ -122,7 +125,8 @@ impl Claim {
                 _ => Reserved::Unknown,
             };
             if !matches!(reserved, Reserved::ByAnother) {
-                // A forked child's name is no surprise, and one rank speaks for all.
+                // The change of name gets no message in a forked child, where it is expected. Among
+                // ranks, only rank 1 mentions it.
                 let is_quiet =
                     attempt == first && (first == 1 || rank.is_some_and(|rank| rank.number > 1));
                 let taken = (suffix.is_some() && !is_quiet).then_some(plain);
@@ -142,8 +146,8 @@ impl Claim {
     }
 }
 
-/// Ranks on several hosts share no lock and end together, so all but the first give way unasked. A
-/// name that holds the rank's number is its own already.
+/// The suffix that keeps a rank's file apart. Ranks on several hosts share no lock and end at the
+/// same time, so all but rank 0 always take one, unless the name holds their number already.
 fn rank_suffix(Rank { number, of }: Rank, name: &str) -> Option<String> {
     let mut numbers = name.as_bytes().split(|byte| !byte.is_ascii_digit());
     let is_own = numbers
@@ -155,7 +159,8 @@ pub fn cannot_write(name: &str, cause: &std::io::Error) {
     warn("PHASETIME_OUT", &format_args!("cannot write {name:?}: {cause}"));
 }
 
-/// An empty file is a placeholder, and one from the future has a date that says nothing.
+/// Whether the file was written since the run began. An empty file is only a placeholder, and a
+/// date in the future proves nothing, so neither counts.
 fn is_of_this_run(file: &Path, began: Duration) -> bool {
     let Ok(facts) = file.metadata() else { return false };
     let written = facts.modified().map(run::since_1970).unwrap_or_default();

@@ -10,7 +10,7 @@ use crate::store::stack;
 const SLOTS: usize = 1 << 9;
 const PROBES: usize = 8;
 
-/// Earlier answers by the address of the text, so that a known label takes no lock.
+/// Caches each label's declaration by the address of its text, so that a known label takes no lock.
 static ANSWERS: [OnceLock<(&str, &Declaration)>; SLOTS] = [const { OnceLock::new() }; SLOTS];
 
 #[inline(never)]
@@ -27,7 +27,7 @@ pub fn of_label(label: &'static str) -> &'static Declaration {
     declaration
 }
 
-/// Stands in while the thread is in the profiler's own code, where no section is met.
+/// Stands in for a label while the thread is in the profiler's own code, where nothing is recorded.
 static UNRECORDED: Declaration = Declaration::new("", "", "", "", "", "");
 
 /// The section with this set and label, which is added if it is new. `None` inside the profiler's

@@ -24,7 +24,8 @@ pub fn schedule_exit_hooks() {
     os::at_exit(run_exit_hooks);
 }
 
-/// Whether `exit` was called on top of other code of this thread: ours, or the allocator's perhaps.
+/// Whether `exit` was called from inside the profiler's own code or a signal handler. This thread
+/// may then hold a lock that a report needs, such as the allocator's.
 fn is_interrupting() -> bool {
     stack::is_busy() || signals::is_in_handler()
 }
@@ -64,7 +65,8 @@ thread_local! {
 /// Whether this is a forked child that has yet to choose its files and start its reporter. The fork
 /// handler cannot, because it may not allocate.
 static JUST_FORKED: AtomicBool = AtomicBool::new(false);
-/// Whether this process was forked without the locks, so that the session is its parent's, half changed.
+/// Whether the fork that made this process could not take the locks. The session may then be half
+/// way through a change, and must not be used.
 static IS_UNUSABLE: AtomicBool = AtomicBool::new(false);
 
 extern "C" fn before_fork() {

@@ -1,6 +1,7 @@
-//! A lock that knows whether the calling thread holds one of its kind.
+//! Locks that keep count of how many of them the calling thread holds.
 //!
-//! A signal handler can call `exit` or `fork` on top of our code, and must not wait for itself.
+//! A signal handler can call `exit` or `fork` while our code holds one, and must then not wait for
+//! it.
 
 use std::cell::Cell;
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};

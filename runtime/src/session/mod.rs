@@ -82,7 +82,8 @@ fn with_shared(work: &mut dyn FnMut(&mut Session)) {
         let mut session = lock();
         let session = session.value.get_or_insert_with(Session::start);
         work(session);
-        // After the work, so that a first `configure` is not preceded by the defaults.
+        // This comes after the work, so that a first `configure` takes effect before any file or
+        // thread is made for the default settings.
         if lifecycle::take_just_forked() | std::mem::take(&mut session.is_output_stale) {
             session.prepare_output();
         }
@@ -116,7 +117,8 @@ pub fn configure(config: Config) {
     }
     if traces != trace::is_on() {
         reading::with(&mut |reader| {
-            // The change ends the window that the threads' extremes describe.
+            // Turning the trace on or off starts a new window, which discards the nodes' minima and
+            // maxima. So those are harvested first.
             reader.harvest();
             trace::set(traces);
         });
@@ -143,7 +145,7 @@ impl Session {
             reporter: Some(Reporter::default()),
         }));
         session.apply_settings(&Renewed { filter: true, skip: true, clock: true }, "PHASETIME");
-        // If it records at all, it has done so since the program was loaded.
+        // If recording is on from the start, wall time counts from when the program was loaded.
         session.collector.start_wall_clock(0);
         if session.settings.traces() {
             trace::set(true);
@@ -173,7 +175,8 @@ impl Session {
         self.apply_filter();
     }
 
-    /// A process that has never recorded, or reports nowhere, touches no file, thread or signal.
+    /// Makes the files and the reporter follow the settings. A process that has never recorded, or
+    /// that reports nowhere, touches no file, thread or signal.
     #[cold]
     fn prepare_output(&mut self) {
         if !self.has_recorded {

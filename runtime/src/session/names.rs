@@ -5,11 +5,12 @@ use std::hash::BuildHasher;
 
 use crate::store::room;
 
-/// The percentages of the bound on memory that any names may take, and those that keep coming back.
-/// So request ids leave room for real names.
+/// New names are kept until they take `FOR_ANY` percent of the bound on memory. After that only
+/// those that keep coming back are, up to `FOR_FREQUENT`. So a flood of request ids leaves room for
+/// real names.
 pub const FOR_ANY: usize = 10;
 const FOR_FREQUENT: usize = 12;
-/// What an entry of a table takes, at the moment when that grows.
+/// The bytes that one name takes in a hash table, at the moment when the table grows.
 pub const ENTRY_BYTES: usize = 60;
 const FREQUENT: u32 = 8;
 const TALLIES: usize = 1024;
@@ -17,7 +18,8 @@ const TALLIES: usize = 1024;
 #[derive(Default)]
 pub struct Names {
     known: HashSet<&'static str>,
-    /// The hashes of texts that found no room, each with its lead over the others in its place.
+    /// A majority vote among the texts that found no room. Each slot has the hash of the leading
+    /// text, and its lead over the others that fall in that slot.
     refused: Vec<(u64, u32)>,
 }
 

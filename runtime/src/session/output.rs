@@ -1,4 +1,4 @@
-//! Reports that nobody asked for by a call: at the end, every N steps and on a timer.
+//! The automatic reports: at the end, every N steps and on a timer.
 
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
@@ -24,7 +24,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// Call it before reading a profile, so that older figures never hold up those after a reset.
+    /// Forgets the earlier scrapes after a reset, or they would keep the counters from going back.
+    /// Call it before reading the profile.
     fn follow_resets(&mut self) {
         let resets = window::resets();
         if std::mem::replace(&mut self.resets, resets) != resets {
@@ -127,7 +128,8 @@ fn reportable() -> Option<Profile> {
     let has_only_open_calls = profile.steps.count == 0
         && profile.counts.is_empty()
         && profile.records.iter().all(|record| record.figures.calls == 0);
-    // The section around the loop of steps is no reason to print an otherwise empty profile.
+    // A section that is still open around the loop of steps does not count as something that
+    // followed.
     if let Some(mut warmup) = profile.warmup.take_if(|_| has_only_open_calls) {
         std::mem::swap(&mut warmup.trace, &mut profile.trace);
         std::mem::swap(&mut *warmup, &mut profile);

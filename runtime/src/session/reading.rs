@@ -1,6 +1,6 @@
 //! Reading profiles, behind a lock of its own: only readers wait for a reader.
 //!
-//! It is taken before the session's.
+//! A thread that needs both locks takes this one before the session's.
 
 use std::sync::Mutex;
 
@@ -14,7 +14,8 @@ use crate::store::stack;
 use crate::store::storage::Storage;
 
 static READER: Mutex<Option<Reader>> = Mutex::new(None);
-/// Exiting threads take turns, so that only a real reader makes one leave its storage unharvested.
+/// Exiting threads take turns under this lock. So one of them finds the reader's lock busy only if
+/// a profile is being read, and never because of another.
 static DEPARTING: Mutex<()> = Mutex::new(());
 
 pub(super) type Locked = (Held<()>, Held<Option<Reader>>);

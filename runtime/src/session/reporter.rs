@@ -9,7 +9,7 @@ use crate::os::signals;
 use crate::os::warn;
 use crate::store::stack;
 
-/// Zero for none.
+/// The time between periodic reports, or zero if there are none.
 static PERIOD_NS: AtomicU64 = AtomicU64::new(0);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static IS_DONE: AtomicBool = AtomicBool::new(false);
@@ -27,10 +27,10 @@ impl Reporter {
             self.0 = started.map_err(|cause| warn("cannot start a thread", &cause)).ok();
         }
         signals::catch(catches && self.0.is_some());
-        background::ring();
+        background::wake();
     }
 
-    /// The parent's thread did not come along.
+    /// Forgets the parent's thread, which does not exist in a forked child.
     pub fn restart_in_child(&mut self) {
         self.0 = None;
         signals::forget_pending();
@@ -41,15 +41,16 @@ impl Reporter {
     pub fn stop(self) {
         signals::catch(false);
         IS_EXITING.store(true, SeqCst);
-        background::ring();
+        background::wake();
         self.0.into_iter().for_each(Background::join);
     }
 }
 
-/// Has the thread write the last report, for a caller that can take no lock, not even the allocator's.
+/// Has the reporter thread write the last report, for a caller that can take no lock, not even the
+/// allocator's.
 pub fn finish_for_caller() {
     IS_EXITING.store(true, SeqCst);
-    background::ring();
+    background::wake();
     background::wait_for(&IS_DONE, signals::GRACE);
 }
 
@@ -63,7 +64,7 @@ fn serve() {
         let rest =
             if period.is_zero() { Some(Duration::MAX) } else { period.checked_sub(last.elapsed()) };
         match rest {
-            _ if background::retires() => return,
+            _ if background::should_retire() => return,
             _ if signals::take_survived() => output::report_progress(),
             Some(rest) => std::thread::park_timeout(rest),
             None => {

@@ -35,7 +35,8 @@ impl Session {
     }
 }
 
-/// The state of a declaration that has not been met, which may be the first use of the recorder.
+/// Numbers a declaration that the recorder sees for the first time, and returns its state. This may
+/// be what starts the session.
 #[cold]
 #[inline(never)]
 pub fn meet(declaration: &'static Declaration, is_counter: bool) -> u32 {
@@ -51,8 +52,8 @@ pub fn meet(declaration: &'static Declaration, is_counter: bool) -> u32 {
     declaration.state.load(Relaxed)
 }
 
-/// What a node is to be named by: a function's declaration with its whole path, and the id of one
-/// that had not been met. `None` if it is not recorded.
+/// Completes a section's name before a node is made for it. A function's declaration gets its whole
+/// path, and one that is seen for the first time gets its id. Returns `None` if it is not recorded.
 pub fn resolve(named: Named, is_counter: bool) -> Option<Named> {
     let id = if named.id == Declaration::UNSEEN {
         meet(named.declaration, is_counter)

@@ -45,7 +45,8 @@ pub struct Settings {
     pub rank: Option<Rank>,
 }
 
-/// Which of the settings that act at the moment when they are made have just been made.
+/// The settings that act once, at the moment when they are made. Each field says whether that has
+/// just happened.
 pub struct Renewed {
     pub filter: bool,
     pub skip: bool,
@@ -81,7 +82,8 @@ impl Settings {
         Self { environment, rank: rank::from_environment(), ..Self::default() }
     }
 
-    /// Takes in the settings that `config` names, and says which of them are now in force.
+    /// Takes in the settings that `config` names. One that the environment overrides does not count
+    /// as renewed.
     #[inline]
     pub fn update(&mut self, config: Config) -> Renewed {
         let renewed = Renewed {
@@ -189,7 +191,8 @@ fn variable<T, E: Display>(name: &str, parse: impl FnOnce(&str) -> Result<T, E>)
     checked(name, parse(&text_of(name)?))
 }
 
-/// An empty variable counts as unset. Quotes reach it from `cmd.exe` and from some `.env` files.
+/// Reads a variable, without any quotes around it, which `cmd.exe` and some `.env` files leave in.
+/// An empty one counts as unset.
 #[inline(never)]
 fn text_of(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?;

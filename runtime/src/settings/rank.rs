@@ -7,7 +7,8 @@ pub struct Rank {
     pub of: Option<u64>,
 }
 
-/// The rank and the size, as Open MPI, MPICH, PMIx and `srun` set them. `mpirun` runs inside `srun`.
+/// The variables for the rank and the size, as Open MPI, MPICH, PMIx and `srun` set them. `srun`
+/// comes last, because `mpirun` may run inside it.
 const LAUNCHERS: [(&str, &str); 4] = [
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
@@ -21,14 +22,16 @@ fn read((number, of): (&str, &str)) -> Option<Rank> {
     Some(Rank { number: parse(number)?, of: parse(of) })
 }
 
-/// `RANK` may come from a launcher inside the others, such as torchrun on each node, or from a job
-/// script outside them, and then it is the same in every process.
+/// Chooses between `RANK` and the launchers' variables. `RANK` is right if it comes from a launcher
+/// inside the others, such as torchrun on each node. It is wrong if it comes from a job script
+/// outside them, since it is then the same in every process.
 pub fn from_environment() -> Option<Rank> {
     let (plain, launched) = (read(("RANK", "WORLD_SIZE")), LAUNCHERS.into_iter().find_map(read));
     let (Some(plain), Some(launched)) = (plain, launched) else { return plain.or(launched) };
     let is_inner = super::text_of("TORCHELASTIC_RUN_ID").is_some()
         || plain.number > 0 && (launched.of.is_none() || plain.of > launched.of);
-    // The first process of an inner launcher agrees with the outer one, and knows the job better.
+    // Rank 0 of an inner launcher fails the test above. If the outer one has the same number and no
+    // size, `RANK` is still the better source.
     let agrees = plain.number == launched.number && launched.of.is_none();
     Some(if is_inner || agrees { plain } else { launched })
 }

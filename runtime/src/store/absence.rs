@@ -49,7 +49,8 @@ impl TimeAway {
         Self([rest(0), rest(1), rest(2)])
     }
 
-    /// The growth from an `earlier` estimate. If one kind has shrunk, the others make up for it.
+    /// The growth since an `earlier` estimate. If one kind has shrunk, the others are scaled down
+    /// so that the total is still right.
     pub fn since(self, earlier: Self) -> Self {
         let growth = self.less(earlier);
         growth.times(
@@ -88,12 +89,12 @@ pub struct Checkpoint {
 /// What is known of a thread's time on the run queue. The system gives only its sum, and slowly.
 #[derive(Clone, Copy, Default)]
 pub struct QueueAccount {
-    /// The latest reading of that sum, and the absences without a sleep since then.
+    /// The latest reading of that sum, plus the absences since then that were all preemption.
     pub explained_ns: u64,
-    /// The other absences since then, which hold the rest: those that had only sleeps in them, and
-    /// those in which the thread was also forced off its core.
+    /// The absences since then that had a sleep in them, and so hold the rest of the sum's growth.
+    /// The first had only sleeps. In the second, the thread was also forced off its core.
     pub unread_ns: [u64; 2],
-    /// For each of those two, the share on the run queue at the latest reading that had any.
+    /// For each of those two kinds, the share that was spent on the run queue, as last measured.
     pub shares: [Option<f32>; 2],
     pub has_been_read: bool,
 }
@@ -148,7 +149,8 @@ pub struct Presence {
 }
 
 impl Presence {
-    /// The latest checkpoint, moved up to any reset since. `None` if the thread is writing the next.
+    /// The latest checkpoint, or the readings of a later reset. Returns `None` while the thread is
+    /// writing the next.
     pub fn checkpoint(&self, ticker: u64) -> Option<Checkpoint> {
         let version = self.version.get();
         fence(Ordering::Acquire);

@@ -1,7 +1,7 @@
 //! What `room` has been charged for one node's histogram.
 //!
 //! A node keeps its buckets for ever, but a report shows only those that were used since the node
-//! was last a spare. Each write since then can have used one.
+//! was last a spare. Those cannot outnumber the writes since then.
 
 use super::room;
 use super::tally::Tally;
@@ -12,7 +12,8 @@ pub struct HistogramCharge {
     shown_buckets: Word,
     /// The tally's count of writes when the node was last a spare.
     first_write: Word,
-    /// The count past which the writes since then have doubled.
+    /// The next charge is due when the count of writes passes this, which is when they have
+    /// doubled.
     due_after: Word,
 }
 
@@ -30,7 +31,7 @@ impl HistogramCharge {
         self.shown_buckets.get() as usize
     }
 
-    /// For a spare that serves again.
+    /// Starts the count anew, for a spare that is put back to use.
     pub fn restart(&self, tally: &Tally) {
         self.shown_buckets.set(0);
         self.first_write.set(tally.writes());

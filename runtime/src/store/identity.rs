@@ -25,11 +25,12 @@ pub enum NodeKind {
 }
 
 impl NodeKind {
-    /// Whether it is a section that the recorder times on this thread.
+    /// Whether the node is a section that the recorder times on this thread.
     pub fn is_guarded(self) -> bool {
         matches!(self, Self::Exact | Self::Switched | Self::Sampled)
     }
 
+    /// Whether the node only marks a step or an attachment, and is no part of a path.
     pub fn is_marker(self) -> bool {
         matches!(self, Self::Step | Self::Attached)
     }

@@ -5,6 +5,8 @@
 
 pub mod absence;
 pub mod audit;
+#[cfg(feature = "functions")]
+pub mod function_samples;
 mod histogram_charge;
 pub mod identity;
 pub mod label;
@@ -17,8 +19,6 @@ pub mod poll;
 pub mod readout;
 pub mod room;
 pub mod sampler;
-#[cfg(feature = "functions")]
-pub mod samples;
 mod spares;
 pub mod stack;
 pub mod storage;

@@ -10,11 +10,11 @@ use crate::input::key::RawKey;
 /// Only the key's value ever changes, so an old reference to a node is still on a true path of sections.
 #[repr(C)]
 pub struct NodeIdentity {
-    /// The low and the high half of each.
+    /// The key's three integers, each as its low and its high half.
     integers: [[Word; 2]; 3],
     text: TextCell,
     name: TextCell,
-    /// The count of resets at the one that freed the node for this key. Zero for its first key.
+    /// The number of the reset that freed the node for its present key, or zero for its first key.
     replaced_at: Word,
     pub named: Named,
     pub shape: u8,
@@ -68,7 +68,8 @@ impl NodeIdentity {
             && (key.shape & RawKey::NAMED == 0 || self.name.is(key.name))
     }
 
-    /// For the node's writer, and for anyone who knows that the node is in use.
+    /// Only the node's writer may call this, or a thread that knows the node to be in use. Any
+    /// other could see a key that is being replaced, and must use `as_of`.
     #[inline(never)]
     pub fn get(&self) -> Identity {
         let integers = [self.integer(0), self.integer(1), self.integer(2)];
@@ -77,8 +78,8 @@ impl NodeIdentity {
         Identity { key, named: self.named, kind: self.kind }
     }
 
-    /// For a reference that was taken after this many resets. If the key has been replaced since,
-    /// the old one is among the other keys.
+    /// The identity as seen by a reference that was taken after this many resets. If the key has
+    /// been replaced since, the old one counts among the "other keys".
     pub fn as_of(&self, resets: u64) -> Identity {
         let identity = self.get();
         fence(Ordering::Acquire);

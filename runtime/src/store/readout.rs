@@ -19,7 +19,8 @@ fn count_at(buckets: &[(u16, u64)], index: u16) -> u64 {
     buckets.binary_search_by_key(&index, |&(index, _)| index).map_or(0, |at| buckets[at].1)
 }
 
-/// Whole calls read from a tally. Here `Calls`, `Binned` and `Estimated` are plain sums.
+/// The sums of a tally, covering whole calls only. The tally stores `Calls`, `Binned` and
+/// `Estimated` with an offset, which has been removed here.
 #[derive(Clone, Default)]
 pub struct Readout {
     pub writes: u64,
@@ -31,7 +32,7 @@ pub struct Readout {
 }
 
 impl Readout {
-    /// Calls whose time has been read already.
+    /// A readout that only counts calls, whose time has been read already.
     pub fn of_calls(calls: u64) -> Self {
         let mut readout = Self::default();
         readout.add(slot_of(Quantity::Calls), calls);
@@ -49,7 +50,8 @@ impl Readout {
         self.sums[sum.slot()]
     }
 
-    /// Negative if the estimates of sampled children came to more than their caller's time.
+    /// The self time, which is negative if the estimates of sampled children exceed their caller's
+    /// time.
     pub fn own_ticks(&self) -> i64 {
         self.get(Quantity::SelfTime) as i64
     }

@@ -11,36 +11,39 @@ use super::link::{self, Link, leak};
 pub const DEFAULT_LIMIT: usize = 128_000_000;
 
 // These are measured: `tests/programs` holds the process to its bound in every format.
-/// What a reader keeps for ever of each node.
+/// The bytes that the reader keeps for ever for each node.
 const SEEN_BYTES: usize = 330;
-/// What the ledgers, a profile, its analysis and the longest format take for a path.
+/// The bytes that the ledgers, a profile, its analysis and the longest format take for a path.
 const PATH_BYTES: usize = 2000;
-/// What they take for each letter of its key.
+/// The same for each letter of a path's key.
 const LETTER_BYTES: usize = 10;
-/// What they take for a bucket of its histogram, with some to spare for those that come unseen, and
-/// the part of that which a reader keeps for ever.
+/// The same for each bucket of a path's histogram, with some to spare for buckets that come into
+/// use between two charges.
 const BUCKET_BYTES: usize = 120;
+/// The bytes that the reader keeps for ever for each bucket.
 const SEEN_BUCKET_BYTES: usize = 30;
-/// What they take for each further thread that has run a node, or had it before.
+/// The bytes for reporting a node once more, for each further thread that has used it.
 const COPY_BYTES: usize = 1600;
-/// What they take for a section, besides its paths.
+/// The bytes for reporting a section, besides its paths.
 const SECTION_BYTES: usize = 8000;
-/// What a path takes in one of the slowest steps.
+/// The bytes that a path takes in one of the slowest steps.
 const STEP_PATH_BYTES: usize = 250;
 
-// The percentages of the limit up to which there is room for each kind of thing.
-/// A key of a section that has countless keys.
+// Each kind of thing is admitted until the memory in use reaches its percentage of the limit.
+/// For a new key of a section that has thousands of keys.
 const FOR_COUNTLESS: usize = 70;
-/// A key of a section that has many, and the histograms of such keys.
+/// For a new key of a section that has more than `MANY_KEYS`, and for the histograms of such keys.
 const FOR_GROWTH: usize = 80;
+/// For a new key of a section that has few.
 const FOR_FEW: usize = 90;
-/// A path without a key.
+/// For any other new path.
 const FOR_PATHS: usize = 95;
-/// The part of the room of many keys that new nodes may not take.
+/// A section with many keys gets no new node within this many points of its percentage. That room
+/// is left for reporting the spares that it reuses.
 const FOR_SPARES: usize = 30;
-/// The percentage of the limit that sections named at run time may take, which is for ever.
+/// The percentage of the limit that sections named at run time may take. They never give it back.
 const FOR_SECTIONS: usize = 25;
-/// The same for the slowest steps of single threads.
+/// The percentage for the slowest steps that are kept for each thread, for `take_thread`.
 const FOR_OWN_STEPS: usize = 3;
 
 const MANY_KEYS: usize = 256;
@@ -55,7 +58,7 @@ static IS_WARMING_UP: AtomicBool = AtomicBool::new(false);
 /// The bytes that a reader and its report will take, besides those for copies.
 static SHOWN: AtomicUsize = AtomicUsize::new(0);
 static READOUTS: AtomicUsize = AtomicUsize::new(0);
-/// The count of resets at the latest one that gave room back.
+/// The number of the latest reset that gave room back.
 static GIVEN_BACK_AT: AtomicU64 = AtomicU64::new(0);
 
 pub fn limit() -> usize {
@@ -66,6 +69,7 @@ pub fn set_limit(bytes: usize) {
     LIMIT.store(bytes, Relaxed);
 }
 
+/// The bytes for reporting the nodes that more than one thread has used.
 fn copies() -> usize {
     READOUTS.load(Relaxed).saturating_sub(PATHS.load(Relaxed)) * COPY_BYTES
 }
@@ -97,7 +101,8 @@ pub fn show_path(letters: usize, buckets: usize) {
     show(PATH_BYTES + letters * LETTER_BYTES + buckets * BUCKET_BYTES);
 }
 
-/// What runs in the warm-up can run again after it, and is then in two profiles.
+/// Charges for reporting. The charge doubles during the warm-up, since a path that runs again after
+/// it is in two profiles.
 fn show(bytes: usize) {
     SHOWN.fetch_add(bytes << u32::from(IS_WARMING_UP.load(Relaxed)), Relaxed);
 }
@@ -151,7 +156,8 @@ pub fn own_step_paths() -> usize {
     percent(FOR_OWN_STEPS) / STEP_PATH_BYTES
 }
 
-/// Says how many readouts the reader holds.
+/// Records how many readouts the reader holds. Those beyond one for each path are charged as
+/// copies.
 pub fn note_readouts(count: usize) {
     READOUTS.store(count, Relaxed);
 }
@@ -188,7 +194,8 @@ pub fn is_tight() -> bool {
     !is_under(40)
 }
 
-/// Has every tree set aside the paths that it has not used since this reset, and charge the rest anew.
+/// Drops all charges for reporting, at the reset with this number. Each thread then sets aside the
+/// nodes that it has not used since, and charges for the others again.
 pub fn give_back(resets: u64) {
     PATHS.store(0, Relaxed);
     SHOWN.store(0, Relaxed);
@@ -204,7 +211,8 @@ pub fn given_back_at() -> u64 {
     GIVEN_BACK_AT.load(Ordering::Acquire)
 }
 
-/// Roughly how many keys one section has, over all threads and callers: each marks one bit.
+/// Estimates how many keys one section has, over all threads and callers. Each key sets the bit
+/// that its hash picks.
 struct Census {
     section: u32,
     bits: [AtomicUsize; Self::BITS / usize::BITS as usize],

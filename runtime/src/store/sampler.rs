@@ -10,11 +10,13 @@ pub struct Sampler {
     pub skip_until: Word,
     /// The untimed calls that the next sample stands for in the histogram, or `NEVER`.
     pub gap: Word,
-    /// In a caller: the time by which the slow calls of its sampled callees were longer than usual.
+    /// If this node calls sampled sections, the time by which their slow calls were longer than
+    /// usual.
     pub callees_excess: Word,
-    /// In a caller: the stretches that its sampled callees have ended.
-    pub callees_stretches: Word,
-    /// Only a section with enough calls needs one.
+    /// If this node calls sampled sections, the number of laps that they have ended.
+    pub callees_laps: Word,
+    /// It is allocated after the first lap, so that a section with few calls takes no memory for
+    /// it.
     audit: Link<Audit>,
 }
 
@@ -27,12 +29,12 @@ impl Sampler {
             skip_until: Word::new(0),
             gap: Word::new(0),
             callees_excess: Word::new(0),
-            callees_stretches: Word::new(0),
+            callees_laps: Word::new(0),
             audit: Link::none(),
         }
     }
 
-    /// `None` too if every call is timed.
+    /// Returns `None` before the first lap has ended, and if every call is timed.
     #[inline]
     pub fn audit(&self) -> Option<&'static Audit> {
         self.audit.get().filter(|_| self.gap.get() != Self::NEVER)
@@ -50,7 +52,8 @@ impl Sampler {
         self.skip_until.set(0);
     }
 
-    /// Has the next call timed. It stands only for the calls that were skipped, `untimed` in all.
+    /// Cuts the current gap short, so that the next call is timed and stands only for the calls
+    /// that were really skipped. `untimed` is the node's `Bookkeeping::Untimed`.
     pub fn end_gap(&self, untimed: u64) {
         if let Some(audit) = self.audit() {
             let unused = audit.gap_end.get().saturating_sub(untimed);
@@ -60,6 +63,7 @@ impl Sampler {
         self.skip_until.set(0);
     }
 
+    /// Skips every call from now on. The recorder uses it to measure the cost of an untimed call.
     pub fn time_no_call(&self) {
         self.skip_until.set(u64::MAX);
     }

@@ -12,9 +12,9 @@ use super::stack::Frame;
 
 #[derive(Default)]
 pub struct Spares {
-    /// By the parent's number, and all of the identity but the key's value.
+    /// The spares, by their parent's number and by all of their identity but the key's value.
     places: OrderedMap<(u32, u64, Nesting), Vec<&'static PathNode>>,
-    /// The count of resets at the one that they are left from.
+    /// The number of the reset that left them unused.
     pub resets: u64,
 }
 
@@ -35,7 +35,8 @@ impl Spares {
         }
         nodes.iter().for_each(|node| node.disown_children());
         let mut spares = Self { resets, ..Self::default() };
-        // Backwards, so that a program which repeats itself finds each key where it was.
+        // The nodes are visited newest first, so they are reused oldest first. A program that
+        // repeats itself then gives each key the node that it had before.
         for (&node, is_needed) in nodes.iter().zip(is_needed).rev() {
             let Some(parent) = node.place.parent else { continue };
             if is_needed {

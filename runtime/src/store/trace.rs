@@ -25,12 +25,13 @@ struct Slot {
 
 pub struct RingEvent {
     pub node: &'static PathNode,
-    /// A device's number for a node of that kind, else a thread's.
+    /// The number of the device's timeline if the node is device work, and otherwise the thread's
+    /// id.
     pub lane: u64,
-    /// Nanoseconds of wall time on a device, else ticks.
+    /// Both times are nanoseconds of wall time for device work, and otherwise ticks.
     pub start: u64,
     pub duration: u64,
-    /// What links the polls of one future.
+    /// The number that links the polls of one future.
     pub task: Option<NonZeroU64>,
 }
 
@@ -41,7 +42,8 @@ pub fn set(on: bool) {
         RING.get_or_init(|| (0..CAPACITY).map(empty).collect());
     }
     IS_ON.store(on, Ordering::Relaxed);
-    // Only the slow path traces.
+    // Only the slow path writes events. A new window sends every node there, to learn of the
+    // change.
     window::advance();
 }
 

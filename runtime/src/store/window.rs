@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// On a cache line of its own, since every call reads it.
+/// The number of the current window. It has a cache line of its own, since every call reads it.
 #[repr(align(128))]
 struct Window(AtomicU64);
 

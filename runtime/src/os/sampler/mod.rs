@@ -12,6 +12,6 @@ mod platform;
 
 pub use platform::*;
 
-/// Takes an address of code, in a form for `Symbols`, and the CPU time that the sample stands for. It runs
-/// in a signal handler.
+/// Receives each function sample: an address in the form that `Symbols` takes, and the CPU time
+/// that the sample stands for. It runs in a signal handler.
 pub type Sink = fn(address: usize, cpu_ns: u64);

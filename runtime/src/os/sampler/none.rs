@@ -2,7 +2,7 @@
 
 use phasetime_report::model::{Code, Obstacle};
 
-pub fn start(_: super::Sink, _has_leave: Option<bool>) {}
+pub fn start(_: super::Sink, _signals_setting: Option<bool>) {}
 
 pub fn stop() {}
 

@@ -1,6 +1,6 @@
 //! Holds back a signal that would end the process, until the reporter thread has written the report.
 //!
-//! Each platform's handler only notes the signal and rings that thread's bell.
+//! Each platform's handler only notes the signal and wakes that thread.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -19,10 +19,12 @@ pub const GRACE: Duration = Duration::from_secs(5);
 static FATAL: AtomicI32 = AtomicI32::new(0);
 /// Whether a signal has come that asks the process to end, and will not end it.
 static SURVIVED: AtomicBool = AtomicBool::new(false);
-/// Whether a reader spins for a thread in the middle of a write, which a handler may be holding.
+/// Whether a reader is waiting for a thread that stopped in the middle of a write. That may be the
+/// very thread that our handler is holding.
 static IS_WRITER_AWAITED: AtomicBool = AtomicBool::new(false);
 
-/// A writer that is only busy lets its reader through much sooner.
+/// Notes how long a reader has waited for a writer. One that is still running would have let the
+/// reader through long before this limit.
 pub fn note_wait_for_writer(waited: Duration) {
     IS_WRITER_AWAITED.store(waited > Duration::from_millis(100), SeqCst);
 }

@@ -1,7 +1,7 @@
-//! Stands in for `veil.rs` where the program sees our handler.
+//! Stands in for `veil.rs` on platforms where our handler cannot be hidden from the program.
 
 pub use libc::sigaction as true_sigaction;
 
-pub fn is_drawn() -> bool {
+pub fn hides_handler() -> bool {
     false
 }

@@ -36,11 +36,13 @@ use crate::os::{background, is_in_library, ns_since_load};
 const ENDINGS: [c_int; 4] = [SIGINT, SIGTERM, SIGHUP, SIGABRT];
 /// A reporter that has not run for this long may need a lock that the interrupted thread has.
 const STALL: Duration = Duration::from_millis(250);
-/// `timeout` signals the process and then its group. A signal this soon after the first is no new one.
+/// A signal this soon after the first does not count as a second one, because `timeout` signals
+/// both the process and its group.
 const ECHO: Duration = Duration::from_secs(1);
 
 static IS_CATCHING: AtomicBool = AtomicBool::new(false);
-/// For each ending, the default action or the handler of another copy of this crate.
+/// What our handler replaced for each of the `ENDINGS`: the default action, or the handler of
+/// another copy of this crate.
 static REPLACED: [AtomicUsize; 4] = [const { AtomicUsize::new(SIG_DFL) }; 4];
 static FIRST_AT_NS: AtomicU64 = AtomicU64::new(u64::MAX);
 static IS_REPORTED: AtomicBool = AtomicBool::new(false);
@@ -79,9 +81,10 @@ fn is_a_recorders(action: &Action) -> bool {
     action.sa_sigaction == own_handler() || blocks(libc::SIGILL) && !blocks(libc::SIGTRAP)
 }
 
-/// Whether the program cannot tell that we handle its signals. The veil does not cover a library's host.
+/// Whether we can handle signals without the program being able to tell. In a library we cannot, as
+/// its host's calls of `sigaction` do not pass through `veil`.
 pub fn is_catching_unseen() -> bool {
-    veil::is_drawn() && !is_in_library()
+    veil::hides_handler() && !is_in_library()
 }
 
 pub fn catch(catches: bool) {
@@ -94,7 +97,7 @@ pub fn catch(catches: bool) {
         if catches && !is_ours && (old.sa_sigaction == SIG_DFL || is_a_recorders(&old)) {
             replaced.store(old.sa_sigaction, SeqCst);
             let latest = swap(signal, Some(&action(own_handler())));
-            // Another thread has set its own in between.
+            // Another thread has set a handler in between, so that one is put back.
             if latest.sa_sigaction != old.sa_sigaction {
                 swap(signal, Some(&latest));
             }
@@ -104,22 +107,23 @@ pub fn catch(catches: bool) {
     }
 }
 
-/// After a stack overflow, `std` aborts on a stack with about 1.5 kB left, so the way there is shallow.
+/// This must use little stack: after a stack overflow, `std` aborts with only about 1.5 kB left.
 extern "C" fn on_ending(signal: c_int) {
     // The program's handler has replaced ours, and calls it in turn.
     if !is_a_recorders(&swap(signal, None)) {
         return;
     }
     if !background::is_running() {
-        return raise_under(signal, replaced_for(signal));
+        return raise_with_handler(signal, replaced_for(signal));
     }
-    // The first process of a container outlives these signals, and is killed some seconds later.
+    // The default action of these signals does not end the first process of a container. It is
+    // usually killed some seconds later, so a report is written now and the program goes on.
     if std::process::id() == 1 && signal != SIGABRT {
         SURVIVED.store(true, SeqCst);
-        return background::ring();
+        return background::wake();
     }
     let is_first = FATAL.compare_exchange(0, signal, SeqCst, SeqCst).is_ok();
-    background::ring();
+    background::wake();
     if signal == SIGABRT {
         if !is_first {
             // `abort` would end the process by the wrong signal if its handler returned.
@@ -132,14 +136,16 @@ extern "C" fn on_ending(signal: c_int) {
         // SAFETY: it has no preconditions.
         unsafe { libc::raise(signal) };
     } else if is_first {
-        hold();
+        hold_for_report();
     } else if ns_since_load().saturating_sub(FIRST_AT_NS.load(SeqCst)) > ECHO.as_nanos() as u64 {
         die(signal);
     }
 }
 
-/// The interrupted thread would have run no further, so it stays here while the reporter works.
-fn hold() {
+/// Keeps the interrupted thread here while the reporter works, since without us it would have run
+/// no further. If the reporter seems to be waiting for this thread, it is let go, and an alarm ends
+/// the process in time.
+fn hold_for_report() {
     let (start, mut cpu_ns) = (ns_since_load(), background::cpu_ns());
     FIRST_AT_NS.store(start, SeqCst);
     IS_WRITER_AWAITED.store(false, SeqCst);
@@ -156,7 +162,8 @@ fn hold() {
     die(0);
 }
 
-/// Has the reporter take a second signal, which the held thread blocks.
+/// Unblocks the signal on the reporter thread, so that a second one can arrive although the held
+/// thread blocks it.
 pub fn listen_for_more() {
     let signal = FATAL.load(SeqCst);
     if signal != 0 && signal != SIGABRT {
@@ -166,7 +173,7 @@ pub fn listen_for_more() {
 
 /// Ends the process by the first signal, whichever one this handles.
 extern "C" fn die(_: c_int) {
-    raise_under(FATAL.load(SeqCst), SIG_DFL);
+    raise_with_handler(FATAL.load(SeqCst), SIG_DFL);
 }
 
 /// Does what the fatal signal would have done, if there is one.
@@ -177,7 +184,7 @@ pub fn pass_on() {
         IS_REPORTED.store(true, SeqCst);
         std::thread::sleep(GRACE);
     } else if signal != 0 {
-        raise_under(signal, replaced_for(signal));
+        raise_with_handler(signal, replaced_for(signal));
     }
 }
 
@@ -186,7 +193,7 @@ fn replaced_for(signal: c_int) -> sighandler_t {
     position.map_or(SIG_DFL, |position| REPLACED[position].load(SeqCst))
 }
 
-fn raise_under(signal: c_int, handler: sighandler_t) {
+fn raise_with_handler(signal: c_int, handler: sighandler_t) {
     swap(signal, Some(&action(handler)));
     Mask::of(&[signal]).apply(libc::SIG_UNBLOCK);
     // SAFETY: it has no preconditions.
@@ -202,7 +209,8 @@ pub fn is_in_handler() -> bool {
         libc::sigaltstack(ptr::null(), &mut stack);
         stack.ss_flags & libc::SS_ONSTACK != 0
     };
-    // Our handlers and those of `std` run on that stack, so merely blocking their signals is no sign.
+    // A blocked signal whose handler asks for the signal stack, as ours and those of `std` do,
+    // proves nothing: inside that handler, the thread would be on that stack.
     is_on_signal_stack
         || (1..32).filter(|&signal| mask::holds(&blocked.0, signal)).any(|signal| {
             let action = swap(signal, None);

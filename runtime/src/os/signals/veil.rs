@@ -15,7 +15,7 @@ use super::{Action, ENDINGS, IS_CATCHING, action, is_a_recorders, own_handler};
 use crate::os::sampler;
 use crate::os::weak;
 
-pub fn is_drawn() -> bool {
+pub fn hides_handler() -> bool {
     weak::ask_for(libc::sigaction as *const ());
     true
 }
@@ -40,11 +40,12 @@ unsafe extern "C" fn veiled_sigaction(
         sampler::give_way();
     }
     let is_ending = ENDINGS.contains(&signal);
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller promises that `new` is null or valid.
     let is_reset = unsafe { new.as_ref() }.is_some_and(|new| new.sa_sigaction == SIG_DFL);
     let stand_in =
         (is_ending && is_reset && IS_CATCHING.load(SeqCst)).then(|| action(own_handler()));
-    // SAFETY: the caller's promise, and `stand_in` is a whole action that outlives the call.
+    // SAFETY: the caller's pointers are null or valid, and `stand_in` is a whole action that
+    // outlives the call.
     let status = unsafe { true_sigaction(signal, stand_in.as_ref().map_or(new, |it| it), old) };
     let is_hidden = |old: &&mut Action| {
         #[cfg(feature = "functions")]
@@ -54,7 +55,7 @@ unsafe extern "C" fn veiled_sigaction(
         is_ending && is_a_recorders(old)
     };
     if status == 0 {
-        // SAFETY: the caller's promise, and the call has filled it in.
+        // SAFETY: `old` is null or valid, and the call has filled it in.
         if let Some(old) = unsafe { old.as_mut() }.filter(is_hidden) {
             *old = action(SIG_DFL);
         }

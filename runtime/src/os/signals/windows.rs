@@ -28,13 +28,14 @@ pub(in crate::os) fn on_load() {
 extern "system" fn on_event(_: u32) -> i32 {
     // A second event finds the first one noted, and ends the process at once.
     if IS_CATCHING.load(SeqCst) && FATAL.swap(1, SeqCst) == 0 {
-        background::ring();
+        background::wake();
         background::wait_for(&IS_REPORTED, GRACE);
     }
     0
 }
 
-/// A library cannot join its thread as it is unloaded, so it starts none unasked.
+/// A library cannot join the reporter thread as it is unloaded, so it catches events only if asked
+/// to.
 pub fn is_catching_unseen() -> bool {
     !crate::os::is_in_library()
 }

@@ -84,7 +84,8 @@ impl OsThread {
     }
 }
 
-/// A section may end between a failed system call and the program's look at `errno`.
+/// Runs `work` and restores `errno`, since a section may end between a failed system call and the
+/// program's look at it.
 pub fn keeping_errno(work: &mut dyn FnMut() -> Option<usize>) -> Option<usize> {
     // SAFETY: the location is that of this thread's `errno`, which lives as long as the thread.
     let errno = unsafe { *errno_location() };

@@ -19,14 +19,14 @@ pub use platform::*;
 /// How often a thread has left its core.
 #[derive(Clone, Copy)]
 pub struct Switches {
-    /// To sleep.
+    /// The times that it went to sleep.
     pub voluntary: u64,
-    /// Because the scheduler took the core away.
+    /// The times that the scheduler took the core away.
     pub involuntary: u64,
 }
 
-/// How much this system can tell. Some sandboxes have a CPU clock that moves only at the scheduler's
-/// tick, and so cannot place an absence in a section.
+/// How finely this system lets self time be split. Some sandboxes have a CPU clock that moves only
+/// at the scheduler's tick, and so cannot place an absence in a section.
 pub fn finest_split() -> Split {
     let first = OsThread::THIS.cpu_ns();
     let is_small_step = |ns: u64| first.is_some_and(|first| ns.wrapping_sub(first) < 500_000);

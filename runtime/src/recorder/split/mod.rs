@@ -1,12 +1,15 @@
 //! Splits self time into time on and off the CPU.
 //!
-//! Reading the thread's CPU clock is a system call, so it is done only at the first boundary past a
-//! deadline. A stretch is the time between two boundaries. An absence that is longer than all the
-//! stretches before the deadline must lie in the one that has just ended, and goes to its call.
+//! Reading the thread's CPU clock is a system call, so it is not done at every boundary. The first
+//! boundary past a deadline makes a *check*: it reads that clock, and elapsed time less CPU time is
+//! the thread's absence since the last check.
 //!
-//! A shorter absence could lie in any of them. It makes the thread watch closely for a while, with
-//! deadlines that are microseconds apart, and is then shared among the sections that were seen to be
-//! absent. `Pace` keeps all this within a fixed share of the thread's time.
+//! A *segment* is the time between two boundaries. An absence that is longer than all the earlier
+//! segments since the last check must lie in the one that has just ended, and goes to its call.
+//!
+//! A shorter absence could lie in any of them. It starts a *burst* of checks that are microseconds
+//! apart, and `Suspects` then shares it among the sections in which the burst saw absences. `Pace`
+//! keeps all these checks within a fixed share of the thread's time.
 
 mod pace;
 mod suspects;
@@ -23,24 +26,25 @@ use crate::os::thread::OsThread;
 use crate::store::absence::{Checkpoint, Presence, TimeAway};
 use crate::store::identity::NodeKind;
 use crate::store::stack::{self, Frame};
-use pace::{CLOSE_PERIOD_NS, FIRST_PERIOD_NS, Pace};
+use pace::{BURST_PERIOD_NS, FIRST_PERIOD_NS, Pace};
 use suspects::Suspects;
 
-/// A check that is this late may have an absence to place, so it does not wait for another boundary.
+/// A check that is this late may have an absence to place, so it is never put off to the next
+/// boundary.
 const OVERDUE_NS: u64 = 30_000;
 
-struct Watcher {
+struct Checker {
     pace: Pace,
     suspects: Suspects,
 }
 
-impl Watcher {
+impl Checker {
     const NEW: Self = Self { pace: Pace::NEW, suspects: Suspects::NONE };
 }
 
 thread_local! {
-    // It has no destructor, so it still works inside other destructors.
-    static WATCHER: RefCell<Watcher> = const { RefCell::new(Watcher::NEW) };
+    // These have no destructor, so they still work inside other destructors.
+    static CHECKER: RefCell<Checker> = const { RefCell::new(Checker::NEW) };
     static PREEMPTED: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -49,10 +53,11 @@ pub fn preempted_so_far() -> u64 {
     PREEMPTED.get()
 }
 
-/// Starts on a thread that has just been given a storage.
+/// Takes the first checkpoint of a thread that has just been given a storage, and sets its
+/// deadline.
 pub fn begin(presence: &Presence) {
     let ticker = clock::ticker();
-    WATCHER.set(Watcher::NEW);
+    CHECKER.set(Checker::NEW);
     presence.ticker.set(ticker.id());
     presence.set_checkpoint(&Checkpoint::default());
     presence.deadline.set(u64::MAX);
@@ -65,7 +70,8 @@ pub fn begin(presence: &Presence) {
     stack::set_deadline(if ticker.is_counter() { presence.deadline.get() } else { 0 });
 }
 
-/// Goes on from the reset that came with a new clock.
+/// Follows a change of clock. That comes with a reset, whose reading becomes the thread's
+/// checkpoint.
 #[cold]
 pub fn change_clock(presence: &Presence, ticker: &'static Ticker) {
     if let Some(at_reset) = presence.checkpoint(ticker.id()) {
@@ -90,19 +96,20 @@ pub fn check(presence: &Presence, ticker: &'static Ticker, now: u64) -> Edge {
     };
     let check_at = |now| {
         stack::unrecorded(|| {
-            WATCHER.with_borrow_mut(|watcher| watcher.check(presence, ticker, frame, now))
+            CHECKER.with_borrow_mut(|checker| checker.check(presence, ticker, frame, now))
         })
     };
     let edge = check_at(now);
     if clock::to_ns(edge.start - edge.end, ticker.ns_per_tick()) < TIME_SLICE_NS {
         return edge;
     }
-    // The thread was preempted after its readings. The next call must not be charged with that.
+    // The check took so long that the thread must have been preempted in it. A second check charges
+    // that to the same call, so that the next call does not get it.
     presence.deadline.set(edge.end);
     check_at(edge.start)
 }
 
-impl Watcher {
+impl Checker {
     #[inline(never)]
     fn check(
         &mut self,
@@ -118,49 +125,53 @@ impl Watcher {
         PREEMPTED.set(PREEMPTED.get().wrapping_add(found.absence.preempted()));
         // If the thread was preempted in the check, the call that used up its time slice lasts until now.
         let now = checkpoint.ticks.max(now);
-        let stretch = &Stretch::ending(frame, presence.deadline.get(), now);
+        let segment = &Segment::ending(frame, presence.deadline.get(), now);
         let ns_per_tick = ticker.ns_per_tick();
         let elapsed_ns = clock::to_ns(now - last, ns_per_tick);
         self.suspects.age(elapsed_ns);
         if found.is_stolen {
-            // It strikes at random, and so does the deadline, so this is right on average.
-            stretch.charge(found.absence);
+            // Preemption and the deadline both fall at random, so a section meets the deadline
+            // about as often as it is preempted. Charging the latest segment is thus right on
+            // average.
+            segment.charge(found.absence);
         } else if !found.absence.is_none() {
-            self.place(found.absence, stretch, last, ns_per_tick);
+            self.place(found.absence, segment, last, ns_per_tick);
         }
         self.suspects.share_out();
 
         let after = ticker.read().max(now);
-        let (cost_ns, was_watching) =
-            (clock::to_ns(after - now, ns_per_tick), self.pace.is_watching());
+        let (cost_ns, was_in_burst) =
+            (clock::to_ns(after - now, ns_per_tick), self.pace.is_in_burst());
         let period_ns = self.pace.next_period(elapsed_ns, cost_ns, found.queue_cost_ns);
-        if self.pace.is_watching() && !was_watching {
-            self.suspects.begin_round();
+        if self.pace.is_in_burst() && !was_in_burst {
+            self.suspects.begin_burst();
         }
         presence.deadline.set(after + ticks_in(period_ns, ns_per_tick));
         Edge { end: now, start: after }
     }
 
-    /// Gives the stretch as much as it must hold of the absence since the check at `last`.
-    fn place(&mut self, absence: TimeAway, stretch: &Stretch, last: u64, ns_per_tick: f64) {
-        let since_check = |start: u64| start.clamp(last, stretch.end);
+    /// Charges `segment` with the part of the absence that must lie in it, and leaves the rest to
+    /// the suspects. `last` is the tick of the previous check.
+    fn place(&mut self, absence: TimeAway, segment: &Segment, last: u64, ns_per_tick: f64) {
+        let since_check = |start: u64| start.clamp(last, segment.end);
         let away = absence.total();
         let away_ns = clock::to_ns(away, ns_per_tick);
-        let elsewhere_ns = clock::to_ns(since_check(stretch.latest_start) - last, ns_per_tick);
-        let is_alone = self.pace.is_watching() || elsewhere_ns <= CLOSE_PERIOD_NS;
-        let is_here = is_alone || away_ns > elsewhere_ns + NOISE_NS;
-        let room = if is_here { stretch.end - since_check(stretch.earliest_start) } else { 0 };
-        // A preemption here says nothing of a sleep that had room in the stretches before.
-        let is_sleep_here = is_alone
+        let elsewhere_ns = clock::to_ns(since_check(segment.latest_start) - last, ns_per_tick);
+        let is_only_segment = self.pace.is_in_burst() || elsewhere_ns <= BURST_PERIOD_NS;
+        let is_here = is_only_segment || away_ns > elsewhere_ns + NOISE_NS;
+        let room = if is_here { segment.end - since_check(segment.earliest_start) } else { 0 };
+        // A preemption can make the absence long enough to be placed here, while the sleep in it
+        // would still fit an earlier segment. Such a sleep stays unplaced.
+        let is_sleep_here = is_only_segment
             || clock::to_ns(absence.blocked(), ns_per_tick) > elsewhere_ns.min(away_ns / 2);
         let own = absence.scaled([f64::from(is_sleep_here), 1.0, 1.0]);
         let here = own.times((room as f64 / own.total().max(1) as f64).min(1.0));
-        stretch.charge(here);
+        segment.charge(here);
         self.suspects.add_unplaced(absence.less(here));
-        if !is_alone {
-            self.pace.ask_to_watch();
+        if !is_only_segment {
+            self.pace.ask_for_burst();
         } else if self.pace.could_miss(away_ns) {
-            self.suspects.add_sighting(stretch.frame.node.get(), here);
+            self.suspects.add_sighting(segment.frame.node.get(), here);
         }
     }
 }
@@ -169,16 +180,16 @@ fn ticks_in(ns: u64, ns_per_tick: f64) -> u64 {
     (ns as f64 / ns_per_tick) as u64
 }
 
-/// The stretch that has just ended. The fast paths do not note each boundary, so its start is known
+/// The segment that has just ended. The fast paths do not note each boundary, so its start is known
 /// exactly only if its call has had no children.
-struct Stretch {
+struct Segment {
     frame: &'static Frame,
     earliest_start: u64,
     latest_start: u64,
     end: u64,
 }
 
-impl Stretch {
+impl Segment {
     fn ending(frame: &'static Frame, deadline: u64, end: u64) -> Self {
         let (earliest_start, latest_start) = match frame.start.get() {
             Frame::UNCLOCKED => (0, deadline),
@@ -188,7 +199,8 @@ impl Stretch {
         Self { frame, earliest_start, latest_start, end }
     }
 
-    /// The frame keeps it until its call ends, so that it lands in the same window as the self time.
+    /// Adds an absence to the segment's call. The frame keeps it until the call ends, so that it
+    /// lands in the same window as the self time.
     fn charge(&self, absence: TimeAway) {
         // Time outside all sections, or directly in an attachment, is nobody's self time.
         let is_owned = !matches!(self.frame.node.get().kind(), NodeKind::Root | NodeKind::Attached);

@@ -1,11 +1,13 @@
 //! Decides when the next check is due, so that checks take a bounded share of a thread's time.
 //!
 //! Each check is timed, since a system call can take ten times as long in a virtual machine or with
-//! cold caches. Three kinds of check have a share each, so that none can starve another.
+//! cold caches. The usual checks, the bursts and the readings of the run queue each have a share of
+//! their own, so that none can starve another.
 
 use crate::clock::QueueBudget;
 
-/// The usual checks take one part in this many, as far as the bounds on their period allow.
+/// The usual checks take one part in this many of the thread's time, as far as the bounds on their
+/// period allow.
 const USUAL_PARTS: u64 = 450;
 const MIN_PERIOD_NS: u64 = 400_000;
 /// A new thread's periods start here and double, or one that soon exits would never be checked.
@@ -13,13 +15,16 @@ pub const FIRST_PERIOD_NS: u64 = 25_000;
 /// A period longer than a time slice could not place a preemption.
 const MAX_PERIOD_NS: u64 = 2_000_000;
 
-const WATCH_PARTS: u64 = 800;
-const MAX_WATCH_CREDIT_NS: i64 = 150_000;
-/// Close watching starts only with enough credit to see some dozens of stretches in a row.
-const CREDIT_NS_TO_WATCH: i64 = 25_000;
-/// Going to sleep and waking again takes about this long, so hardly any absence is shorter.
-pub const CLOSE_PERIOD_NS: u64 = 5_000;
+/// Bursts take one part in this many of the thread's time.
+const BURST_PARTS: u64 = 800;
+const MAX_BURST_CREDIT_NS: i64 = 150_000;
+/// A burst starts only with enough credit to see some dozens of segments in a row.
+const CREDIT_NS_FOR_BURST: i64 = 25_000;
+/// The time between the checks of a burst. Going to sleep and waking again takes about this long,
+/// so hardly any absence is shorter.
+pub const BURST_PERIOD_NS: u64 = 5_000;
 
+/// Readings of the run queue take one part in this many of the thread's time.
 const QUEUE_PARTS: u64 = 1000;
 const MAX_QUEUE_CREDIT_NS: i64 = 600_000;
 
@@ -35,38 +40,38 @@ impl<const MAX_NS: i64> Credit<MAX_NS> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Vigilance {
+enum Mode {
     Usual,
-    /// An absence could not be placed, and there is not yet the credit to watch closely.
+    /// An absence could not be placed, and there is not yet enough credit for a burst.
     Saving,
-    Watching,
+    Burst,
 }
 
 pub struct Pace {
-    mode: Vigilance,
+    mode: Mode,
     age_ns: u64,
     /// The running mean of a usual check's cost.
     usual_cost_ns: u64,
-    watching: Credit<MAX_WATCH_CREDIT_NS>,
-    reading_queue: Credit<MAX_QUEUE_CREDIT_NS>,
+    burst_credit: Credit<MAX_BURST_CREDIT_NS>,
+    queue_credit: Credit<MAX_QUEUE_CREDIT_NS>,
 }
 
 impl Pace {
     pub const NEW: Self = Self {
-        mode: Vigilance::Usual,
+        mode: Mode::Usual,
         age_ns: 0,
         usual_cost_ns: MIN_PERIOD_NS / USUAL_PARTS,
-        watching: Credit::FULL,
-        reading_queue: Credit::FULL,
+        burst_credit: Credit::FULL,
+        queue_credit: Credit::FULL,
     };
 
-    pub fn is_watching(&self) -> bool {
-        self.mode == Vigilance::Watching
+    pub fn is_in_burst(&self) -> bool {
+        self.mode == Mode::Burst
     }
 
-    pub fn ask_to_watch(&mut self) {
-        if self.mode == Vigilance::Usual {
-            self.mode = Vigilance::Saving;
+    pub fn ask_for_burst(&mut self) {
+        if self.mode == Mode::Usual {
+            self.mode = Mode::Saving;
         }
     }
 
@@ -75,38 +80,39 @@ impl Pace {
         period_ns.min(self.age_ns.max(FIRST_PERIOD_NS))
     }
 
-    /// Whether an absence of this length, seen under close watch, could have gone unplaced without it.
+    /// Whether a burst is on, and the usual checks would be too far apart to place an absence this
+    /// short.
     pub fn could_miss(&self, away_ns: u64) -> bool {
-        self.is_watching() && away_ns <= self.usual_period_ns()
+        self.is_in_burst() && away_ns <= self.usual_period_ns()
     }
 
     pub fn queue_budget(&self) -> QueueBudget {
-        match self.reading_queue.0 {
+        match self.queue_credit.0 {
             ..=0 => QueueBudget::Spent,
             credit_ns if credit_ns < MAX_QUEUE_CREDIT_NS / 2 => QueueBudget::Tight,
             _ => QueueBudget::Ample,
         }
     }
 
-    /// The time from the end of a check to the next. It came `elapsed_ns` after the last and took
-    /// `cost_ns`, of which `queue_cost_ns` went to reading the run queue.
+    /// Accounts for a check, and returns the time until the next one. This check came `elapsed_ns`
+    /// after the last and took `cost_ns`, of which `queue_cost_ns` went to reading the run queue.
     pub fn next_period(&mut self, elapsed_ns: u64, cost_ns: u64, queue_cost_ns: u64) -> u64 {
         self.age_ns = self.age_ns.saturating_add(elapsed_ns);
-        self.reading_queue.update(elapsed_ns / QUEUE_PARTS, queue_cost_ns);
+        self.queue_credit.update(elapsed_ns / QUEUE_PARTS, queue_cost_ns);
         // A check that took far longer than usual was interrupted, which is no cost of the check.
         let cost_ns = cost_ns.saturating_sub(queue_cost_ns).min(4 * self.usual_cost_ns.max(500));
-        if self.is_watching() {
-            self.watching.update(elapsed_ns / WATCH_PARTS, cost_ns);
+        if self.is_in_burst() {
+            self.burst_credit.update(elapsed_ns / BURST_PARTS, cost_ns);
         } else {
-            self.watching.update(elapsed_ns / WATCH_PARTS, 0);
+            self.burst_credit.update(elapsed_ns / BURST_PARTS, 0);
             self.usual_cost_ns = (7 * self.usual_cost_ns + cost_ns) / 8;
         }
         self.mode = match self.mode {
-            Vigilance::Saving if self.watching.0 >= CREDIT_NS_TO_WATCH => Vigilance::Watching,
-            Vigilance::Watching if self.watching.0 <= 0 => Vigilance::Usual,
+            Mode::Saving if self.burst_credit.0 >= CREDIT_NS_FOR_BURST => Mode::Burst,
+            Mode::Burst if self.burst_credit.0 <= 0 => Mode::Usual,
             mode => mode,
         };
-        if self.is_watching() { CLOSE_PERIOD_NS } else { self.usual_period_ns() }
+        if self.is_in_burst() { BURST_PERIOD_NS } else { self.usual_period_ns() }
     }
 }
 
@@ -114,20 +120,21 @@ impl Pace {
 mod tests {
     use super::*;
 
-    /// The share of ten seconds that checks take if all want to watch and to read the run queue, and
-    /// whether they still get to watch in the last of those seconds.
+    /// Simulates ten seconds in which every check asks for a burst and reads the run queue. Returns
+    /// the share of the time that checks took, and whether there was still a burst in the last
+    /// second.
     fn greediest_thread(check_ns: u64) -> (f64, bool) {
         let (mut pace, mut period_ns) = (Pace::NEW, 0);
-        let (mut elapsed_ns, mut spent_ns, mut watches_late) = (0, 0, false);
+        let (mut elapsed_ns, mut spent_ns, mut bursts_late) = (0, 0, false);
         while elapsed_ns < 10_000_000_000 {
-            pace.ask_to_watch();
+            pace.ask_for_burst();
             let queue_ns = if pace.queue_budget() == QueueBudget::Spent { 0 } else { 50_000 };
             let cost_ns = check_ns + queue_ns;
             period_ns = cost_ns + pace.next_period(period_ns, cost_ns, queue_ns);
             (elapsed_ns, spent_ns) = (elapsed_ns + period_ns, spent_ns + cost_ns);
-            watches_late |= pace.is_watching() && elapsed_ns > 9_000_000_000;
+            bursts_late |= pace.is_in_burst() && elapsed_ns > 9_000_000_000;
         }
-        (spent_ns as f64 / elapsed_ns as f64, watches_late)
+        (spent_ns as f64 / elapsed_ns as f64, bursts_late)
     }
 
     #[test]
@@ -138,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn costly_checks_do_not_starve_the_close_watch() {
+    fn costly_checks_do_not_starve_bursts() {
         assert!(greediest_thread(40_000).1);
     }
 }

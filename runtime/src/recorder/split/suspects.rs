@@ -1,7 +1,8 @@
-//! Shares out the absences that were too short to be placed in one stretch.
+//! Shares out the absences that were too short to be placed in one segment.
 //!
-//! They go to the sections that were seen to be absent under close watch, in proportion to what was
-//! seen. A section that never sleeps thus gets no sleep, however near the sleeps it runs.
+//! They go to the *suspects*, the sections in which a burst of checks saw absences, in proportion
+//! to what it saw. A section that never sleeps thus gets no sleep, however close to the sleeps it
+//! runs.
 
 use crate::store::absence::TimeAway;
 use crate::store::identity::NodeKind;
@@ -11,8 +12,9 @@ use crate::store::window;
 const MAX_SUSPECTS: usize = 16;
 /// What was seen, or left unplaced, this long ago says nothing of what the thread is doing now.
 const MAX_AGE_NS: u64 = 200_000_000;
-/// How much weight each kind of sighting keeps from one round of watching to the next. Sleeps follow
-/// the program's phases. Preemptions are rare and come at random, so they need a longer memory.
+/// How much of its weight a sighting keeps from one burst to the next, for each of
+/// `TimeAway::KINDS`. Sleeps follow the program's phases. Preemptions are rare and come at random,
+/// so they need a longer memory.
 const KEPT_WEIGHT: [f64; 3] = [0.25, 0.85, 0.25];
 
 pub struct Suspects {
@@ -20,9 +22,9 @@ pub struct Suspects {
     seen: [Option<(&'static PathNode, TimeAway)>; MAX_SUSPECTS],
     /// The time since the latest sighting, or since all was last forgotten.
     age_ns: u64,
-    is_new_round: bool,
+    is_new_burst: bool,
     unplaced: TimeAway,
-    /// How many resets came before `unplaced`.
+    /// The count of resets when these figures were gathered. Another reset discards them.
     resets: u64,
 }
 
@@ -30,12 +32,12 @@ impl Suspects {
     pub const NONE: Self = Self {
         seen: [None; MAX_SUSPECTS],
         age_ns: 0,
-        is_new_round: false,
+        is_new_burst: false,
         unplaced: TimeAway::NONE,
         resets: 0,
     };
 
-    /// Forgets what the time since the last check, or a reset in it, has made stale.
+    /// Forgets everything if the latest sighting has grown too old, or if there has been a reset.
     pub fn age(&mut self, elapsed_ns: u64) {
         self.age_ns = self.age_ns.saturating_add(elapsed_ns);
         let resets = window::resets();
@@ -44,17 +46,18 @@ impl Suspects {
         }
     }
 
-    pub fn begin_round(&mut self) {
-        self.is_new_round = true;
+    pub fn begin_burst(&mut self) {
+        self.is_new_burst = true;
     }
 
     pub fn add_sighting(&mut self, node: &'static PathNode, absence: TimeAway) {
         self.age_ns = 0;
-        let is_new_round = std::mem::take(&mut self.is_new_round);
-        // The node's own place, or else the one that holds least.
+        let is_new_burst = std::mem::take(&mut self.is_new_burst);
+        // The sighting goes to the node's own entry, or else replaces the entry with the least
+        // absence.
         let (mut place, mut least) = (0, u64::MAX);
         for (at, suspect) in self.seen.iter_mut().enumerate() {
-            if let (Some((_, seen)), true) = (&mut *suspect, is_new_round) {
+            if let (Some((_, seen)), true) = (&mut *suspect, is_new_burst) {
                 *seen = seen.scaled(KEPT_WEIGHT);
             }
             let weight =
@@ -71,8 +74,9 @@ impl Suspects {
         self.unplaced = self.unplaced.plus(absence);
     }
 
-    /// Each kind waits until it has been seen in some section. Preemption does not wait if a sleep has
-    /// been seen, since every sleep ends on the run queue.
+    /// Adds the unplaced absence to the suspects' nodes. Each kind of absence stays unplaced until
+    /// it has been seen in some section. Preemption may also follow the sleeps that were seen,
+    /// since every sleep ends on the run queue.
     pub fn share_out(&mut self) {
         if self.unplaced.is_none() {
             return;

@@ -12,7 +12,7 @@ use libc::{pthread_attr_t, pthread_t};
 
 use super::next::Next;
 
-/// `pthread_exit` and cancellation unwind through it.
+/// A thread's start routine. `pthread_exit` and cancellation unwind through it.
 type Body = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 type Create =
     unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Body, *mut c_void) -> c_int;
@@ -39,20 +39,22 @@ unsafe extern "C" fn create(
     argument: *mut c_void,
 ) -> c_int {
     let Some(next) = next_definition() else { return libc::ENOSYS };
-    // SAFETY: the caller's promise. The parcel is large and aligned enough, and either the new thread
-    // frees it or, if there is none, this one does.
+    // SAFETY: the caller keeps the contract of `pthread_create`. The block at `start` is large and
+    // aligned enough, and either the new thread frees it or, if there is none, this one does.
     unsafe {
-        // The program's own allocator may count calls, or be the one that starts this thread.
-        let parcel = libc::malloc(size_of::<(Body, *mut c_void)>());
-        if parcel.is_null() {
+        // This avoids the program's allocator, which may count calls or be what is starting this
+        // thread.
+        let start = libc::malloc(size_of::<(Body, *mut c_void)>());
+        if start.is_null() {
             return next(thread, attributes, body, argument);
         }
-        parcel.cast::<(Body, *mut c_void)>().write((body, argument));
-        let status = next(thread, attributes, begin, parcel);
+        start.cast::<(Body, *mut c_void)>().write((body, argument));
+        let status = next(thread, attributes, begin, start);
         if status != 0 {
-            libc::free(parcel);
+            libc::free(start);
         }
-        // That call blocks every signal for a moment, so a round that began then passed this thread over.
+        // `pthread_create` blocks every signal for a moment, so a round that began just then has
+        // skipped this thread.
         super::enrol_this_thread();
         status
     }
@@ -60,13 +62,13 @@ unsafe extern "C" fn create(
 
 /// # Safety
 ///
-/// `parcel` is from `create`.
-unsafe extern "C-unwind" fn begin(parcel: *mut c_void) -> *mut c_void {
-    // SAFETY: this thread owns the parcel, and was started to make the call in it. The frame holds
-    // nothing to drop, so a forced unwind may pass.
+/// `start` is from `create`.
+unsafe extern "C-unwind" fn begin(start: *mut c_void) -> *mut c_void {
+    // SAFETY: this thread owns the block at `start`, and was started to make the call that it
+    // holds. The frame has nothing to drop, so a forced unwind may pass.
     unsafe {
-        let (body, argument) = parcel.cast::<(Body, *mut c_void)>().read();
-        libc::free(parcel);
+        let (body, argument) = start.cast::<(Body, *mut c_void)>().read();
+        libc::free(start);
         super::enrol_this_thread();
         body(argument)
     }

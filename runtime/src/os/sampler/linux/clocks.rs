@@ -1,7 +1,8 @@
-//! The CPU clocks that move by a whole tick for whichever thread the tick finds running.
+//! The coarse CPU clocks, which advance by a whole scheduler tick for whichever thread that tick
+//! finds running.
 //!
-//! A timer is only looked at on a tick, so these clocks say how many samples there should have been.
-//! The C library has no names for them.
+//! The kernel looks at timers only on a scheduler tick, so these clocks say how many samples there
+//! should have been. The C library has no names for them.
 #![allow(unsafe_code)]
 
 use libc::{clockid_t, pid_t};
@@ -23,7 +24,7 @@ pub const fn of_thread(id: pid_t) -> clockid_t {
     clock(id, OF_THREAD | USER_AND_KERNEL)
 }
 
-/// Zero if the call fails.
+/// Calls `clock_gettime` or `clock_getres`, and returns nanoseconds, or zero if the call fails.
 fn ask(call: unsafe extern "C" fn(clockid_t, *mut libc::timespec) -> i32, clock: clockid_t) -> u64 {
     // SAFETY: a `timespec` is plain integers, and both calls that come here only write to it.
     let time = unsafe {
@@ -38,7 +39,7 @@ pub fn read(clock: clockid_t) -> u64 {
     ask(libc::clock_gettime, clock)
 }
 
-/// The length of a tick, which is the resolution of the coarse clocks.
+/// The length of a scheduler tick, which is the resolution of the coarse clocks.
 pub fn period_ns() -> u64 {
     ask(libc::clock_getres, libc::CLOCK_MONOTONIC_COARSE)
 }

@@ -28,7 +28,7 @@ unsafe extern "C" fn close(handle: *mut c_void) -> c_int {
         return -1;
     };
     let before = (super::ROUNDS.load(SeqCst) != 0).then(|| (images::loaded(), Mappings::read()));
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller keeps the contract of `dlclose`.
     let status = unsafe { next(handle) };
     if let Some((before, mappings)) = before {
         let after = images::loaded();

@@ -12,9 +12,11 @@ use object::{Object, ObjectSection};
 
 pub type DebugInfo = addr2line::Context<EndianSlice<'static, NativeEndian>>;
 
-/// `None` if it is compressed. The file stays mapped, and only the pages that are read take memory.
+/// Returns `None` if the debug information is compressed. The file stays mapped, and only the pages
+/// that are read take memory.
 pub fn open(file: &File) -> Option<DebugInfo> {
-    // SAFETY: it must not change while it is mapped. The loader has mapped it too, on the same terms.
+    // SAFETY: the file must not change while it is mapped. The running program already relies on
+    // that, as the loader has mapped the file too.
     let bytes: &'static [u8] = Box::leak(Box::new(unsafe { Mmap::map(file) }.ok()?));
     let elf = object::File::parse(bytes).ok()?;
     let section = |id: SectionId| match elf

@@ -1,4 +1,6 @@
-//! The signal handler that takes a sample. All that it calls is async-signal-safe.
+//! The signal handler that takes a function sample. All that it calls is async-signal-safe.
+//!
+//! A tick in this file is the scheduler's, which lasts some milliseconds.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -12,7 +14,8 @@ use super::{LEFT_OVER_NS, ROUND, SAMPLED_NS, SIGNAL, Sink, clocks, timers, unloa
 use crate::os::mask::Mask;
 use crate::os::signals::swap;
 
-/// More than this is too much to rest on one sample, and waits for the next.
+/// One sample takes over at most this many ticks of exited threads' time. The rest waits for the
+/// first sample of another thread.
 const MOST_INHERITED_TICKS: u64 = 16;
 
 /// Where samples go, and the length of a tick.
@@ -51,11 +54,12 @@ pub fn install(sink: Sink) -> bool {
     let found = action.sa_sigaction;
     if found == libc::SIG_DFL || found == libc::SIG_IGN {
         action.sa_sigaction = own_handler();
-        // The signal stack spares one that is nearly full. It has no room for a second handler.
+        // The handler runs on the signal stack, in case the thread's own is nearly full. That stack
+        // has no room for a second handler, so other signals are blocked meanwhile.
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
         action.sa_mask = Mask::all_but(libc::SIGSEGV).0;
         let latest = swap(SIGNAL, Some(&action));
-        // Another thread has set its own in between.
+        // Another thread has set a handler in between, so that one is put back.
         if latest.sa_sigaction != found {
             swap(SIGNAL, Some(&latest));
         }
@@ -83,11 +87,11 @@ fn weight(round: u64, tick_ns: u64) -> u64 {
     let now = Reading::now(round, true);
     // Several ticks in the thread's own code mean that it had blocked the signal. They were spent
     // elsewhere, and must not go to the call that unblocks it.
-    let was_heard = |earlier: &Reading| {
+    let was_unblocked = |earlier: &Reading| {
         earlier.round == round
             && now.user_ticks_ns.saturating_sub(earlier.user_ticks_ns) <= 2 * tick_ns
     };
-    let Some(earlier) = LATEST.replace(Some(now)).filter(was_heard) else {
+    let Some(earlier) = LATEST.replace(Some(now)).filter(was_unblocked) else {
         SAMPLED_NS.fetch_add(tick_ns, SeqCst);
         return tick_ns;
     };
@@ -96,7 +100,8 @@ fn weight(round: u64, tick_ns: u64) -> u64 {
     if earlier.is_of_sample {
         return since;
     }
-    // A first sample also stands for the ends of other threads, and for those too short to meet a tick.
+    // A thread's first sample also stands for time that exited threads left unsampled: their time
+    // after their last sample, or all of it if they never met a tick.
     let most = MOST_INHERITED_TICKS * tick_ns;
     let left = LEFT_OVER_NS.fetch_update(SeqCst, SeqCst, |left| Some(left.saturating_sub(most)));
     since + left.map_or(0, |left| left.min(most))
@@ -113,7 +118,7 @@ pub fn end_on_this_thread() {
     }
 }
 
-/// Counts from now, so that a first sample can stand for a long system call too.
+/// Notes the thread's clocks now, so that even its first sample can stand for a long system call.
 pub fn begin_on_this_thread(round: u64) {
     if LATEST.get().is_none_or(|latest| latest.round != round) {
         LATEST.set(Some(Reading::now(round, false)));
@@ -121,7 +126,8 @@ pub fn begin_on_this_thread(round: u64) {
 }
 
 extern "C" fn on_tick(_: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    // A handler that has replaced this one may call it in turn, with any arguments.
+    // A handler that has replaced this one may call it in turn, with any arguments. So they are
+    // read only while this one is installed.
     let (round, true, Some(&(sink, tick_ns))) = (ROUND.load(SeqCst), is_installed(), SINK.get())
     else {
         return;

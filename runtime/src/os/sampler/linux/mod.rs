@@ -30,15 +30,16 @@ use crate::os::{background, field, is_in_library};
 
 pub const SIGNAL: libc::c_int = libc::SIGURG;
 
-/// Zero while no samples are taken. Each start has a new number, by which a thread knows that what it
-/// remembers is out of date.
+/// The number of the current round, or zero while no samples are taken. A round lasts from a start
+/// of sampling to its stop. A new number tells a thread that what it remembers is out of date.
 static ROUND: AtomicU64 = AtomicU64::new(0);
 static ROUNDS: AtomicU64 = AtomicU64::new(0);
-/// Whether samples are wanted, whatever is in their way.
+/// Whether samples are wanted, even if an obstacle keeps them from being taken.
 static IS_WANTED: AtomicBool = AtomicBool::new(false);
-/// While samples are wanted, the CPU time during which they were not. Otherwise, that during which they were.
+/// The program's CPU time in the opposite state of `IS_WANTED`. All the rest of its CPU time was
+/// spent in the present state.
 static OTHER_CPU_NS: AtomicU64 = AtomicU64::new(0);
-/// The ticks that have led to a sample.
+/// The time of the scheduler ticks that samples stand for.
 static SAMPLED_NS: AtomicU64 = AtomicU64::new(0);
 /// The CPU time of exited threads that no sample stands for yet.
 static LEFT_OVER_NS: AtomicU64 = AtomicU64::new(0);
@@ -50,35 +51,35 @@ const OBSTACLES: [Obstacle; 5] = [
     Obstacle::SignalTaken,
     Obstacle::NoTimer,
 ];
-/// A bit for each of those that has been met.
-static MET: AtomicU8 = AtomicU8::new(0);
+/// A bit for each of the `OBSTACLES` that has been met.
+static OBSTACLES_MET: AtomicU8 = AtomicU8::new(0);
 
-fn meet(obstacle: Obstacle) {
+fn note_obstacle(obstacle: Obstacle) {
     let position = OBSTACLES.iter().position(|&known| known == obstacle);
-    MET.fetch_or(position.map_or(0, |position| 1 << position), SeqCst);
+    OBSTACLES_MET.fetch_or(position.map_or(0, |position| 1 << position), SeqCst);
 }
 
 pub fn obstacles() -> Vec<Obstacle> {
     if ROUND.load(SeqCst) != 0 && !handler::is_installed() {
-        meet(Obstacle::SignalTaken);
+        note_obstacle(Obstacle::SignalTaken);
     }
-    let met = MET.load(SeqCst);
+    let met = OBSTACLES_MET.load(SeqCst);
     (0..OBSTACLES.len()).filter(|at| met & 1 << at != 0).map(|at| OBSTACLES[at]).collect()
 }
 
-/// Samples every thread from now on. `has_leave` is the setting for signals, if there is one.
+/// Samples every thread from now on. `signals_setting` is `PHASETIME_SIGNALS`, if it is given.
 ///
 /// Calls of this and of `stop` must not overlap.
-pub fn start(sink: Sink, has_leave: Option<bool>) {
+pub fn start(sink: Sink, signals_setting: Option<bool>) {
     set_wanted(true);
-    let obstacle = match has_leave {
+    let obstacle = match signals_setting {
         Some(false) => Some(Obstacle::SignalsOff),
         None if is_in_library() => Some(Obstacle::InLibrary),
-        None if !timers::spare_blocking_calls() => Some(Obstacle::OldKernel),
+        None if !timers::never_interrupt_system_calls() => Some(Obstacle::OldKernel),
         _ => (!handler::install(sink)).then_some(Obstacle::SignalTaken),
     };
     if let Some(obstacle) = obstacle {
-        meet(obstacle);
+        note_obstacle(obstacle);
         end_round();
     } else if ROUND.load(SeqCst) == 0 {
         #[cfg(all(target_env = "gnu", not(target_feature = "crt-static")))]
@@ -86,7 +87,7 @@ pub fn start(sink: Sink, has_leave: Option<bool>) {
             births::link();
             closing::link();
         }
-        MET.store(0, SeqCst);
+        OBSTACLES_MET.store(0, SeqCst);
         timers::prepare();
         begin_round();
         enrol_other_threads();
@@ -102,7 +103,7 @@ pub fn stop() {
 #[cfg(target_env = "gnu")]
 pub fn give_way() {
     if ROUND.load(SeqCst) != 0 {
-        meet(Obstacle::SignalTaken);
+        note_obstacle(Obstacle::SignalTaken);
         end_round();
     }
 }
@@ -126,7 +127,7 @@ fn begin_round() {
     enrol_this_thread();
 }
 
-/// The handler stays, for a signal that is on its way.
+/// Deletes the timers. The handler stays installed, since a signal may be on its way.
 fn end_round() {
     if ROUND.swap(0, SeqCst) != 0 {
         timers::delete_all();
@@ -154,8 +155,9 @@ fn set_wanted(is_wanted: bool) {
     }
 }
 
-/// The time that no sample stands for, while samples were wanted: ticks that led to none, and what
-/// exited threads left. It can fall, as that is taken up.
+/// The CPU time that no sample stands for although samples were wanted: the scheduler ticks that
+/// led to no sample, and what exited threads left. It falls when a later sample takes over the
+/// latter.
 pub fn unsampled_ns() -> i64 {
     let other = OTHER_CPU_NS.load(SeqCst);
     let watched =

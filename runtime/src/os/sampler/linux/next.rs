@@ -12,7 +12,7 @@ impl Next {
         Self(name, AtomicPtr::new(ptr::null_mut()))
     }
 
-    /// Null if there is none.
+    /// The address of the next definition, or null if there is none.
     pub fn find(&self) -> *mut c_void {
         if self.1.load(Relaxed).is_null() {
             // SAFETY: the name ends in a NUL.

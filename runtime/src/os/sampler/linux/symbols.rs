@@ -14,11 +14,11 @@ use super::debug_info::{self, DebugInfo};
 use super::images::{self, Image, Mappings, Source};
 use super::unloaded;
 
-/// It opens a file when a sample first falls in it.
+/// The symbols of the program and its libraries. A file is opened when a sample first falls in it.
 #[derive(Default)]
 pub struct Symbols {
     loaded: Vec<(Image, Option<Tables>)>,
-    /// By their positions in `unloaded`.
+    /// The tables of the unloaded libraries, by their positions in `unloaded`.
     gone: Vec<Option<Tables>>,
 }
 
@@ -44,7 +44,7 @@ impl Symbols {
     }
 
     pub fn describe(&mut self, dated_address: usize) -> Code {
-        let (address, gone) = unloaded::trace(dated_address);
+        let (address, gone) = unloaded::resolve(dated_address);
         let found = match gone {
             Some(position) => self.of_unloaded(position),
             None => self.of_loaded(address),
@@ -85,7 +85,7 @@ impl Symbols {
     }
 }
 
-/// By address, with their names still mangled.
+/// Functions in order of address, with their names still mangled.
 type Functions = Vec<(Range<u64>, String)>;
 type Elf<'a> = object::File<'a, &'a ReadCache<File>>;
 
@@ -103,7 +103,8 @@ fn functions_in(file: &Elf) -> Functions {
     functions
 }
 
-/// Those in the file that a distribution's package of debug symbols has installed for this one.
+/// The functions in the separate debug file that a distribution's package has installed for this
+/// one.
 fn installed_functions(file: &Elf) -> Option<Functions> {
     let id: String = file.build_id().ok()??.iter().map(|byte| format!("{byte:02x}")).collect();
     let (folder, name) = id.split_at_checked(2)?;
@@ -126,7 +127,8 @@ struct Level<'a> {
 }
 
 impl Tables {
-    /// They are empty if another file has taken the library's place, whose names would be wrong.
+    /// The tables are empty if another file has replaced the library, since its names would be
+    /// wrong.
     fn of_library(source: Option<&Source>) -> Self {
         source.and_then(Source::path_if_unchanged).and_then(Self::of).unwrap_or_default()
     }
@@ -144,14 +146,15 @@ impl Tables {
         })
     }
 
-    /// A stripped library keeps the symbols that it exports, so the nearest one may be another function's.
+    /// The symbol that holds the address. The nearest symbol is not enough: a stripped library
+    /// keeps only those that it exports, so that one may be another function's.
     fn symbol(&self, address: u64) -> Option<&str> {
         let after = self.functions.partition_point(|(extent, _)| extent.start <= address);
         let (extent, name) = &self.functions[after.checked_sub(1)?];
         extent.contains(&address).then_some(name)
     }
 
-    /// Innermost first. All but the last are inlined.
+    /// The functions that the address is in, innermost first. All but the last are inlined.
     fn levels(&self, address: u64) -> Vec<Level<'_>> {
         let mut levels = Vec::new();
         let mut frames =
@@ -217,7 +220,8 @@ impl Level<'_> {
         let name = demangled(&self.name);
         match self.file.filter(|file| name == self.name && file.ends_with(".rs")) {
             Some(file) => {
-                // Each function numbers its closures from zero.
+                // Each function numbers its closures from zero, so only the line tells two of them
+                // apart.
                 let line =
                     self.line.filter(|_| name.starts_with('{')).map(|line| format!(":{line}"));
                 let bare = name.split('<').next().unwrap_or(&name);
@@ -228,7 +232,7 @@ impl Level<'_> {
     }
 }
 
-/// Leaves out where the package lies, which is long and may name a person.
+/// A file's path from its package's folder on. The rest is long, and may name a person.
 fn from_package(file: &str) -> String {
     let mut parts = Vec::new();
     for part in file.split('/').filter(|part| !matches!(*part, "" | ".")) {

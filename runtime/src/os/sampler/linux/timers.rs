@@ -14,7 +14,7 @@ use std::{mem, ptr};
 use libc::pid_t;
 use phasetime_report::model::Obstacle;
 
-use super::{ROUND, SIGNAL, clocks, handler, meet};
+use super::{ROUND, SIGNAL, clocks, handler, note_obstacle};
 use crate::os::mask::{self, Mask};
 use crate::os::thread::keeping_errno;
 
@@ -22,12 +22,14 @@ const MAX_THREADS: usize = 1 << 14;
 /// The code of a timer's signal. Older versions of the `libc` crate lack it.
 const SI_TIMER: c_int = -2;
 
-/// Each holds a thread's id above that of its timer, or zero.
+/// A slot holds a thread's id in its high half and the number of its timer in the low half, or is
+/// zero.
 static SLOTS: [AtomicU64; MAX_THREADS] = [const { AtomicU64::new(0) }; MAX_THREADS];
 static SLOTS_USED: AtomicUsize = AtomicUsize::new(0);
 /// The process whose timers those are. A child of a bare `clone` has a copy, and no timers.
 static OWNER: AtomicU32 = AtomicU32::new(0);
-/// Its destructor deletes a thread's timer. That of a `thread_local!` would need the loader's lock.
+/// The key whose destructor deletes a thread's timer. Registering the destructor of a
+/// `thread_local!` would take the loader's lock.
 static ON_EXIT: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
 
 thread_local! {
@@ -39,7 +41,7 @@ thread_local! {
 pub struct Timer(c_int);
 
 impl Timer {
-    /// Its signals carry the address of its slot.
+    /// Makes a timer whose signals carry the address of `slot`, which is how the handler finds it.
     fn new(thread: pid_t, slot: &AtomicU64) -> Option<Self> {
         let mut id: c_int = 0;
         // SAFETY: zero is a valid event, and the call reads it and writes the id.
@@ -54,7 +56,7 @@ impl Timer {
         (status == 0).then_some(Self(id))
     }
 
-    /// Has it fire at the next tick that finds its thread running.
+    /// Sets the timer to fire at the next scheduler tick that finds its thread running.
     pub fn arm(self) {
         // SAFETY: the struct holds only integers, and the call only reads it.
         unsafe {
@@ -81,7 +83,7 @@ pub fn sender_of(info: &libc::siginfo_t) -> Option<Timer> {
 
 /// Whether the kernel holds a timer's signal back until the thread returns from a system call. An
 /// older one sends it at the tick, and a `poll` that is about to sleep then fails with `EINTR`.
-pub fn spare_blocking_calls() -> bool {
+pub fn never_interrupt_system_calls() -> bool {
     const SINCE: [u32; 2] = if cfg!(target_arch = "x86_64") { [5, 10] } else { [5, 16] };
     // SAFETY: the struct holds only bytes, and the call leaves a NUL at the end of each field.
     let release = unsafe {
@@ -125,19 +127,21 @@ pub fn enrol_this_thread() {
     ENROLLED_IN.set(round);
     keeping_errno(&mut || {
         let thread = this_thread();
-        // It may have been given one from outside, or have the id of a thread that was.
+        // `enrol_other_thread` may have made a timer for this thread, or for an exited one with the
+        // same id.
         delete_of(thread);
         handler::begin_on_this_thread(round);
         // SAFETY: the key exists, and the value is never read through.
         let watch = |key| unsafe { libc::pthread_setspecific(key, ptr::dangling()) } == 0;
         if !ON_EXIT.get().copied().flatten().is_some_and(watch) || give_timer(thread).is_none() {
-            meet(Obstacle::NoTimer);
+            note_obstacle(Obstacle::NoTimer);
         }
         None
     });
 }
 
-/// The timer outlives its thread, until the end of the round.
+/// Gives another thread a timer. Nothing deletes that when the thread exits, so it lasts until the
+/// end of the round.
 pub fn enrol_other_thread(thread: pid_t) {
     if !used_slots().iter().any(|slot| thread_in(slot.load(SeqCst)) == thread) {
         // A failure most likely means that the thread has exited.
@@ -158,7 +162,7 @@ fn give_timer(thread: pid_t) -> Option<()> {
     let change = |slot: &AtomicU64, from, to| {
         slot.load(SeqCst) == from && slot.compare_exchange(from, to, SeqCst, SeqCst).is_ok()
     };
-    // No timer has this number.
+    // The slot is claimed with a number that no timer has.
     let claim = entry(Timer(-1));
     let position = SLOTS.iter().position(|slot| change(slot, 0, claim))?;
     SLOTS_USED.fetch_max(position + 1, SeqCst);

@@ -1,7 +1,8 @@
 //! Remembers the libraries that have been unloaded, since their samples are named later.
 //!
-//! Another library may take the same addresses. So the spare bits of a sample's address say how many
-//! had gone when it was taken, and only one that went later can have held it.
+//! Another library may take the same addresses. So the unused high bits of a sample's address say
+//! how many libraries had been unloaded when it was taken. Only a library that was unloaded later,
+//! or is still loaded, can have held it.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -17,7 +18,8 @@ pub struct Unloaded {
     pub source: Option<Source>,
 }
 
-/// In the order in which they went. It has no lock, which a fork could leave held.
+/// The libraries in the order in which they were unloaded. There is no lock, since a fork could
+/// leave it held.
 static GONE: [OnceLock<Box<Unloaded>>; MOST] = [const { OnceLock::new() }; MOST];
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 
@@ -36,13 +38,13 @@ pub fn get(position: usize) -> Option<&'static Unloaded> {
     GONE[position].get().map(|library| &**library)
 }
 
-/// The address with the present count. A signal handler may call it.
+/// Puts the present count into the high bits of an address. A signal handler may call it.
 pub fn dated(address: usize) -> usize {
     address & !(usize::MAX << ADDRESS_BITS) | count() << ADDRESS_BITS
 }
 
 /// The plain address, and the position of the library that held it if that has gone since.
-pub fn trace(dated: usize) -> (u64, Option<usize>) {
+pub fn resolve(dated: usize) -> (u64, Option<usize>) {
     let address = (dated & !(usize::MAX << ADDRESS_BITS)) as u64;
     let held_it = |&at: &usize| get(at).is_some_and(|gone| gone.image.extent.contains(&address));
     (address, (dated >> ADDRESS_BITS..count()).find(held_it))

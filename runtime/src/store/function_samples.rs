@@ -13,7 +13,7 @@ use super::stack;
 /// With this many, the 95% margin of a share is at most 0.4 points.
 const CAPACITY: u64 = 1 << 16;
 const SECOND_BUFFER: u64 = 1 << 63;
-/// In place of a slot's time, while someone reads or writes it.
+/// Stands in a slot's `cpu_ns` while someone reads or writes the slot.
 const IN_USE: u64 = u64::MAX;
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,8 @@ struct Slot {
 static SLOTS: [Slot; 2 * CAPACITY as usize] = [const {
     Slot { cpu_ns: AtomicU64::new(0), address: AtomicUsize::new(0), node: Link::none() }
 }; 2 * CAPACITY as usize];
-/// Which buffer is being filled, and how many samples it has been offered.
+/// The top bit says which buffer is being filled, and the rest how many samples it has been
+/// offered.
 static OFFERED: AtomicU64 = AtomicU64::new(0);
 
 impl Slot {
