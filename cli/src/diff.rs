@@ -46,7 +46,8 @@ impl Comparison {
             DiffFormat::Markdown => diff.to_markdown(self.all),
             DiffFormat::Json => diff.to_json(),
         })?;
-        // The report often goes to a file, and a status of 0 would then be all that anyone sees.
+        // The report often goes to a file, and a status of 0 would then look like a pass. So this
+        // goes to stderr.
         if self.fail_above.is_some() && matches!(diff.decision(), Decision::Undecided { .. }) {
             output::note("the gate is undecided: it needs more runs");
         }

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use phasetime_report::{Format, Profile};
 
-/// A profile of 50,000 paths takes some tens of megabytes.
+/// The limit leaves ample room, as a profile of 50,000 paths takes some tens of megabytes.
 const MAX_BYTES: u64 = 1 << 30;
 const TOO_LARGE: &str = "the file is too large: the limit is 1 GiB";
 

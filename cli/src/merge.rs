@@ -39,7 +39,8 @@ pub fn run(args: &args::Merge) -> Result<()> {
 /// The profile that some files, folders or globs stand for. `output` is a file about to be replaced.
 pub fn read(arguments: &[PathBuf], output: Option<&Path>) -> Result<Profile> {
     let files = input::expand(arguments)?;
-    // In a folder, one rank's file alone means that the other ranks are missing.
+    // A rank's file that is alone in a folder is still merged, so that the report says that the
+    // other ranks are missing.
     sum(&files, output, if files == arguments { Lone::AsItIs } else { Lone::MergedIfRank })
 }
 
@@ -52,13 +53,14 @@ enum Lone {
 }
 
 fn sum(files: &[PathBuf], output: Option<&Path>, lone: Lone) -> Result<Profile> {
-    // A shell's `*.json` takes in the traces too.
+    // A shell's `*.json` matches traces too, so they are left out unless there is nothing else.
     let is_trace = |file: &Path| Format::from_path(file) == Ok(Format::Trace);
     let has_profile = !files.iter().all(|file| is_trace(file));
     let (traces, files): (Vec<_>, Vec<_>) =
         files.iter().map(PathBuf::as_path).partition(|file| has_profile && is_trace(file));
 
-    // Files are read again to be added, so that only one is in memory. A pipe cannot be.
+    // Each file is read once to choose among them and again to be added, so that only one is in
+    // memory at a time. A pipe cannot be read twice, so its profile is held.
     let (mut origins, mut held) = (Vec::new(), Vec::new());
     for file in &files {
         let profile = input::profile(file)?;

@@ -30,7 +30,7 @@ impl Layout {
     }
 }
 
-/// Writes to standard output. It breaks if the reader has left, which is no error.
+/// Writes to standard output. Returns `Break` if the pipe's reader has left, which is no error.
 pub fn print(text: &str) -> Result<ControlFlow<()>> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -50,7 +50,8 @@ pub fn aside(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
-/// One line on standard error. File names and parse errors can quote anything.
+/// Writes one line to standard error. Control characters are replaced, since file names and parse
+/// errors can quote anything.
 pub fn note(message: impl Display) {
     let message = format!("{message:#}").replace(char::is_control, "\u{fffd}");
     aside(&format!("phasetime: {message}\n"));

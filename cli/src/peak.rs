@@ -68,7 +68,8 @@ fn best_rate<Kernel: FnMut() -> usize>(
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(rounds)).collect();
         workers.into_iter().map(|worker| worker.join().expect("kernels do not panic")).collect()
     });
-    // One span for all threads: summing their own rates would count a shared core twice.
+    // All threads' work is divided by one span of time. Summing each thread's own rate would count
+    // a shared core twice.
     let rate_in = |round: usize| {
         let shares = by_thread.iter().map(|rounds| rounds[round]);
         let (work, start, end) = shares.reduce(|a, b| (a.0 + b.0, a.1.min(b.1), a.2.max(b.2)))?;

@@ -48,7 +48,7 @@ pub fn read(arguments: &[PathBuf]) -> Result<Vec<Profile>> {
     runs.into_iter().map(add_up).collect()
 }
 
-/// One run from its named files, of which there is at least one.
+/// Adds up the files of one run, each given with its name. There must be at least one.
 pub fn add_up(mut files: Vec<(String, Profile)>) -> Result<Profile> {
     // A gate that compares nothing would pass forever.
     let has_records = files.iter().any(|(_, profile)| !profile.is_empty());
@@ -64,7 +64,8 @@ pub fn add_up(mut files: Vec<(String, Profile)>) -> Result<Profile> {
     Ok(run)
 }
 
-/// The time in which any of the processes ran, since those of a script run one after another.
+/// The time in which at least one of the processes ran. That is more than the longest of them if a
+/// script runs them one after another.
 ///
 /// `None` for ranks, whose hosts' clocks may differ, and for a clock that is not the machine's.
 fn covered_ns<'a>(processes: impl Iterator<Item = &'a Profile>) -> Option<u64> {

@@ -70,7 +70,8 @@ fn deliver(report: &str, target: Option<&Path>) -> Result<ControlFlow<()>> {
     }
 }
 
-/// Polls, because that also works on the network file systems where ranks write.
+/// Shows the files again whenever they change. It polls, because that also works on the network
+/// file systems where ranks write.
 fn watch(args: &Show, format: Format, target: Option<&Path>) -> Result<()> {
     let reads_stdin = args.files.iter().any(|file| input::is_dash(file));
     ensure!(!reads_stdin, "--watch needs a file, not standard input");

@@ -7,7 +7,8 @@ pub trait TokenExt {
     fn is_word(&self, word: &str) -> bool;
     fn is_punct(&self, symbol: char) -> bool;
     fn group(&self, delimiter: Delimiter) -> Option<&Group>;
-    /// Braces, also inside the invisible groups in which `macro_rules!` hands on a `$body:block`.
+    /// Finds braces even inside the invisible group in which `macro_rules!` hands on a
+    /// `$body:block`.
     fn braces(&self) -> Option<Group>;
 }
 
@@ -45,7 +46,8 @@ pub fn trees(tokens: TokenStream) -> Vec<TokenTree> {
     tokens.into_iter().collect()
 }
 
-/// `original` with other contents. Its span carries the user's edition and lint levels.
+/// A copy of `original` with other contents. It keeps the span, which carries the user's edition
+/// and lint levels.
 pub fn refill(original: &Group, contents: TokenStream) -> Group {
     let mut group = Group::new(original.delimiter(), contents);
     group.set_span(original.span());
@@ -62,7 +64,8 @@ pub fn mentions(tokens: &TokenStream, name: &Ident) -> bool {
     })
 }
 
-/// Whether `starts` holds for the tokens from some position on, at any depth. They are never empty.
+/// Whether `starts` holds for the tokens from some position on, at any depth. It is never given an
+/// empty slice.
 pub fn has_anywhere(tokens: &[TokenTree], starts: &dyn Fn(&[TokenTree]) -> bool) -> bool {
     tokens.iter().enumerate().any(|(at, token)| {
         starts(&tokens[at..])

@@ -22,7 +22,8 @@ pub struct Declaration {
     pub gate: &'static str,
     /// A counter's unit.
     pub unit: &'static str,
-    /// Owned by the recorder, so that one load tells it whether and as what to record.
+    /// The section's id while it is recorded, and otherwise zero or `UNSEEN`. Only the runtime
+    /// writes it.
     #[doc(hidden)]
     pub state: AtomicU32,
     /// Present if the section is named after a function.
@@ -96,9 +97,10 @@ impl Declaration {
 #[derive(Debug)]
 #[doc(hidden)]
 pub struct FunctionFacts {
-    /// The compiler's name for an item inside the function, which no constant can hold.
+    /// Returns the compiler's name for an item inside the function. It is a function because no
+    /// constant can get that name.
     pub item: fn() -> &'static str,
-    /// Its declaration, with the type or function that holds it in the set.
+    /// The function's declaration, with a set that also names the type or function around it.
     pub in_full: OnceLock<Declaration>,
     /// An estimate of its calls so far, of their time, and of their self time.
     pub calls: AtomicU64,
@@ -166,7 +168,8 @@ impl AsSection for &'static str {
     }
 }
 
-/// Sections and counters have the same members, but must not stand in for each other.
+/// Declares `Section` and `Counter`. They have the same members, but are two traits so that one
+/// cannot be passed for the other.
 macro_rules! declared_enum {
     ($(#[$attribute:meta])* $name:ident { $($extra:tt)* }) => {
         $(#[$attribute])*

@@ -9,10 +9,14 @@ use tracing_core::{Field, Metadata};
 
 const BUCKETS: usize = 1 << 10;
 
-// A callsite's habit starts as the number of its spans that were entered once and then closed. It
-// only ever grows.
+// A callsite's habit is what its spans have been seen to do, and it only ever rises. Below `PLAIN`,
+// it is the number of spans that were entered once and then closed.
+
+/// Enough spans were entered just once that the rest are expected to be too.
 const PLAIN: u8 = 8;
+/// Its spans need state of their own: they have a key, or one was used in another way.
 const VARIED: u8 = PLAIN + 1;
+/// One of its spans was a future's, so all of them are taken to be.
 const FUTURES: u8 = PLAIN + 2;
 
 pub struct Callsite {

@@ -1,4 +1,4 @@
-//! Decides which calls the entries of one span were.
+//! Decides how the entries of one span count as calls.
 //!
 //! A future's span is entered at each poll, and a span that a struct keeps is entered at each use.
 //! `tracing` reports both alike. They differ in how they end: a future enters its span once more to
@@ -14,7 +14,8 @@ use crate::callsites::Callsite;
 use crate::key::SpanKey;
 use crate::rhythm::Rhythm;
 
-/// With this many undecided batches in one span, or in the process, the span's kind is guessed.
+/// With this many undecided batches in one span, or in the process, the span's kind is guessed so
+/// that memory stays bounded.
 const MOST_IN_SPAN: usize = 256;
 const MOST_IN_PROCESS: usize = 50_000;
 
@@ -34,16 +35,16 @@ enum SpanKind {
 pub struct Entries {
     pub key: SpanKey,
     kind: SpanKind,
-    /// Whether the first came straight after the span was made, as under `#[instrument]`.
-    follows_making: bool,
+    /// Whether the span was first entered straight after it was made, as under `#[instrument]`.
+    entered_on_creation: bool,
     count: u64,
-    /// How many a reader has made calls of while the kind was unknown.
+    /// How many entries a reader has counted as calls for good, while the kind was unknown.
     counted_by_reader: u64,
-    /// Of the entries before it was taken for a future.
+    /// The timing of the entries, up to the one that showed the span to be a future's.
     rhythm: Rhythm,
     /// The entries while the kind is unknown. Each is a tentative call.
     undecided: Vec<Batch>,
-    /// All entries once it is not.
+    /// All the entries joined into one, once the kind is known.
     joined: Option<Stays>,
 }
 
@@ -54,14 +55,15 @@ struct Batch {
 }
 
 impl Entries {
-    /// The call that the next entry continues. It comes back through `add`.
+    /// Takes out the call that the next entry continues, if the span is a future's. It comes back
+    /// through `add`.
     pub fn take_call(&mut self, callsite: &Callsite) -> Option<Stays> {
-        self.follow(callsite);
+        self.follow_callsite(callsite);
         self.joined.take_if(|_| self.kind == SpanKind::Future)
     }
 
-    pub fn add(&mut self, mut entry: Stays, follows_making: bool, callsite: &Callsite) {
-        self.follows_making |= follows_making;
+    pub fn add(&mut self, mut entry: Stays, entered_on_creation: bool, callsite: &Callsite) {
+        self.entered_on_creation |= entered_on_creation;
         self.count += 1;
         if self.count > 1 {
             callsite.note_other_use();
@@ -69,7 +71,7 @@ impl Entries {
         if entry.must_resume() {
             self.settle(SpanKind::Future);
         }
-        self.follow(callsite);
+        self.follow_callsite(callsite);
         if self.kind != SpanKind::Future {
             entry.stop_waiting();
             self.rhythm.add(entry.ticks());
@@ -82,11 +84,12 @@ impl Entries {
         self.join(entry);
     }
 
-    /// `is_prompt` says whether the span was let go as soon as it was left.
-    pub fn close(mut self, is_prompt: bool, callsite: &Callsite) {
+    /// Counts the span's calls as it closes. `is_closed_on_exit` says whether it was dropped as
+    /// soon as it was left.
+    pub fn close(mut self, is_closed_on_exit: bool, callsite: &Callsite) {
         let is_future = callsite.makes_futures()
             || self.count > 1
-                && is_prompt
+                && is_closed_on_exit
                 && (self.kind == SpanKind::Future || !self.rhythm.is_of_repeated_work());
         match self.count {
             _ if is_future => callsite.note_future(),
@@ -96,7 +99,8 @@ impl Entries {
         if self.kind == SpanKind::Unknown {
             self.settle(if is_future { SpanKind::Future } else { SpanKind::Kept });
         }
-        // A wrong guess cannot take its calls back, but the waiting time still comes out right.
+        // If an earlier guess was wrong, the calls that it counted stay. The waiting time still
+        // comes out right.
         let calls = match self.kind {
             _ if is_future && self.counted_by_reader > 0 => TheirCalls::OneAlreadyCounted,
             _ if is_future => TheirCalls::One,
@@ -106,7 +110,7 @@ impl Entries {
         self.joined.take().into_iter().for_each(|joined| joined.finish(calls));
     }
 
-    fn follow(&mut self, callsite: &Callsite) {
+    fn follow_callsite(&mut self, callsite: &Callsite) {
         if self.kind != SpanKind::Future && callsite.makes_futures() {
             self.settle(SpanKind::Future);
         }
@@ -115,7 +119,8 @@ impl Entries {
     fn settle(&mut self, kind: SpanKind) {
         self.kind = kind;
         let batches = self.take_undecided();
-        // A reader has counted the earliest, if any.
+        // The latest batches are withdrawn first, since any calls that a reader has made final are
+        // the earliest.
         for Batch { stays, entries } in batches.iter().rev() {
             let counted = stays.withdraw(*entries);
             self.counted_by_reader += counted;
@@ -150,13 +155,14 @@ impl Entries {
     }
 
     fn make_room(&mut self) {
-        if !self.follows_making {
+        if !self.entered_on_creation {
             return self.settle(SpanKind::Kept);
         }
         if !self.rhythm.is_mostly_entered() {
             return self.settle(SpanKind::Future);
         }
-        // A span made for a loop and a future that computes are alike until they close.
+        // A span that is made for a loop looks like a future that computes, until it closes. So the
+        // decision waits, and batches on the same path are joined to make room.
         for Batch { mut stays, mut entries } in self.take_undecided() {
             if let Some(at) = self.undecided.iter().position(|it| it.stays.shares_path(&stays)) {
                 let earlier = self.undecided.remove(at);

@@ -40,12 +40,13 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for SpanLayer {
         }
         match thread::latest().is_making() {
             true => thread::set_latest(Latest::MadeSeveral),
-            false => note(callsite, |now| Latest::Made(self.name(id), now)),
+            false => note_with_time(callsite, |now| Latest::Made(self.name(id), now)),
         }
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
-        // A value from inside an entry is too late for it, and says nothing of the next.
+        // A value that is recorded inside an entry comes too late for that entry's key, and may not
+        // apply to the next.
         if !thread::is_in(self.name(id)) {
             self.read_key(id, &context, |reader| values.record(reader));
         }
@@ -117,7 +118,8 @@ impl SpanLayer {
     #[inline(never)]
     fn begin<S: Subscriber + for<'a> LookupSpan<'a>>(&self, id: &Id, context: &Context<'_, S>) {
         let (name, latest) = (self.name(id), thread::take_latest());
-        // The outer entry already times this, as when a future `in_current_span` is awaited.
+        // The thread is in this span already, as when a future `in_current_span` is awaited. The
+        // outer entry times both.
         if thread::is_in(name) {
             return thread::push(&CALLS, name, Guard::idle());
         }
@@ -125,33 +127,33 @@ impl SpanLayer {
         if callsite.is_plain() && !latest.is_making() {
             callsite.note_other_use();
         }
-        let follows_making = latest.has_just_made(name);
+        let entered_on_creation = latest.has_just_made(name);
         // A boundary can run the program's device-sync hook, so no lock may be held across one.
         let stay = match with_entries(&span, |it| (it.take_call(callsite), it.key)) {
             (Some(call), _) => call.resume(),
             (None, key) => key.begin(callsite.section),
         };
-        thread::push(&ENTRIES, name, OpenEntry { stay, follows_making });
+        thread::push(&ENTRIES, name, OpenEntry { stay, entered_on_creation });
     }
 
     #[inline(never)]
     fn end<S: Subscriber + for<'a> LookupSpan<'a>>(&self, id: &Id, context: &Context<'_, S>) {
         let Some(open) = thread::pop(&ENTRIES, self.name(id)) else { return };
-        let (entry, follows_making) = (open.stay.end(), open.follows_making);
+        let (entry, entered_on_creation) = (open.stay.end(), open.entered_on_creation);
         let Some((span, callsite)) = self.find(id, context) else { return };
         if let Some(entry) = entry {
-            with_entries(&span, |entries| entries.add(entry, follows_making, callsite));
+            with_entries(&span, |entries| entries.add(entry, entered_on_creation, callsite));
         }
-        note(callsite, |now| Latest::Left(self.name(id), now));
+        note_with_time(callsite, |now| Latest::Left(self.name(id), now));
     }
 
     #[inline(never)]
     fn close<S: Subscriber + for<'a> LookupSpan<'a>>(&self, id: &Id, context: &Context<'_, S>) {
-        let is_prompt = thread::take_latest().may_have_just_left(self.name(id));
+        let is_closed_on_exit = thread::take_latest().may_have_just_left(self.name(id));
         let Some((span, callsite)) = self.find(id, context) else { return };
         let entries = span.extensions_mut().remove::<Entries>();
         if let Some(entries) = entries {
-            entries.close(is_prompt, callsite);
+            entries.close(is_closed_on_exit, callsite);
         }
         if let Some(parent) = span.parent() {
             thread::set_latest(Latest::ClosedChildOf(self.name(&parent.id())));
@@ -159,8 +161,9 @@ impl SpanLayer {
     }
 }
 
-/// The time matters only for telling a span's kind, so a callsite of futures is spared the clock.
-fn note(callsite: &Callsite, latest: impl FnOnce(Stopwatch) -> Latest) {
+/// Notes what the thread has just done, and when. The time serves only to tell a span's kind, so
+/// the clock is not read for a callsite that is known to make futures.
+fn note_with_time(callsite: &Callsite, latest: impl FnOnce(Stopwatch) -> Latest) {
     let is_wanted = !callsite.makes_futures() && callsite.section.is_recorded();
     thread::set_latest(if is_wanted { latest(Stopwatch::start()) } else { Latest::Other });
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use phasetime::__private::StayTicks;
 
-/// Below this much time in all, noise could make the drop of a future seem as long as its polls.
+/// The least total time from which the rhythm tells anything. Below it, noise could make the drop
+/// of a future seem as long as its polls.
 const LEAST_TELLING: Duration = Duration::from_micros(200);
 /// The entry in which a future is dropped is expected to be this many times shorter than a poll.
 const POLLS_OUTLAST_DROP: u64 = 4;

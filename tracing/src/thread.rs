@@ -7,7 +7,7 @@ use std::time::Duration;
 use phasetime::__private::{OpenStay, SpanSection};
 use phasetime::{Guard, Stopwatch};
 
-/// Two things that one piece of code does in a row are closer than this, even in a debug build.
+/// Two events that one piece of code causes in a row are closer than this, even in a debug build.
 const PROMPTLY: Duration = Duration::from_millis(1);
 
 /// Each subscriber counts its own ids, so the address of its layer is part of a span's name.
@@ -17,6 +17,7 @@ pub struct SpanName {
     pub id: u64,
 }
 
+/// The latest thing that the thread did with any span.
 #[derive(Clone, Copy)]
 pub enum Latest {
     Other,
@@ -39,8 +40,8 @@ impl Latest {
         matches!(self, Self::Made(made, since) if made == span && since.elapsed() < PROMPTLY)
     }
 
-    /// Whether the span, which is closing, was let go as soon as it was left. A child keeps its
-    /// parent open, and that hides when the parent was let go.
+    /// Whether the span, which is closing, may have been dropped as soon as it was left. A child
+    /// keeps its parent open, so a parent that closes with its child gets the benefit of the doubt.
     pub fn may_have_just_left(self, span: SpanName) -> bool {
         match self {
             Self::Left(left, since) => left == span && since.elapsed() < PROMPTLY,
@@ -50,10 +51,10 @@ impl Latest {
     }
 }
 
-/// An entry whose call is not known yet.
+/// An open entry of a span that is not plain, so that how it counts is decided later.
 pub struct OpenEntry {
     pub stay: OpenStay,
-    pub follows_making: bool,
+    pub entered_on_creation: bool,
 }
 
 /// The spans that the thread is in, outermost first. They may be left in any order.
@@ -61,8 +62,8 @@ type Entered<T> = RefCell<Vec<(SpanName, T)>>;
 
 thread_local! {
     static LATEST: Cell<Latest> = const { Cell::new(Latest::Other) };
-    // These two are gone late in a thread's exit, and entries are then not recorded. They are apart
-    // because a guard is much smaller, and so quicker to move.
+    // These two are destroyed late in a thread's exit, and spans are then not recorded. Plain calls
+    // have a list of their own because a guard is much smaller, and so quicker to move.
     pub static CALLS: Entered<Guard> = const { RefCell::new(Vec::new()) };
     pub static ENTRIES: Entered<OpenEntry> = const { RefCell::new(Vec::new()) };
 }
@@ -72,7 +73,7 @@ pub fn latest() -> Latest {
     LATEST.get()
 }
 
-/// `LocalKey::set` is not inlined.
+/// This avoids `LocalKey::set`, which the compiler does not inline.
 #[inline(always)]
 pub fn set_latest(latest: Latest) {
     LATEST.with(|cell| cell.set(latest));

@@ -18,11 +18,12 @@ use crate::{input, output, runs};
 /// How much of the end of a command's output is shown when something is wrong.
 const SHOWN_BYTES: u64 = 2000;
 
-/// Some file systems date a file by a coarse clock.
+/// A run is said to begin this much earlier, because some file systems date a file by a coarse
+/// clock.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
-/// A run that the time limit ends had hung, if it was this many times as long as any before it, and
-/// longer than a busy machine can stall.
+/// A run that the time limit cuts off counts as hung if it took this many times as long as any
+/// before it, and also longer than `LEAST_HANG`, which a busy machine could explain.
 const HANG_FACTOR: u32 = 3;
 const LEAST_HANG: Duration = Duration::from_secs(2);
 

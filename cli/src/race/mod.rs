@@ -26,7 +26,8 @@ pub fn run(args: &args::Race) -> Result<bool> {
     let mut progress = Progress::start(&folder);
     let compare = |[old, new]: &[Contestant; 2]| args.comparison.of(&old.runs, &new.runs);
 
-    // A comparison reads every run again, so with very short runs it is not made after each round.
+    // A comparison reads every run again. If runs are very short, some rounds go without one, so
+    // that comparing takes no more time than running.
     let (mut running, mut comparing) = (Duration::ZERO, Duration::ZERO);
     for round in 1..=args.runs.get() {
         let start = Instant::now();

@@ -36,7 +36,8 @@ pub struct Limit {
 impl Limit {
     pub fn new(time: Duration) -> Result<Self> {
         let is_interrupted = Arc::new(AtomicBool::new(false));
-        // A handler would undo `nohup`, which also takes the terminal away.
+        // SIGHUP is handled only on a terminal. `nohup` takes the terminal away and ignores that
+        // signal, which a handler would undo.
         for signal in
             [SIGINT, SIGTERM].into_iter().chain(HANGUP.filter(|_| io::stderr().is_terminal()))
         {
@@ -93,7 +94,8 @@ pub fn run(mut command: Command, limit: &Limit) -> io::Result<Option<ExitStatus>
 pub fn shell(line: &str) -> Command {
     use std::os::unix::process::CommandExt;
 
-    // In a container nobody else may reap its orphans, and they would never leave the group.
+    // This process adopts the command's orphans. In a container nobody else may reap them, and they
+    // would never leave the group.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
     let mut command = Command::new("sh");

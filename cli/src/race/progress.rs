@@ -13,7 +13,7 @@ use phasetime_report::{
 
 use crate::output;
 
-/// A log gets no more than one line in this time.
+/// When stderr is not a terminal, it gets at most one line in this time.
 const LOG_PERIOD: Duration = Duration::from_secs(5);
 
 pub struct Progress {
@@ -40,7 +40,7 @@ impl Progress {
             }
         };
         // On a terminal each line takes the place of the one before. The cursor rests on the next
-        // line, so that an error message needs no care.
+        // line, so that an error message can follow at any time.
         if is_terminal && self.last_line.is_some() {
             output::aside("\x1b[A\x1b[K");
         }

@@ -32,7 +32,8 @@ use crate::parse::item::Function;
 use crate::tokens::refill;
 use crate::validate::probe::Probe;
 
-/// A `Started`, which must be run and awaited at once.
+/// An expression that opens the section and gives a `Started`, which must be run and awaited at
+/// once.
 pub fn start(emitter: &Emitter, probe: &Probe) -> TokenStream {
     emitter.open(probe, quote!(start), quote!(__private::Started))
 }
@@ -43,7 +44,7 @@ pub fn timed(emitter: &Emitter, probe: &Probe, function: &Function, mut body: Bo
         Ok(signature) => signature,
         Err(error) => {
             let (head, body) = (&function.head, body.braces);
-            return super::beside(error, quote!(#(#head)* #body));
+            return super::with_error(error, quote!(#(#head)* #body));
         }
     };
     let rebindings = rebindings(&mut signature, function, probe);

@@ -6,7 +6,7 @@ use syn::{Error, Result};
 
 use super::function::with_prologue;
 use super::site::{Emitter, borrowed, checked_only, local};
-use super::{Mode, beside};
+use super::{Mode, with_error};
 use crate::parse::arguments::{self, Call};
 use crate::parse::body::{Body, borrows_temporary};
 use crate::tokens::only_braces;
@@ -35,7 +35,9 @@ fn scope(emitter: &Emitter, probe: &Probe) -> TokenStream {
     if emitter.mode == Mode::On {
         return quote!(let #variable = #guard;);
     }
-    // This guard has no `Drop`, so only a borrow makes it count as held across an `.await`.
+    // A future that holds the guard across an `.await` must be `!Send` in every build. With
+    // profiling off the guard has no `Drop`, so it takes a borrow to make the compiler count it as
+    // held.
     let check = checked_only(quote!({}), quote!({ #variable = #guard; let _ = &#variable; }));
     quote!(let #variable; #check;)
 }
@@ -57,7 +59,7 @@ fn time(emitter: &Emitter, arguments: TokenStream) -> Result<TokenStream> {
     let probe = match probe::time(arguments, &body) {
         Ok(probe) => probe,
         Err(error) if has_body => {
-            let body = beside(error, body);
+            let body = with_error(error, body);
             return Ok(quote!({ #body }));
         }
         Err(error) => return Err(error),
@@ -69,8 +71,9 @@ fn time(emitter: &Emitter, arguments: TokenStream) -> Result<TokenStream> {
         let scope = scope(emitter, &probe);
         return Ok(quote!({ #scope #body }));
     }
-    // A block would drop the temporaries early, and an argument keeps them to the end of the user's
-    // statement. The block is still the rule: after a body that diverges, a call is unreachable code.
+    // A block would drop the body's temporaries early, so the body becomes an argument, whose
+    // temporaries last to the end of the user's statement. Other bodies do not take this form,
+    // because the call would be unreachable code after one that diverges.
     let (runtime, guard) = (&emitter.runtime, enter(emitter, &probe));
     Ok(quote!(#runtime::__private::close_after(#guard, #body)))
 }

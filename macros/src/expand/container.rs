@@ -11,7 +11,8 @@ use crate::tokens::{TokenExt, refill, trees};
 use crate::validate::probe::{Section, Timed};
 
 pub fn timed(mode: Mode, timed: &Timed, arguments: &TokenStream, of: Container) -> TokenStream {
-    // mockall copies a method's attributes to fields and statements, where no macro may stand.
+    // mockall copies a method's attributes to fields and statements, where no macro may stand. So
+    // under `#[automock]` each method is expanded here, and gets no attribute.
     let is_mocked = item::has_attribute(&of.head, "automock");
     let Body { braces, inner_attributes, mut items, statements } = Body::new(of.members);
     items.extend(statements);
@@ -49,7 +50,8 @@ pub fn timed(mode: Mode, timed: &Timed, arguments: &TokenStream, of: Container) 
     of.head.into_iter().chain([refill(&braces, contents).into()]).collect()
 }
 
-/// The method with its own `#[timed]` expanded, or else the one that is handed on.
+/// Expands the method's own `#[timed]` if it has one, and otherwise the one that its container
+/// hands on.
 fn expand_now(
     mode: Mode,
     handed_on: Option<TokenStream>,
@@ -70,8 +72,9 @@ fn expand_now(
     }
 }
 
-/// The `cfg` condition under which this attribute keeps the container's `#[timed]` off its member: it
-/// is the member's own `#[timed]`, or it marks a naked function.
+/// If this attribute of a member exempts it from the container's `#[timed]`, returns the `cfg`
+/// condition under which it does. A member is exempt if it has its own `#[timed]`, or is a naked
+/// function.
 fn exemption(attribute: &[TokenTree]) -> Option<TokenStream> {
     if let [TokenTree::Group(fragment)] = attribute {
         return exemption(&trees(fragment.stream()));

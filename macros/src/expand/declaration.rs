@@ -8,7 +8,7 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Error, ItemEnum};
 
-use super::beside;
+use super::with_error;
 use crate::parse::arguments;
 use crate::parse::declaration::{self, Kind};
 use crate::parse::item::Item;
@@ -22,7 +22,7 @@ pub fn mark_enum(kind: Kind, arguments: TokenStream, item: TokenStream) -> Token
         _ => Some(Span::call_site()),
     };
     if let Some(span) = culprit {
-        return beside(not_an_enum(kind, span), item);
+        return with_error(not_an_enum(kind, span), item);
     }
     let options = arguments::list(arguments.clone()).and_then(|list| EnumOptions::new(kind, list));
     let (runtime, arguments, error) = match options {
@@ -74,7 +74,8 @@ impl Declared<'_> {
         quote!([#(#labels),*])
     }
 
-    /// `impl Trait for Enum`, or `impl Enum` with nothing for `prefix`.
+    /// The head of an impl block for the enum. `prefix` is `Trait for`, or empty for an inherent
+    /// impl.
     fn header(&self, prefix: TokenStream) -> TokenStream {
         let (name, (parameters, arguments, bounds)) =
             (&self.item.ident, self.item.generics.split_for_impl());

@@ -60,7 +60,8 @@ fn time_future(
     let defer = || emitter.open(probe, quote!(defer), quote!(__private::Deferred));
     let (prologue, future) = match emitter.mode {
         Mode::Off => (emitter.keep(&deferred, defer()), future),
-        // Such a future may hold any argument, so the options can wait for its first poll.
+        // The future of a former `async fn` holds every argument, so the options can wait for its
+        // first poll.
         Mode::On if was_async => {
             let start = asynchronous::start(emitter, probe);
             (quote!(), quote!(async move { (#start).run(#future).await }))
@@ -75,8 +76,8 @@ fn time_future(
     with_prologue(body, prologue)
 }
 
-/// `async_trait` starts its block with `let name = name;` for each argument, and that variable
-/// would be reported as unused when only an option names the argument.
+/// Marks as used the arguments that only an option names. `async_trait` starts its block with
+/// `let name = name;` for each argument, and the compiler would report that variable as unused.
 fn use_rebound_arguments(block: &Group, options: &TokenStream) -> Group {
     let mut contents = TokenStream::new();
     for statement in trees(block.stream()).split_inclusive(|token| token.is_punct(';')) {

@@ -41,8 +41,8 @@ pub fn timed(
         ["call", "items", "guard", "output", "result"].map(local);
     let lazily = |probe| emitter.open(probe, quote!(lazily), quote!(__private::LazyCall));
     let of_call = lazily(probe);
-    let apart = items_apart(probe);
-    let of_items = apart.as_ref().map_or_else(|| quote!(#call), lazily);
+    let separate = items_probe(probe);
+    let of_items = separate.as_ref().map_or_else(|| quote!(#call), lazily);
 
     let marker = match kind {
         Kind::Iterator => quote!(#private::Iterators),
@@ -51,7 +51,9 @@ pub fn timed(
     };
     let marker = if is_held { quote!(#private::Holding<#marker>) } else { marker };
     let shape = quote!(#private::Shape::<_, #marker>);
-    // The closure's type is the function's, as far as wrapping leaves that as it is.
+    // The closure gets as much of the function's return type as timing leaves unchanged, so that
+    // the body's results coerce as before. That is all of it for a box, and only the `Option` or
+    // `Result` around an `impl Trait`.
     let returns = dead_return(&output);
     let declare = quote!(let #output = #private::Returns::NEW; #returns);
     let (declare, enter, returns) = match (kind, is_held) {
@@ -93,9 +95,9 @@ pub fn timed(
     quote!(#(#before)* #signature #body)
 }
 
-/// A function's items get a declaration and a key of their own. Its body may be heavy although they
-/// are tiny and hot, and must then not be throttled with them.
-fn items_apart(probe: &Probe) -> Option<Probe> {
+/// Gives the items of a section named after a function their own declaration and key. Tiny, hot
+/// items can then be throttled while a heavy body stays recorded.
+fn items_probe(probe: &Probe) -> Option<Probe> {
     let (Section::Function(name), None) = (&probe.section, &probe.key) else { return None };
     let section = Section::Function(name.clone());
     Some(Probe { section, key: Some(parse_quote!("next")), work: Default::default() })

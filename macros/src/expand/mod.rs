@@ -1,7 +1,8 @@
-//! Generates code. Beside an error it emits what the user wrote, so one mistake gives one message.
+//! Generates code. With an error it also emits what the user wrote, so that one mistake gives one
+//! message.
 //!
-//! Generated tokens keep the macro's own span: lints leave them alone, so no `allow` is injected
-//! for a user's `forbid` to reject. They name only `::core` and the runtime.
+//! Generated tokens keep the macro's own span, which lints leave alone. So they need no `allow`,
+//! which a user's `forbid` would reject. They name only `::core` and the runtime.
 
 mod asynchronous;
 mod call;
@@ -30,7 +31,7 @@ pub enum Mode {
 }
 
 pub fn timed(mode: Mode, arguments: TokenStream, item: TokenStream) -> TokenStream {
-    try_timed(mode, arguments, &item).unwrap_or_else(|error| beside(error, item))
+    try_timed(mode, arguments, &item).unwrap_or_else(|error| with_error(error, item))
 }
 
 fn try_timed(mode: Mode, arguments: TokenStream, item: &TokenStream) -> Result<TokenStream> {
@@ -55,7 +56,7 @@ fn try_timed(mode: Mode, arguments: TokenStream, item: &TokenStream) -> Result<T
     }
 }
 
-fn beside(error: syn::Error, original: TokenStream) -> TokenStream {
+fn with_error(error: syn::Error, original: TokenStream) -> TokenStream {
     let mut tokens = error.into_compile_error();
     tokens.extend(original);
     tokens

@@ -11,30 +11,33 @@ use crate::parse::item::Function;
 use crate::tokens::mentions;
 use crate::validate::probe::Probe;
 
-/// A `return` that is never taken, and ties the type of `output`, a `Returns`, to that of its place.
+/// A `return` that is never taken. It ties the type in `output`, which is a `Returns`, to the
+/// return type of the function or block in which it stands.
 pub fn dead_return(output: &Ident) -> TokenStream {
     let value = local("value");
     quote!(if let ::core::option::Option::Some(#value) = #output.none() { return #value; };)
 }
 
-/// The statements that start the block. `signature` changes to suit them.
+/// The statements that move the arguments into the block. `signature` is changed to suit them.
 pub fn rebindings(signature: &mut Signature, function: &Function, probe: &Probe) -> TokenStream {
-    let (options, is_read_again) = (probe.expressions(), function.has_other_macro());
+    let (options, has_other_macro) = (probe.expressions(), function.has_other_macro());
     (signature.inputs.iter_mut().enumerate())
         .map(|(position, argument)| match argument {
-            FnArg::Typed(argument) => rebind(argument, position, &options, is_read_again),
+            FnArg::Typed(argument) => rebind(argument, position, &options, has_other_macro),
             FnArg::Receiver(receiver) => capture(receiver),
         })
         .collect()
 }
 
-/// `self` cannot be rebound. This has it captured whole, and so dropped last.
+/// `self` cannot be rebound, so this makes the block capture all of it. It is then dropped last, as
+/// it was in the function.
 fn capture(receiver: &Receiver) -> TokenStream {
     let Receiver { attrs, mutability, self_token, kind, .. } = receiver;
     if matches!(kind, ReceiverKind::Reference(..)) {
         return quote!();
     }
-    // Unless the block is seen to drop `self`, setting a field is called an unused assignment.
+    // Without this move, the compiler would report a write to a field of `self` as an unused
+    // assignment.
     let replace = mutability.map(|_| quote!(#self_token = { #self_token };));
     let conditions = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     let using = checked_only(quote!({}), quote!({ #replace let _ = &#self_token; }));
@@ -47,7 +50,7 @@ fn rebind(
     argument: &mut PatType,
     position: usize,
     options: &TokenStream,
-    is_read_again: bool,
+    has_other_macro: bool,
 ) -> TokenStream {
     let attributes = shared_attributes(&mut argument.attrs);
     let is_plain = matches!(*argument.pat, Pat::Ident(PatIdent { by_ref: None, subpat: None, .. }));
@@ -56,22 +59,23 @@ fn rebind(
 
     // The options are evaluated outside the block, so a pattern that they need stays there too.
     if !is_plain
-        && !is_read_again
+        && !has_other_macro
         && !variables.iter().any(|variable| mentions(options, &variable.ident))
     {
         let whole = local(&format!("argument{position}"));
         let pattern = std::mem::replace(&mut *argument.pat, Pat::Verbatim(quote!(#whole)));
         return quote!(#attributes let mut #whole = #whole; #attributes let #pattern = #whole;);
     }
-    // A `mut` with our span keeps lints off a variable. One of the two would be reported as
-    // needlessly mutable, and the outer one as used in spite of its underscore.
+    // A `mut` that has our span keeps lints off its variable. Without it, either the argument or
+    // its copy would be reported as needlessly mutable, and an argument with a leading underscore
+    // as used.
     let quiet_mut = <Token![mut]>::default();
     let mut statements = TokenStream::new();
     for PatIdent { by_ref, mutability, ident, .. } in variables {
         let in_options = mentions(options, ident);
         let inner_mutability = mutability.filter(|_| by_ref.is_none());
         let inner_mutability = inner_mutability.map(|own| if in_options { quiet_mut } else { own });
-        let has_underscore = is_plain && !is_read_again && ident.to_string().starts_with('_');
+        let has_underscore = is_plain && !has_other_macro && ident.to_string().starts_with('_');
         if inner_mutability.is_some() || has_underscore {
             *mutability = Some(quiet_mut);
         }
@@ -101,7 +105,7 @@ fn shared_attributes(attributes: &mut [Attribute]) -> TokenStream {
     shared
 }
 
-/// The variables that `pattern` binds, in order, but for those behind an `@`.
+/// Collects the variables that `pattern` binds, in order, except those to the right of an `@`.
 fn collect_variables<'a>(pattern: &'a mut Pat, found: &mut Vec<&'a mut PatIdent>) {
     let parts: Vec<&mut Pat> = match pattern {
         Pat::Ident(variable) => return found.push(variable),

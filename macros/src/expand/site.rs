@@ -8,17 +8,19 @@ use syn::ext::IdentExt;
 use super::Mode;
 use crate::validate::probe::{Probe, Section, WORK};
 
-/// A variable that the user's code cannot see. Hygiene does not cover constants and statics, which
-/// a pattern would match, hence the prefix.
+/// A variable that the user's code cannot see. It has a prefix because hygiene does not cover
+/// constants and statics: `let` would take a user's constant of the same name for a pattern.
 pub fn local(name: &str) -> Ident {
     Ident::new(&format!("__phasetime_{name}"), Span::mixed_site())
 }
 
-/// An expression that checks `unreached` like live code and always takes `taken`.
+/// An expression that always evaluates `taken`, while the compiler checks `unreached` like live
+/// code.
 ///
 /// The borrow checker assumes that any arm of a `match` may run, so types, moves, `Send` and unused
-/// variables are judged as in a recording build. The arm is gone before drops and futures are laid
-/// out. The body of an `if false` is not, and what it borrows would make a future larger.
+/// variables are judged as in a recording build. The compiler removes the arm before it lays out
+/// drops and futures. `if false` would not do: its body stays until later, and what it borrows
+/// would make a future larger.
 pub fn checked_only(taken: TokenStream, unreached: TokenStream) -> TokenStream {
     quote!(match () { () => #taken, _ => #unreached })
 }
@@ -41,7 +43,8 @@ pub struct Emitter {
 }
 
 impl Emitter {
-    /// `recording` if that is compiled in, and else `idle`.
+    /// Gives `recording` if recording is compiled in. Otherwise it gives `idle`, and `recording` is
+    /// only checked.
     pub fn value(&self, recording: TokenStream, idle: TokenStream) -> TokenStream {
         match self.mode {
             Mode::On => recording,
@@ -62,8 +65,9 @@ impl Emitter {
             Section::Label(label) => quote!(&#runtime::__private::label!(#label)),
             Section::Function(name) => {
                 let label = name.unraw().to_string();
-                // The name's span gives its line, and also the user's edition, which may have no
-                // `::core`. So the runtime imports the macro under this name.
+                // With the span of the function's name, `line!` gives the function's line. That
+                // span also has the user's edition, which may lack `::core`, so the runtime imports
+                // the macro under this name.
                 let line = quote_spanned!(name.span()=> __phasetime_line!());
                 quote!(&#runtime::__private::function!(#label, #line))
             }
@@ -86,7 +90,7 @@ impl Emitter {
         })
     }
 
-    /// The arguments `key, work`.
+    /// The two arguments `key, work` that the runtime's methods take.
     pub fn options(&self, probe: &Probe) -> TokenStream {
         let runtime = &self.runtime;
         let key = probe.key.as_ref().map_or_else(|| quote!(()), Expr::to_token_stream);
@@ -107,7 +111,8 @@ impl Emitter {
         self.if_recorded(quote!(site), self.section(probe), quote!(#method(#options)), idle)
     }
 
-    /// A guard, whatever the mode. It is a `Guard` wherever the user's code can name it.
+    /// An expression that enters the section, in either mode. Its type is `Guard`, except for a
+    /// function's own section without options, whose smaller guard the user's code never sees.
     pub fn guard(&self, probe: &Probe) -> TokenStream {
         if probe.has_options() {
             return self.open(probe, quote!(enter), quote!(Guard));

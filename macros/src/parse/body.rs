@@ -1,4 +1,4 @@
-//! The few landmarks in a block that the expansions need.
+//! Finds the few places in a block that the expansions need, without parsing it.
 
 use std::ops::Range;
 
@@ -32,7 +32,7 @@ impl Body {
         Self { braces, inner_attributes: tokens, items, statements }
     }
 
-    /// Whether the statements before `future` can return, as any macro call among them may.
+    /// Whether the statements before `future` can return. Any macro call among them might.
     pub fn may_return_before(&self, future: &ReturnedFuture) -> bool {
         let before = &self.statements[..future.place.start];
         let last = before.iter().rposition(|token| token.is_punct(';') || token.braces().is_some());
@@ -49,7 +49,8 @@ impl Body {
             _ => (&self.statements[..], false),
         };
         let (start, future) = pinned_future(tokens).or_else(|| bare_future(tokens))?;
-        // After any other token, the future is the operand of something, or a closure's body.
+        // The future is returned only if it starts a statement or follows `return`. After any other
+        // token it is an operand, or the body of a closure.
         let is_returned = match tokens[..start].last() {
             Some(before) if before.is_word("return") => true,
             _ if needs_return => false,
@@ -66,7 +67,8 @@ pub struct ReturnedFuture {
     pub block: Group,
     /// The statement tokens that hold the future.
     pub place: Range<usize>,
-    /// The parentheses of `Box::pin(..)`, when they are what `place` refers to.
+    /// The parentheses of `Box::pin(..)`, if the future is inside them. `place` then refers to
+    /// these.
     pub parentheses: Option<Group>,
 }
 

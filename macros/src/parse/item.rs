@@ -62,7 +62,8 @@ impl Function {
         attributes(&self.head).any(|attribute| !is_built_in(&attribute))
     }
 
-    /// Whether a macro made this function from an `async fn`, going by the lifetime it left.
+    /// Whether `async_trait` or `async_recursion` made this function from an `async fn`. Each
+    /// leaves a lifetime with its own name in the signature.
     pub fn was_async(&self) -> bool {
         self.head.windows(2).any(|pair| {
             pair[0].is_punct('\'')
@@ -106,7 +107,8 @@ fn identifier(token: &TokenTree) -> Option<Ident> {
     }
 }
 
-/// Opens an `$item`, `$meta` or `$vis` fragment that follows the attributes.
+/// Removes the invisible group around an `$item`, `$meta` or `$vis` fragment that follows the
+/// attributes.
 fn unwrap_fragment(mut tokens: Vec<TokenTree>) -> Vec<TokenTree> {
     loop {
         let at = after_attributes(&tokens);
@@ -154,7 +156,7 @@ pub fn starts_with_item(tokens: &[TokenTree]) -> bool {
     let (start, at) = (after_visibility(tokens), keyword_index(tokens));
     let Some(TokenTree::Ident(keyword)) = tokens.get(at) else { return false };
     match &*keyword.to_string() {
-        // A fragment before the keyword may be a statement of its own.
+        // A macro's fragment before the keyword may be a whole statement, so this is not certain.
         _ if tokens[start..at].iter().any(|token| token.group(Delimiter::None).is_some()) => false,
         "use" | "static" | "type" | "fn" | "struct" | "enum" | "impl" | "trait" | "mod" => true,
         "macro_rules" => tokens.get(at + 1).is_some_and(|next| next.is_punct('!')),
@@ -184,7 +186,8 @@ pub fn item_length(tokens: &[TokenTree]) -> Option<usize> {
             _ if angle_depth > 0 => {}
             _ if token.is_punct('=') => needs_semicolon = true,
             _ if token.braces().is_some() => {
-                // `name! { .. }` is a whole item when it comes first, and a type after that.
+                // Braces end the item, unless they belong to a macro in its middle, which stands
+                // for a type.
                 let in_macro =
                     matches!(&tokens[..at], [.., TokenTree::Ident(_), bang] if bang.is_punct('!'));
                 if !in_macro || is_path(&tokens[start..at - 1]) {

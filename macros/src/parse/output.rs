@@ -16,7 +16,7 @@ use crate::tokens::{TokenExt, has_anywhere, trees};
 const ITERATORS: [&str; 4] =
     ["Iterator", "DoubleEndedIterator", "ExactSizeIterator", "FusedIterator"];
 const STREAMS: [&str; 2] = ["Stream", "FusedStream"];
-/// The other traits that an adaptor has where what it holds has them.
+/// The other traits that our adaptors implement whenever the value that they wrap does.
 const PASSED_ON: [&str; 8] =
     ["Clone", "Debug", "RefUnwindSafe", "Send", "Sized", "Sync", "Unpin", "UnwindSafe"];
 
@@ -33,13 +33,13 @@ pub enum Kind {
 pub struct LazyOutput {
     pub signature: Signature,
     pub kind: Kind,
-    /// Whether it is in an `Option` or a `Result`.
+    /// Whether the lazy value is inside an `Option` or a `Result`.
     pub is_held: bool,
 }
 
 impl LazyOutput {
     pub fn of(function: &Function, body: &Body) -> Option<Self> {
-        // A closure does not pass the caller's location on.
+        // The body would move into a closure, which loses the caller's location.
         if has_attribute(&function.head, "track_caller") {
             return None;
         }
@@ -122,7 +122,7 @@ fn held(declared: &Type) -> Option<&Type> {
     }
 }
 
-/// `None` unless an adaptor can meet every bound.
+/// The kind of an `impl Trait` type, or `None` if it has a bound that our adaptors cannot meet.
 fn opaque_kind(opaque: &TypeImplTrait) -> Option<Kind> {
     let mut names = Vec::new();
     for bound in &opaque.bounds {
@@ -206,8 +206,8 @@ fn is_ready_at_once(statements: &[TokenTree]) -> bool {
         && !has_anywhere(statements, &|tokens| tokens[0].is_word("async"))
 }
 
-/// Whether one of several results may be a call of the function itself. That one would have the
-/// adaptor's type, and the others would not.
+/// Whether one of several results may be a recursive call. Such a function cannot have its result
+/// wrapped: that branch would have the adaptor's type, and the others would not.
 fn may_return_itself(name: &Ident, statements: &[TokenTree]) -> bool {
     let is_own_call = |value: &[TokenTree]| {
         let mut names = value.iter().rev().filter(|token| matches!(token, TokenTree::Ident(_)));

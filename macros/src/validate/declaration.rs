@@ -121,8 +121,8 @@ fn text(option: &str, value: &Expr) -> Result<String> {
     Err(Error::new_spanned(value, message))
 }
 
-/// Every variant that can be declared, beside the mistakes. Declaring those keeps one mistake from
-/// causing an error at each use of the enum.
+/// Returns the variants that can be declared, and the errors. Declaring those variants in spite of
+/// an error keeps one mistake from causing another error at each use of the enum.
 pub fn variants(kind: Kind, item: &ItemEnum) -> (Vec<Variant>, Vec<Error>) {
     let (mut variants, mut errors) = (Vec::new(), Vec::new());
     let noun = kind.noun();

@@ -10,7 +10,7 @@ use syn::{Error, Expr, Result};
 
 use crate::parse::arguments::{Argument, ungrouped};
 
-/// Arguments whose names are known and given once.
+/// The arguments of an attribute or macro, checked so that every name is known and given only once.
 pub struct Options {
     /// The attribute or macro, as users write it.
     owner: &'static str,
@@ -59,7 +59,7 @@ impl Options {
         self.next_unnamed().ok_or_else(|| missing(self.owner, what, example))
     }
 
-    /// Rejects any argument without a name that nobody asked for.
+    /// Rejects any unnamed argument that is left over.
     pub fn finish(mut self) -> Result<()> {
         let Some(surplus) = self.next_unnamed() else { return Ok(()) };
         let message = match word(&surplus) {

@@ -79,7 +79,7 @@ pub struct Timed {
 }
 
 impl Timed {
-    /// `function` names the section if the arguments do not.
+    /// If the arguments give no section, it is named after `function`.
     pub fn new(arguments: Vec<Argument>, function: Ident) -> Result<Self> {
         let mut options = Options::new("#[timed]", &TIMED, arguments)?;
         let (runtime, key_name) = (options.take_runtime()?, options.name("key").cloned());
@@ -132,7 +132,7 @@ pub fn time(arguments: Vec<Argument>, body: &TokenStream) -> Result<Probe> {
     first_await(body.clone()).map_or(Ok(probe), |found| Err(Error::new(found.span(), message)))
 }
 
-/// The guard and what it switches to.
+/// Checks the arguments of `switch!`, and returns the guard and what it switches to.
 pub fn switch(arguments: Vec<Argument>) -> Result<(Expr, Probe)> {
     let mut options = Options::new("switch!", &PROBE, arguments)?;
     let example = "switch!(guard, Phase::Load)";
@@ -158,7 +158,7 @@ pub fn record(arguments: Vec<Argument>) -> Result<Record> {
     options.finish().map(|()| Record { probe, calls, duration })
 }
 
-/// The counter and the amount.
+/// Checks the arguments of `count!`, and returns the counter and the amount.
 pub fn count(arguments: Vec<Argument>) -> Result<(Expr, Option<Expr>)> {
     let mut options = Options::new("count!", &[], arguments)?;
     let counter = options.required("a counter", "count!(Event::CacheMiss)")?;

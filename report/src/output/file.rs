@@ -22,13 +22,14 @@ const MAX_LINKS: usize = 40;
 /// If the file or its folder cannot be written. The old contents then stay.
 pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     let path = follow_links(path)?;
-    // Opening these again would start a second offset in a redirected file, and the program's own
-    // output would overwrite ours.
+    // These are not opened again. In a redirected file that would start a second offset, and the
+    // program's own output would overwrite ours.
     #[cfg(unix)]
     {
         use std::os::fd::AsFd;
 
-        // A copy of the descriptor does without the lock of `std`, which any thread may hold at exit.
+        // Writing to a copy of the descriptor avoids the lock of `std`, which any thread may hold
+        // at exit.
         let copy = match path.to_str() {
             Some("/dev/stdout" | "/dev/fd/1") => Some(io::stdout().as_fd().try_clone_to_owned()),
             Some("/dev/stderr" | "/dev/fd/2") => Some(io::stderr().as_fd().try_clone_to_owned()),
@@ -107,7 +108,8 @@ fn swap_in(path: &Path, contents: &[u8], permissions: Option<Permissions>) -> io
     let written = permissions
         .map_or(Ok(()), |permissions| file.set_permissions(permissions))
         .and_then(|()| file.write_all(contents));
-    // Recorders compare this date with their own clock. The file system's is coarser, or a server's.
+    // The date is set explicitly because recorders compare it with their own clock. The file
+    // system's clock is coarser, or belongs to a server.
     let _ = file.set_modified(SystemTime::now());
     drop(file);
     written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| {
@@ -115,7 +117,8 @@ fn swap_in(path: &Path, contents: &[u8], permissions: Option<Permissions>) -> io
     })
 }
 
-/// The name ends in `.tmp` so that no collector of `*.prom` or `*.json` picks it up.
+/// Creates a draft in the same folder. Its name ends in `.tmp`, so that no collector of `*.prom` or
+/// `*.json` picks it up.
 fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
     loop {
         let unique = RandomState::new().hash_one(path);

@@ -65,7 +65,8 @@ fn nearest_among<'a>(word: &str, choices: &mut dyn Iterator<Item = &'a str>) -> 
     best.map(|(_, name)| name)
 }
 
-/// Insertions, deletions, replacements and swaps of neighbours.
+/// Counts the insertions, deletions, replacements and swaps of neighbours that turn one word into
+/// the other.
 #[cfg_attr(not(feature = "render"), inline)]
 fn edit_distance(from: &[char], to: &[char]) -> usize {
     let mut before: Vec<usize> = Vec::new();
@@ -100,7 +101,8 @@ fn leading_number(text: &str) -> Option<(f64, &str)> {
     let digits =
         |text: &str| text.bytes().take_while(|byte| b"0123456789._".contains(byte)).count();
     let mut end = digits(text);
-    // Any other comma may be a decimal one, which the caller then refuses.
+    // A comma separates thousands only before exactly three digits. Any other may be a decimal
+    // comma, which is left in the rest for the caller to refuse.
     let is_group = |rest: &str| rest.bytes().take_while(u8::is_ascii_digit).count() == 3;
     while !text.starts_with('0') && text[end..].strip_prefix(',').is_some_and(is_group) {
         end += 1 + digits(&text[end + 1..]);

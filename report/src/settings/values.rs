@@ -34,7 +34,8 @@ pub fn parse_switch(text: &str) -> Result<bool, InputError> {
 pub fn glob_matches(pattern: &str, label: &str) -> bool {
     let (pattern, label) = (folded(pattern), folded(label));
     let (mut in_pattern, mut in_label) = (0, 0);
-    // Only the latest star ever needs to take more, which keeps the search quadratic at worst.
+    // After a mismatch, only the latest star needs to take one more character. That keeps the
+    // search quadratic at worst.
     let mut retry = None;
     while in_label < label.len() {
         match (pattern.get(in_pattern), retry) {

@@ -13,7 +13,8 @@ macro_rules! parts {
             $($(#[doc = $help])* $part,)*
         }
 
-        /// The names of the parts in a view. A part's first one is its own.
+        /// The names by which a view can ask for each part. The first is its main name, and the
+        /// rest are aliases.
         const PARTS: &[(&str, Part)] = &[$($(($name, Part::$part),)+)*];
         const ALL: u32 = $(Part::$part.bit())|*;
     };
@@ -74,7 +75,7 @@ impl Part {
 const DEFAULT: u32 =
     ALL & !(Part::Paths.bit() | Part::Buckets.bit() | Part::Operations.bit() | Part::Warmup.bit());
 
-/// An order of rows. Figures descend.
+/// An order of rows. Those by a figure put the largest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Order {
@@ -190,7 +191,7 @@ impl FromStr for View {
     }
 }
 
-/// In lower case, with one space between words, and none around the `=` of an option.
+/// The text in lower case, with one space between words and none around the `=` of an option.
 #[cfg_attr(not(feature = "render"), inline)]
 fn normalized(text: &str) -> String {
     let (mut words, mut owes_space) = (String::new(), false);

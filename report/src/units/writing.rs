@@ -143,7 +143,7 @@ pub(crate) fn append(text: &mut String, more: fmt::Arguments) {
     let _ = fmt::write(text, more);
 }
 
-/// `to_string`, compiled once.
+/// Does what `to_string` does, but is compiled only once for all types.
 #[inline(never)]
 pub(crate) fn text(value: &dyn Display) -> String {
     let mut text = String::new();
@@ -151,7 +151,7 @@ pub(crate) fn text(value: &dyn Display) -> String {
     text
 }
 
-/// `join`, in a tenth of the code.
+/// Does what `join` does, in a tenth of the machine code.
 #[inline(never)]
 pub(crate) fn joined(items: &[String], separator: &str) -> String {
     let mut text = String::new();

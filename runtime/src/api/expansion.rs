@@ -28,17 +28,19 @@ impl<T> Clone for Returns<T> {
 impl<T> Copy for Returns<T> {}
 
 impl<T> Returns<T> {
-    /// Its `T` is left to inference.
+    /// A value whose `T` is left to inference.
     pub const NEW: Self = Self(PhantomData);
 
-    /// What a `return` that is never taken takes its value from.
+    /// Always `None`. Generated code returns what this would hold, which tells the compiler that
+    /// `T` is the return type.
     #[inline(always)]
     pub fn none(&self) -> Option<T> {
         None
     }
 }
 
-/// The position of `label`, or one past the end. Strings have no `==` in a `const fn`.
+/// The position of `label`, or one past the end. It compares bytes, because strings have no `==` in
+/// a `const fn`.
 pub const fn label_index(labels: &[&str], label: &str) -> usize {
     let mut index = 0;
     while index < labels.len() {

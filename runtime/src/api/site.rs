@@ -36,7 +36,8 @@ pub fn declaration<S: AsSection>(section: &S) -> &'static Declaration {
     section.declared(crate::session::labels::of_label)
 }
 
-/// The id is zero if it is not recorded, and `UNSEEN` if that is not known yet.
+/// Loads the declaration's id. It is zero if the section is not recorded, and `UNSEEN` if that is
+/// not known yet.
 #[cfg(feature = "on-demand")]
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn glance(declaration: &'static Declaration, is_compiled_in: bool) -> Named {
@@ -47,7 +48,8 @@ fn glance(declaration: &'static Declaration, is_compiled_in: bool) -> Named {
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn look_up(declaration: &'static Declaration, is_compiled_in: bool, is_counter: bool) -> Named {
     match glance(declaration, is_compiled_in) {
-        // `UNSEEN` is the one negative state, so one test of the id serves here and in the caller.
+        // `UNSEEN` is the only negative state, so the machine code can tell it, zero and an id
+        // apart with one test.
         named if (named.id as i32) < 0 => {
             Named { declaration, id: crate::session::meet(declaration, is_counter) }
         }
@@ -68,8 +70,8 @@ pub fn site<S: AsSection>(section: &S) -> SectionSite {
     }
 }
 
-/// Starts a section that has no options. Nothing then has to be evaluated only if it is recorded, so
-/// a section that has not been met yet can be left to the slow path.
+/// Starts a section that has no options. With no options to evaluate, it need not know yet whether
+/// the section is recorded, so one that is still `UNSEEN` is left to the slow path.
 #[cfg_attr(not(debug_assertions), inline(always))]
 #[doc(hidden)]
 pub fn enter<S: AsSection>(section: &S) -> Guard {
@@ -149,7 +151,7 @@ impl SectionSite {
         LazyCall(Some((self, key, work)))
     }
 
-    /// The same section, as it is recorded now.
+    /// The same section, with its id loaded again.
     #[cfg(feature = "on-demand")]
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn renewed(self) -> Self {
@@ -192,8 +194,9 @@ impl CounterSite {
 
 /// Makes a key from run-time text. Equal texts share one copy, which is never freed.
 ///
-/// After 100,000 distinct texts or 16 MiB of them, every new one becomes `"other names"`. With
-/// profiling off nothing is copied and the result is empty, so use it only as a key.
+/// Once the texts take a tenth of the bound on memory, a new one becomes `"other names"` unless it
+/// keeps coming back. With profiling off nothing is copied and the result is empty, so use it only
+/// as a key.
 #[inline(always)]
 pub fn intern(text: &str) -> &'static str {
     if_on!(crate::recorder::names::intern(text), "")

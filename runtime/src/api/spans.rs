@@ -1,7 +1,8 @@
 //! What `phasetime-tracing` records through: calls that have no guard or future around them.
 //!
-//! A stay lasts from a span's entry to its exit, and its time is recorded as a pending poll's is.
-//! Which calls the stays were is said later, and may be said on another thread.
+//! A stay lasts from a span's entry to its exit. Its time is recorded at once, like that of a poll
+//! which returned `Pending`. How the stays count as calls is decided later, perhaps on another
+//! thread.
 
 use core::time::Duration;
 
@@ -23,7 +24,7 @@ use {
 pub struct SpanSection(type_if_on!(&'static phasetime_report::Declaration, ()));
 
 impl SpanSection {
-    /// `None` with profiling off, and inside the profiler's own code.
+    /// Returns `None` with profiling off, and inside the profiler's own code.
     #[inline]
     pub fn declare(set: &'static str, label: &'static str) -> Option<Self> {
         if_on!(crate::session::labels::declare(set, label).map(Self), None)
@@ -54,7 +55,7 @@ impl SpanSection {
     }
 }
 
-/// A stay in progress. If it is dropped, it ends and is no call.
+/// A stay in progress. If it is dropped, its time is recorded but no call is counted.
 pub struct OpenStay {
     #[cfg(feature = "on-demand")]
     poll: Option<OpenPoll>,
@@ -63,7 +64,8 @@ pub struct OpenStay {
 }
 
 impl OpenStay {
-    /// This stay with those that it resumed. `None` if nothing was recorded.
+    /// Ends the stay, and returns it joined to those that it resumed. Returns `None` if nothing was
+    /// recorded.
     #[inline]
     pub fn end(mut self) -> Option<Stays> {
         self.end_poll();
@@ -89,7 +91,7 @@ impl Drop for OpenStay {
 pub struct Stays(type_if_on!(Suspended, ()));
 
 impl Stays {
-    /// Starts another, on the path of the first.
+    /// Starts another stay, on the path of the first.
     #[inline]
     pub fn resume(self) -> OpenStay {
         OpenStay {
@@ -100,7 +102,8 @@ impl Stays {
         }
     }
 
-    /// Whether a step that began in the latest is still open, so that only `resume` or `finish` may follow.
+    /// Whether a step that began in the latest stay is still open. Only `resume` or `finish` may
+    /// then follow.
     #[inline]
     pub fn must_resume(&self) -> bool {
         if_on!(spans::holds_step(&self.0), false)
@@ -112,7 +115,7 @@ impl Stays {
         if_on!(spans::stop_waiting(&mut self.0))
     }
 
-    /// These, together with some that ended before them.
+    /// Joins these stays to some that ended before them.
     #[inline]
     #[must_use]
     pub fn after(mut self, earlier: Option<Self>) -> Self {
@@ -128,13 +131,13 @@ impl Stays {
         if_on!(spans::share_path(&self.0, &other.0), false)
     }
 
-    /// When they were.
+    /// When the stays took place.
     #[inline]
     pub fn ticks(&self) -> StayTicks {
         if_on!(spans::ticks(&self.0), StayTicks::default())
     }
 
-    /// Has profiles show one more call on their path, until `withdraw`.
+    /// Makes profiles show one more call on the stays' path, until `withdraw` takes it back.
     #[inline]
     pub fn count_tentatively(&self) {
         if_on!(spans::tentative_calls(&self.0).into_iter().for_each(|calls| calls.add_one()))

@@ -42,7 +42,8 @@ impl FunctionSection {
     }
 }
 
-/// A guard of one word. The smaller a function's annotation is, the likelier it is still inlined.
+/// A guard that takes only one word. The smaller a function's annotation is, the likelier the
+/// function is still inlined.
 #[cfg(feature = "on-demand")]
 #[doc(hidden)]
 pub struct FunctionCall(Option<&'static Frame>);
@@ -69,8 +70,8 @@ macro_rules! __label {
     }};
 }
 
-/// Only the compiler knows the type that a method belongs to, and it tells through the name of an
-/// item inside the method.
+/// Declares the section of a function. A macro cannot see the type that a method belongs to, so
+/// this gets it from the compiler's name for an item inside the method.
 #[cfg(feature = "on-demand")]
 #[doc(hidden)]
 #[macro_export]

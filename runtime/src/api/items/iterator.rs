@@ -24,7 +24,7 @@ impl<I, K> TimedIterator<I, K> {
     }
 }
 
-/// Methods that are one call.
+/// Forwards methods that are timed as one call each.
 macro_rules! as_one_call {
     ($(fn $name:ident[$($receiver:tt)*]($this:ident $(, $n:ident)?) -> $output:ty;)*) => {$(
         #[inline(always)]
@@ -35,8 +35,8 @@ macro_rules! as_one_call {
     )*};
 }
 
-/// Methods that take many items. While nothing is recorded, the iterator's own versions run, which
-/// are often much quicker than a loop of `next`.
+/// Forwards methods that take many items, each of which is timed. While nothing is recorded, the
+/// iterator's own versions run, which are often much quicker than a loop of `next`.
 macro_rules! item_by_item {
     ($(
         fn $name:ident[$($generics:tt)*][$($receiver:tt)*]($this:ident $(, $argument:ident: $type:ty)*)
@@ -108,7 +108,8 @@ impl<I: fmt::Debug, K> fmt::Debug for TimedIterator<I, K> {
     }
 }
 
-/// Has only the provided methods of the traits, which go through `next` and `next_back`.
+/// Hides an iterator's own versions of methods such as `fold`, so that the default ones run and
+/// every item goes through `next` or `next_back`.
 struct OneByOne<I>(I);
 
 impl<I: Iterator> Iterator for OneByOne<I> {

@@ -39,7 +39,8 @@ pub enum Streams {}
 impl<I: Iterator> TimedExt<Iterators> for I {}
 impl<S: Stream> TimedExt<Streams> for S {}
 
-/// Any future. As a bound it also settles the kind of a type that is a stream as well.
+/// Any future. As a bound, it also picks the kind `Futures` for a type that is both a future and a
+/// stream.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a future",
     note = "for an iterator or a stream, write `.timed_items(section)`"

@@ -1,8 +1,9 @@
 //! Times the iterator, stream or boxed future that a `#[timed]` function returns.
 //!
 //! The attribute sees only names, which may be aliases or other people's traits. So the choice is
-//! left to method lookup: it takes an inherent method where the bound of its impl holds, and else
-//! goes on to the method of the `Deref` target, which leaves the value as it is.
+//! left to method lookup. If the type is one that can be timed, lookup finds an inherent method of
+//! `Shape`. Otherwise it goes on through `Deref` to the method of `Eager`, which leaves the value
+//! as it is.
 
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -16,7 +17,8 @@ use crate::api::site::SectionSite;
 use crate::input::Amounts;
 use crate::{Guard, IntoKey};
 
-/// A call with its options evaluated, of which it is not yet known what it times.
+/// A section with its options evaluated. Whether it times the body, a future or items depends on
+/// the type that the function returns.
 #[derive(Clone, Copy)]
 #[doc(hidden)]
 pub struct LazyCall<K>(pub(crate) Option<(SectionSite, K, Amounts)>);
@@ -51,11 +53,12 @@ pub struct Holding<Kind>(PhantomData<Kind>);
 
 /// A value that does its work after the function has returned.
 pub trait Lazy<Kind> {
-    /// A future stands for the function's call, so the body is then not timed.
+    /// Whether the value is a future. It is then timed as the function's call, and the body is not.
     const IS_FUTURE: bool = false;
     type Timed<K: IntoKey>;
 
-    /// `call` times a future, and `items` anything else.
+    /// Wraps the value. A future is timed as `call`, and each item of an iterator or stream as
+    /// `items`.
     fn time<J: IntoKey, K: IntoKey>(self, call: LazyCall<J>, items: LazyCall<K>) -> Self::Timed<K>;
 }
 
@@ -77,7 +80,8 @@ impl<S: Stream> Lazy<Streams> for S {
     }
 }
 
-/// The body has been the call, so a future inside is left alone.
+/// Times what an `Option` or a `Result` holds. The function's body has already counted as the call,
+/// so a future inside is left alone.
 macro_rules! holder {
     ($holder:ident $(, $error:ident)?) => {
         impl<T: Lazy<Kind>, Kind $(, $error)?> Lazy<Holding<Kind>> for $holder<T $(, $error)?> {
@@ -172,7 +176,8 @@ impl Eager {
     }
 }
 
-/// The bound lets the closure return what borrows from its captures, as the function could.
+/// Calls `body`. The `FnOnce` bound lets the closure return a borrow of its captures, as the
+/// function could.
 #[inline(always)]
 pub fn call_once<T>(body: impl FnOnce() -> T) -> T {
     body()

@@ -12,7 +12,7 @@ use crate::IntoKey;
 #[cfg(feature = "on-demand")]
 use crate::api::future::polling::TimedFuture;
 
-/// A timed future that is polled again after it was ready starts another call.
+/// The stream as a timed future. Polling that again after it was ready starts another call.
 type Polled<S, K> = type_if_on!(TimedFuture<NextItem<S, K>, EachItem<K>>, NextItem<S, K>);
 
 pin_project! {
@@ -76,7 +76,7 @@ impl<S: fmt::Debug, K: IntoKey> fmt::Debug for TimedStream<S, K> {
 }
 
 pin_project! {
-    /// Ready once for each item.
+    /// A future that is ready once for each item of the stream.
     struct NextItem<S, K> {
         #[pin]
         stream: S,
