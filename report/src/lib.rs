@@ -15,7 +15,7 @@ macro_rules! append {
     };
 }
 
-// First, for the list of quantities that the others expand.
+// This module comes first, because the others expand its macro with the list of quantities.
 #[cfg(feature = "std")]
 #[doc(hidden)]
 #[macro_use]

@@ -38,7 +38,8 @@ pub fn positions(count: usize) -> Vec<usize> {
     (0..count).collect()
 }
 
-/// `vec![value; count]`, which would be compiled, and its loop unrolled, at each use.
+/// Does what `vec![value; count]` does. That would be compiled, with its loop unrolled, at each
+/// use.
 #[inline(never)]
 pub fn filled<T: Clone>(value: T, count: usize) -> Vec<T> {
     let mut values = Vec::with_capacity(count);
@@ -48,7 +49,8 @@ pub fn filled<T: Clone>(value: T, count: usize) -> Vec<T> {
     values
 }
 
-/// Items of any type, and their order. A `dyn Fn` would bring three functions for each method.
+/// Items of any type, with their order. This is a trait of its own because each `dyn Fn` would
+/// compile three functions.
 trait Sortable {
     fn is_before(&self, one: usize, other: usize) -> bool;
     fn swap(&mut self, one: usize, other: usize);
@@ -212,7 +214,8 @@ impl<K, V> OrderedMap<K, V> {
 struct HashIndex {
     /// Random, because keys can be text that a program's own users sent it.
     seed: RandomState,
-    /// Numbers, each with its position plus one. At least half are vacant, which a zero marks.
+    /// Each slot holds a number and its item's position plus one, or zero for a vacant slot. At
+    /// least half of the slots are vacant.
     slots: Vec<(u64, usize)>,
 }
 

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use crate::units::nanoseconds;
 
-/// `Duration::from_nanos`, without a division at each use.
+/// Calls `Duration::from_nanos`, whose division would otherwise be compiled at each use.
 #[inline(never)]
 pub(crate) fn from_ns(ns: u64) -> Duration {
     Duration::from_nanos(ns)
 }
 
-/// Sums stop at `u64::MAX` nanoseconds.
+/// Adds two times. The sum stops at `u64::MAX` nanoseconds.
 #[inline(never)]
 pub(crate) fn plus(one: Duration, other: Duration) -> Duration {
     Duration::from_nanos(nanoseconds(one).saturating_add(nanoseconds(other)))

@@ -159,7 +159,8 @@ impl<'a> Site<'a> {
 
 enum Test<'a> {
     Site(Box<dyn Fn(Site<'a>) -> bool + 'a>),
-    /// Apart, because a count outside every section has a thread but no site.
+    /// A test of the thread is a variant of its own, because a count outside every section has a
+    /// thread but no site.
     Thread(String),
 }
 

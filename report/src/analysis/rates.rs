@@ -67,7 +67,8 @@ impl Grade {
             ..0.2 => Self::D,
             ..0.4 => Self::C,
             ..0.5 => Self::B,
-            // A measured peak is a few percent from the true one.
+            // A measured peak can be a few percent under the true one, so a little over 100% is
+            // still possible.
             ..=1.1 => Self::A,
             _ => Self::Impossible,
         }

@@ -33,7 +33,7 @@ pub enum Verdict {
     Added,
     /// It ran on the old side only.
     Removed,
-    /// It is slower only by time that others lost.
+    /// It is slower only by time that moved to it from other rows.
     Moved,
     /// It is slower only by waiting that holds nobody up.
     Background,
@@ -96,7 +96,7 @@ pub struct Change {
     pub new: Option<Side>,
     /// The new time over the old, less one.
     pub change: Option<f64>,
-    /// The same, had every call taken as long as the median one.
+    /// What `change` would be if every call had taken as long as the median one.
     pub median_change: Option<f64>,
     /// Whether the verdict rests on `median_change`, because `change` is too noisy to tell.
     pub is_by_median: bool,
@@ -104,7 +104,7 @@ pub struct Change {
     pub noise: Option<f64>,
     /// Whether every new run has more calls than every old one, or every one has fewer.
     pub calls_changed: bool,
-    /// Its time over that of the longest row of its measure.
+    /// Its time as a share of the longest row of its measure.
     pub weight: f64,
     /// What became of it.
     pub verdict: Verdict,

@@ -45,8 +45,9 @@ impl Conditions {
         }
     }
 
-    /// Whether the new side met a crowd that the old one did not. A crowd takes caches as well as
-    /// cores, and so adds to CPU time too. Where the sides took turns, it is the program's own.
+    /// Whether the new side ran on a more crowded machine than the old. Other programs take caches
+    /// as well as cores, and so add to CPU time too. If the sides took turns, any difference in
+    /// crowding is the program's own doing, and so is fair.
     pub fn is_unfair(&self) -> bool {
         let [old, new] = self.preempted;
         self.are_batches && new - old > CROWDED * (1.0 - old)
@@ -94,7 +95,7 @@ fn preempted(run: &Profile) -> f64 {
     (sum(|of| of.self_preempted_ns) / ready.max(run.wall_ns as f64).max(1.0)).min(1.0)
 }
 
-/// Says what became of a difference in the number of steps, which no row shows.
+/// A warning about a difference in the number of steps, which no row shows.
 fn unequal_steps(runs: &[&Profile], old_runs: usize, options: &DiffOptions) -> Option<String> {
     let [old, new] = usual_steps(runs, old_runs);
     let counts = format!("The old runs have {old:.0} steps, and the new {new:.0}.");

@@ -14,19 +14,21 @@ use crate::{InputError, Profile};
 /// The least change that counts where no gate sets one.
 const NOTABLE: f64 = 0.05;
 
-/// The 5% chance of a false alarm comes in two parts: one for a look at all the runs, and one for
-/// all the earlier looks together, which a race takes to see whether it can stop.
+/// A *look* is one test of the runs so far. The 5% chance of a false alarm is split in two: this
+/// part is for the look at all the runs.
 const FALSE_ALARM: f64 = 0.03;
+/// This part is for all the earlier looks together, which a race takes to see whether it can stop.
 const EARLY_FALSE_ALARM: f64 = 0.02;
 
-/// The chance that a row past the threshold is taken to be within it: in one look, and again in
-/// all early looks together.
+/// The chance that a row which is past the threshold is taken to be within it. The last look may
+/// take this chance, and so may all the early looks together.
 const FALSE_PASS: f64 = 0.05;
 
 /// The runs a side at which the first early look is taken.
 const FIRST_LOOK: usize = 3;
 
-/// A race that has failed goes on for up to this many rounds while it may find more that is slower.
+/// A race that has found a slowdown goes on for up to this many rounds, while other sections may
+/// still prove slower too.
 const ROUNDS_TO_NAME_ALL: usize = 20;
 
 /// What times are divided by.
@@ -137,13 +139,14 @@ impl Diff {
         let look = |false_alarm, false_pass| {
             let standard = Standard { threshold, false_alarm, false_pass, is_unfair };
             let mut rows = judge(&lineup, standard);
-            moves::trace(&lineup, &mut rows, standard);
-            drop_idle_backstop(&lineup, &mut rows);
+            moves::revise_verdicts(&lineup, &mut rows, standard);
+            drop_needless_backstop(&lineup, &mut rows);
             rows
         };
         let mut changes = look(FALSE_ALARM, FALSE_PASS);
         let (decision, rounds) = (Decision::of(&changes), old.len().min(new.len()));
-        // These shares add up to one over all the rounds from the first look on.
+        // Each round gets a share of the chances for early looks. Summed over all rounds from the
+        // first look on, the shares come to one.
         let share = FIRST_LOOK as f64 / (rounds * (rounds + 1)) as f64;
         let is_suspect = |row: &Change| {
             row.scope == Scope::Section
@@ -208,9 +211,10 @@ fn with_one_split<'a>(runs: &[&'a Profile]) -> Vec<Cow<'a, Profile>> {
     runs.iter().map(lowered).collect()
 }
 
-/// Beside steps, the run is a backstop for what no other row shows: time in no section and no step,
-/// or steps that no longer overlap. It stays only if it grew and no main row says why.
-fn drop_idle_backstop(lineup: &Lineup, rows: &mut Vec<Change>) {
+/// In a program with steps, the run's row is only a backstop. It catches what no other row shows:
+/// time outside all sections and steps, or steps that no longer overlap. So it is dropped unless it
+/// grew and no main row explains that.
+fn drop_needless_backstop(lineup: &Lineup, rows: &mut Vec<Change>) {
     let explains = |row: &Change| row.is_regression && !row.is_minor() && row.scope != Scope::Run;
     let is_explained = rows.iter().any(explains);
     let has_grown = |row: &Change| row.verdict != Verdict::Same && row.growth_ns() > 0.0;

@@ -14,13 +14,15 @@ const PACE_ROWS: usize = 4;
 /// A difference in pace between the sides is real if noise makes it less often than this.
 const PACE_LEVEL: f64 = 0.01;
 
-/// No noise makes every run of one side take this many times as long as every run of the other...
+/// Noise is taken never to make every run of one side this many times as long as every run of the
+/// other.
 pub(super) const BEYOND_NOISE: f64 = 2.0;
 
-/// ...unless the difference is less than this, which one cold start or time slice can be.
+/// A difference under this can still be one cold start or one lost time slice, whatever its ratio.
 const ONE_STALL_NS: f64 = 10e6;
 
-/// Neither of those makes each of this many calls take this many times as long.
+/// A cold start or a stall cannot explain a difference that shows in this many calls, if the
+/// fastest and the median call both take `BEYOND_A_COLD_START` times as long.
 const MANY_CALLS: u64 = 10;
 const BEYOND_A_COLD_START: f64 = 2.5;
 
@@ -32,14 +34,15 @@ pub(super) type Yardstick = fn(&Reading) -> f64;
 
 pub(super) const MEAN: Yardstick = |reading| reading.time;
 
-/// Stalls on a busy machine swamp the mean, and hardly move this.
+/// The time if every call were the median one. Stalls on a busy machine swamp the mean, but hardly
+/// move this.
 pub(super) const MEDIAN_CALL: Yardstick = |reading| reading.landmarks[1];
 
 /// A row's shift in one figure.
 #[derive(Clone, Copy)]
 pub(super) struct Shifts {
     pub plain: Option<Shift>,
-    /// With the pace of each run taken out.
+    /// The shift after the pace of each run is taken out. See `paces`.
     pub paced: Option<Shift>,
 }
 
@@ -66,14 +69,16 @@ pub(super) fn shifts(lineup: &Lineup, main: &[&Series], figure: Yardstick) -> Ve
     let (even, paces) = (vec![0.0; runs], paces(main, old_runs, runs, figure));
     let both = |series: &Series| Shifts {
         plain: shift(series, &even),
-        // The whole is where a change of pace must show.
+        // The run and the step are never corrected for pace, since a real change of pace must show
+        // there.
         paced: (paces.as_ref().filter(|_| !series.scope.is_whole()))
             .and_then(|paces| shift(series, paces)),
     };
     lineup.series.iter().map(both).collect()
 }
 
-/// How much slower than usual each run was throughout: the median over the main rows.
+/// The *pace* of each run: how much slower than usual it was throughout, as the median over the
+/// main rows.
 ///
 /// A busy machine slows whole runs, and taking that out leaves a far quieter figure. `None` if
 /// the pace itself differs between the sides, since then it is the change and not noise.
@@ -92,8 +97,8 @@ fn paces(main: &[&Series], old_runs: usize, runs: usize, figure: Yardstick) -> O
     (rows.len() >= PACE_ROWS && shift.chance(0.0) > PACE_LEVEL).then_some(paces)
 }
 
-/// Whether one side is so much slower that its noise need not be known. The calls within the runs
-/// must vouch for that too, so that one stall fails no section.
+/// Whether one side is so much slower that the noise between runs need not be known. The single
+/// calls must show the difference too, so that one stall cannot fail a section.
 pub(super) fn is_beyond_noise(
     faster: &[&Reading],
     slower: &[&Reading],
@@ -116,7 +121,8 @@ pub(super) fn is_beyond_noise(
     let growth_ns = high.total * (1.0 - low.time / high.time);
     let is_vouched_for =
         has_calls && calls_agree && (growth_ns >= ONE_STALL_NS || every_call_shows_it);
-    // Time in no section has no split, and may have been preempted as often as the rest.
+    // Preemption is not measured outside sections, so the time there is taken to have lost as much
+    // to it as the rest.
     let is_gross = scope.is_whole()
         && growth_ns >= LONG_STALL_NS
         && high.time - high.unsplit_preemption >= BEYOND_NOISE * low.time;

@@ -12,22 +12,23 @@ use crate::analysis::Measure;
 /// Rows under this part of the longest one are minor.
 pub(super) const MINOR: f64 = 0.01;
 
-/// Each of two medians is within 2%, so a smaller difference may be only the edge of a bucket.
+/// Each median is known only to within 2%, so a smaller difference between two may come from the
+/// edge of a histogram's bucket.
 const MEDIAN_RESOLUTION: f64 = 0.04;
 
-/// To pass, no row needs to be shown to be within less than this...
+/// However low the threshold, a row passes once it is shown to have slowed by less than this.
 const FINEST_BOUND: f64 = 0.02;
 
-/// ...or within less than this part of the longest row.
+/// A row also passes once its slowdown is shown to be under this part of the longest row.
 const TRIFLE: f64 = 0.005;
 
-/// The limit, and the chances of error that one look at the runs may take.
+/// The threshold, and the chances of error that one look at the runs may take.
 #[derive(Clone, Copy)]
 pub(super) struct Standard {
     pub threshold: f64,
-    /// That noise alone is called a slowdown, over all rows together.
+    /// The chance that noise alone is called a slowdown, over all rows together.
     pub false_alarm: f64,
-    /// That a row past the threshold is taken to be within it.
+    /// The chance that a row which is past the threshold is taken to be within it.
     pub false_pass: f64,
     /// Whether the new side ran on a more crowded machine than the old.
     pub is_unfair: bool,
@@ -40,7 +41,7 @@ impl Standard {
     }
 }
 
-/// A row for each series, in their order.
+/// Judges each series, and returns their rows in the same order.
 pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
     let weights = weights(&lineup.series);
     let levels = levels(&lineup.series, &weights, standard.false_alarm);
@@ -53,14 +54,16 @@ pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
         let [old, new] = [old, new].map(|side| side.iter().flatten().collect());
         let (weight, level) = (weights[at], levels[at]);
         let (means, median_calls) = (means[at], median_calls[at]);
-        Case { series, old, new, weight, level, means, median_calls, standard }.change()
+        RowEvidence { series, old, new, weight, level, means, median_calls, standard }.change()
     };
     lineup.series.iter().enumerate().map(change).collect()
 }
 
 /// The chance of a false alarm that each test of each row may take.
 ///
-/// It is Bonferroni's, in parts, so that a crowd of paths or of minor rows cannot drown the rest.
+/// This is Bonferroni's correction, applied in five families: wholes, sections, paths, minor
+/// sections and minor paths. Each has a fixed part of the chance, so that many paths or minor rows
+/// cannot make the tests of the rest too strict.
 fn levels(series: &[Series], weights: &[f64], false_alarm: f64) -> Vec<f64> {
     const PARTS: [f64; 5] = [0.2, 0.55, 0.15, 0.05, 0.05];
     let family = |(series, &weight): (&Series, &f64)| match series.scope {
@@ -74,7 +77,7 @@ fn levels(series: &[Series], weights: &[f64], false_alarm: f64) -> Vec<f64> {
 }
 
 /// All that is known of one row.
-struct Case<'a> {
+struct RowEvidence<'a> {
     series: &'a Series,
     old: Vec<&'a Reading>,
     new: Vec<&'a Reading>,
@@ -85,7 +88,7 @@ struct Case<'a> {
     standard: Standard,
 }
 
-impl Case<'_> {
+impl RowEvidence<'_> {
     fn change(&self) -> Change {
         let (old, new) = (&self.old, &self.new);
         let has_calls = old.iter().chain(new).all(|reading| MEDIAN_CALL(reading) > 0.0);
@@ -143,7 +146,7 @@ impl Case<'_> {
         self.centres(figure).map(|(old, new)| log(new) - log(old))
     }
 
-    fn confirm(&self, shifts: Shifts, size: f64) -> bool {
+    fn shifts_confirm(&self, shifts: Shifts, size: f64) -> bool {
         let paced = shifts.paced.filter(|shift| self.standard.counts(shift.size));
         let mut shifts = shifts.plain.into_iter().chain(paced);
         shifts.any(|shift| shift.size * size > 0.0 && shift.chance(0.0) < self.level)
@@ -152,26 +155,28 @@ impl Case<'_> {
     fn mean_confirms(&self, size: f64) -> bool {
         let (faster, slower) =
             if size > 0.0 { (&self.old, &self.new) } else { (&self.new, &self.old) };
-        self.confirm(self.means, size)
+        self.shifts_confirm(self.means, size)
             || self.weight >= MINOR
                 && evidence::is_beyond_noise(faster, slower, self.series.scope, self.level)
     }
 
     fn median_confirms(&self, size: f64) -> bool {
         let is_resolved = self.weight >= MINOR && size.abs() > MEDIAN_RESOLUTION;
-        is_resolved && self.standard.counts(size) && self.confirm(self.median_calls, size)
+        is_resolved && self.standard.counts(size) && self.shifts_confirm(self.median_calls, size)
     }
 
     /// Whether a slowdown may be only a difference in how crowded the machine was.
     fn crowding_explains(&self, size: f64) -> bool {
         let growth = |figure| self.centres(figure).map_or(0.0, |(old, new)| new - old);
         let limit = self.standard.threshold * self.centres(MEAN).map_or(0.0, |(old, _)| old);
-        // Whoever waits for a thread that has no core waits longer.
+        // A thread that waits for a preempted one waits longer.
         let held_up = growth(|of| of.asleep).min(growth(|of| of.preempted_elsewhere));
-        // A run of a set length loses more to preemption when it is crowded, and is no faster.
+        // If the elapsed time is unchanged, the slowdown comes only from taking less preemption
+        // off. That happens to a run of a fixed length.
         let is_as_long =
             self.series.scope.is_whole() && growth(|of| of.time + of.preempted).abs() < limit / 2.0;
-        // Cold caches make calls slower, within bounds, and never make more of them.
+        // A crowded machine's cold caches can make calls slower, by less than double, but never
+        // more numerous.
         let is_colder = self.standard.is_unfair
             && self.reason(size) == Reason::SlowerCalls
             && size < BEYOND_NOISE.ln();
@@ -189,7 +194,8 @@ impl Case<'_> {
         }
     }
 
-    /// How many more runs a side would put a main row on one side of the threshold, if it is not.
+    /// For a main row that is not yet known to be on one side of the threshold, about how many more
+    /// runs a side would settle it.
     fn more_runs(&self, size: f64) -> Option<usize> {
         let is_main = self.series.scope != Scope::Path && self.weight >= MINOR;
         if !is_main || self.series.readings.iter().any(Option::is_none) {
@@ -202,7 +208,8 @@ impl Case<'_> {
         if !is_over && self.means.each().any(is_within) {
             return None;
         }
-        // An estimate that is close to the threshold will not stay there.
+        // An estimate close to the threshold would forecast endless runs, although it is unlikely
+        // to stay there. So the forecast assumes a clearer one.
         let forecast = |mut shift: Shift| {
             shift.size = if is_over { shift.size.max(bound) } else { shift.size.min(bound / 2.0) };
             let (origin, level) = if is_over { (0.0, self.level) } else { (bound, false_pass) };
@@ -229,9 +236,10 @@ fn all_fewer(fewer: &[&Reading], more: &[&Reading]) -> bool {
     more.iter().all(|reading| reading.calls > most)
 }
 
-/// Each row's time over that of the longest row of its measure, in the run where that is most.
+/// Each row's weight: its time as a share of the longest row of its measure, in the run where that
+/// share is greatest.
 ///
-/// The run is no yardstick for the others, since a server's may be nearly all idle time.
+/// The whole run does not count as the longest row, since a server's may be nearly all idle time.
 fn weights(series: &[Series]) -> Vec<f64> {
     let mut weights = vec![0.0; series.len()];
     for run in 0..series.first().map_or(0, |series| series.readings.len()) {

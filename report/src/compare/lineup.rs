@@ -29,7 +29,8 @@ pub(super) struct Series {
     wider: Option<usize>,
 }
 
-/// What new work is held to: the step, or else the run. A filter leaves it as it is.
+/// The time against which added work is judged: that of a step, or else of the run. A filter does
+/// not change it.
 #[derive(Clone, Copy)]
 pub(super) struct Whole {
     pub basis: Basis,
@@ -55,12 +56,14 @@ impl Lineup {
         let counts = || runs.iter().map(|run| run.steps.count);
         let usual = if counts().all(|count| count > 0) { Basis::Step } else { Basis::Run };
         let basis = options.basis.unwrap_or(usual);
-        // Work outside steps may or may not grow with their number, so totals need equal numbers.
+        // Work outside steps may or may not grow with their number. So its totals are compared only
+        // if all runs have equally many steps, and otherwise its calls are.
         let are_as_long = counts().min() == counts().max();
         let outside =
             (options.basis.is_none()).then_some(if are_as_long { Basis::Run } else { Basis::Call });
 
-        // So the run of a program with steps is taken in the unit that is kinder to the new side.
+        // For the same reason, the whole run is compared per step or per run, whichever is kinder
+        // to the new side.
         let [old_steps, new_steps] = usual_steps(runs, old_runs);
         let run_basis = if new_steps > old_steps { Basis::Step } else { Basis::Run };
 
@@ -89,7 +92,8 @@ impl Lineup {
         Self { series, old_runs, whole, unannotated, steps, places }
     }
 
-    /// What a time is multiplied by to be in the whole's unit. The time of a call cannot be.
+    /// The factor that brings a time of this basis to the unit of the whole. A time per call has
+    /// none.
     pub fn scale(&self, basis: Basis) -> Option<f64> {
         match basis {
             Basis::Step => self.steps.map(|_| 1.0),
@@ -127,7 +131,8 @@ pub(super) fn usual_steps(runs: &[&Profile], old_runs: usize) -> [f64; 2] {
     [&runs[..old_runs], &runs[old_runs..]].map(|side| steps(side).unwrap_or(0.0))
 }
 
-/// Drops the paths that have all the calls of a wider row, and the rows that never ran.
+/// Drops the rows that never ran, and the paths that only repeat a wider row because they have all
+/// its calls.
 fn without_repeats(series: Vec<Series>) -> Vec<Series> {
     let calls = |at: usize| series[at].readings.iter().map(|reading| reading.map(|of| of.calls));
     let is_repeat = |at: usize| series[at].wider.is_some_and(|wider| calls(at).eq(calls(wider)));
@@ -163,8 +168,8 @@ struct Builder {
 }
 
 impl Builder {
-    /// Adds the work inside steps, and the rest and the run if that rest has a basis. Returns a
-    /// step's unannotated time.
+    /// Adds the work inside steps. If `outside` gives a basis for the other work, it adds that and
+    /// the whole run too. Returns the time in no section, per step.
     fn add_by_step(
         &mut self,
         run: usize,
@@ -211,8 +216,8 @@ impl Builder {
         self.series.value_mut(at).readings[run] = reading;
     }
 
-    /// Returns the time of the steps, or else of the run, that lies in no section, and the reading
-    /// of the run.
+    /// Adds the readings of one run. Returns the time of its steps, or else of the run, that lies
+    /// in no section, and the reading of the whole run.
     fn add(
         &mut self,
         run: usize,

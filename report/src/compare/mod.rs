@@ -1,5 +1,6 @@
 //! Working with saved profiles: merging, filtering, comparing and holding them to budgets.
 
+mod books;
 mod budget;
 mod change;
 mod conditions;
@@ -7,7 +8,6 @@ mod diff;
 mod evidence;
 mod filter;
 mod judge;
-mod ledger;
 mod lineup;
 mod merge;
 mod moves;

@@ -4,23 +4,24 @@ use std::collections::HashMap;
 
 use super::{
     Change, Reason, Scope, Verdict,
+    books::{Books, Posting, usually},
     judge::Standard,
-    ledger::{Entry, Ledger, usually},
     lineup::{Lineup, Series},
 };
 use crate::analysis::Measure;
 
-/// An added section is another's successor if removed ones had this part of its time.
+/// An added section counts as the successor of removed ones, as after a renaming, if they had this
+/// part of its time.
 const SUCCESSION: f64 = 0.2;
 
 /// What reports call the time in no section.
 const UNANNOTATED: &str = "(other)";
 
 /// Revises the verdicts of the rows that grew. `rows` are in the order of the series.
-pub(super) fn trace(lineup: &Lineup, rows: &mut [Change], standard: Standard) {
+pub(super) fn revise_verdicts(lineup: &Lineup, rows: &mut [Change], standard: Standard) {
     for measure in Measure::ALL {
-        let ledger = Ledger::new(lineup, rows, measure, standard);
-        let tracer = Tracer::new(lineup, rows, ledger, measure, standard.threshold);
+        let books = Books::new(lineup, rows, measure, standard);
+        let reviser = Reviser::new(lineup, rows, books, measure, standard.threshold);
         let mut sums = HashMap::new();
         for (row, series) in rows.iter_mut().zip(&lineup.series) {
             let has_grown = row.growth_ns() > 0.0 && row.verdict != Verdict::Same;
@@ -29,8 +30,8 @@ pub(super) fn trace(lineup: &Lineup, rows: &mut [Change], standard: Standard) {
             }
             if let Some(scale) = lineup.scale(row.basis) {
                 let under = (sums.entry((series.section, row.basis)))
-                    .or_insert_with(|| tracer.sum_under(series.section, row));
-                tracer.revise(row, series, scale, under);
+                    .or_insert_with(|| reviser.sum_under(series.section, row));
+                reviser.revise(row, series, scale, under);
             } else if usually(series, lineup.old_runs, |own| own.is_idle) {
                 excuse(row, Verdict::Background);
             }
@@ -45,20 +46,20 @@ fn excuse(row: &mut Change, verdict: Verdict) {
     (row.is_regression, row.more_runs) = (false, None);
 }
 
-/// The sums of the ledger over a section and all that run inside it.
+/// The sums of the postings of a section and of all that run inside it.
 #[derive(Default)]
 struct Sums {
     kept: f64,
     unawaited: f64,
-    /// Another of them, if it kept over half of what they all kept.
+    /// The name of a section inside it, if that one accounts for over half of `kept`.
     culprit: Option<String>,
     is_foreground: bool,
 }
 
-/// Times are in the whole's unit.
-struct Tracer<'a> {
+/// Revises the rows of one measure from its books. Times are in the unit of the whole.
+struct Reviser<'a> {
     lineup: &'a Lineup,
-    ledger: Ledger,
+    books: Books,
     threshold: f64,
     /// The name and the loss of each section that lost time of its own, least first.
     donors: Vec<(&'a str, f64)>,
@@ -71,19 +72,20 @@ struct Tracer<'a> {
     gone: Vec<(&'a Series, f64)>,
 }
 
-impl<'a> Tracer<'a> {
+impl<'a> Reviser<'a> {
     fn new(
         lineup: &'a Lineup,
         rows: &[Change],
-        ledger: Ledger,
+        books: Books,
         measure: Measure,
         threshold: f64,
     ) -> Self {
-        let name = |entry: &Entry| entry.row.map_or(UNANNOTATED, |at| &lineup.series[at].name);
-        let losers = ledger.entries.iter().filter(|entry| entry.lost > 0.0);
-        let is_gone = |entry: &&Entry| entry.row.is_some_and(|at| rows[at].new.is_none());
-        let removed = losers.clone().filter(is_gone).map(|entry| entry.lost).sum();
-        let mut donors: Vec<_> = losers.map(|entry| (name(entry), entry.lost)).collect();
+        let name =
+            |posting: &Posting| posting.row.map_or(UNANNOTATED, |at| &lineup.series[at].name);
+        let losers = books.postings.iter().filter(|posting| posting.lost > 0.0);
+        let is_gone = |posting: &&Posting| posting.row.is_some_and(|at| rows[at].new.is_none());
+        let removed = losers.clone().filter(is_gone).map(|posting| posting.lost).sum();
+        let mut donors: Vec<_> = losers.map(|posting| (name(posting), posting.lost)).collect();
         let mut emptied = Vec::new();
         for (row, series) in rows.iter().zip(&lineup.series) {
             let has_lost = matches!(row.verdict, Verdict::Faster | Verdict::Removed);
@@ -100,27 +102,29 @@ impl<'a> Tracer<'a> {
             (row.scope, row.measure, row.verdict) == (Scope::Section, measure, Verdict::Removed)
         });
         let gone = sections.filter_map(|(row, series)| Some((series, row.old?.calls))).collect();
-        Self { lineup, ledger, threshold, donors, emptied, lost, removed, gone }
+        Self { lineup, books, threshold, donors, emptied, lost, removed, gone }
     }
 
-    /// Without a section, the sums are over everything in the row's unit.
+    /// Sums the postings under a section. Without a section, it sums all those with the row's
+    /// basis.
     fn sum_under(&self, section: Option<usize>, row: &Change) -> Sums {
         let sections = section.map(|section| self.lineup.sections_under(section));
         let (mut sums, mut most) = (Sums::default(), (0.0, None));
-        for entry in &self.ledger.entries {
-            let series = entry.row.map(|at| &self.lineup.series[at]);
+        for posting in &self.books.postings {
+            let series = posting.row.map(|at| &self.lineup.series[at]);
             let own = series.and_then(|series| series.section);
             let is_under =
                 sections.as_ref().is_none_or(|all| own.is_some_and(|of| all.contains(&of)));
             if !is_under || series.is_some_and(|series| series.basis != row.basis) {
                 continue;
             }
-            sums.kept += entry.kept;
-            sums.unawaited += entry.unawaited;
-            sums.is_foreground |= entry.is_foreground;
-            if entry.kept > most.0 {
+            sums.kept += posting.kept;
+            sums.unawaited += posting.unawaited;
+            sums.is_foreground |= posting.is_foreground;
+            if posting.kept > most.0 {
                 let is_another = section.is_none() || own != section;
-                most = (entry.kept, is_another.then(|| series.map_or(UNANNOTATED, |of| &of.name)));
+                most =
+                    (posting.kept, is_another.then(|| series.map_or(UNANNOTATED, |of| &of.name)));
             }
         }
         sums.culprit = most.1.filter(|_| most.0 > sums.kept / 2.0).map(str::to_owned);
@@ -148,7 +152,7 @@ impl<'a> Tracer<'a> {
         // Work that only some runs do, such as a retry, may have missed the old ones by chance.
         let is_regular = series.readings[self.lineup.old_runs..].iter().all(Option::is_some);
         let is_mostly_moved = moved > growth / 2.0;
-        if is_mostly_moved && !self.ledger.is_doubtful || is_successor {
+        if is_mostly_moved && !self.books.is_doubtful || is_successor {
             row.reason = self.source(row, moved);
         }
 
@@ -156,14 +160,14 @@ impl<'a> Tracer<'a> {
             row.is_regression =
                 is_regular && under.is_foreground && self.is_costly_addition(row, rest);
         } else if rest > self.threshold * (before + moved) {
-            if is_mostly_moved && !self.ledger.has_net_gain {
+            if is_mostly_moved && !self.books.has_net_gain {
                 self.leave_open(row);
             } else if is_successor {
                 row.is_regression = is_regular && row.scope == Scope::Section && !row.is_minor();
             }
         } else if unawaited > moved {
             excuse(row, Verdict::Background);
-        } else if self.ledger.is_doubtful && moved > 0.0 {
+        } else if self.books.is_doubtful && moved > 0.0 {
             self.leave_open(row);
         } else if is_mostly_moved || row.verdict == Verdict::Slower && moved > 0.0 {
             row.reason = self.source(row, moved);
@@ -181,17 +185,19 @@ impl<'a> Tracer<'a> {
         })
     }
 
-    /// There is no one test to forecast from, so it asks for as many runs again.
+    /// Marks a row as unclear. There is no single test to forecast from, so it asks for as many
+    /// runs again.
     fn leave_open(&self, row: &mut Change) {
         excuse(row, Verdict::Unclear);
         let is_main = row.scope == Scope::Section && !row.is_minor();
         row.more_runs = is_main.then_some(self.lineup.old_runs.max(2));
     }
 
-    /// New work has no time of its own to be compared with, so it is held to that of the whole.
+    /// Whether added work fails the gate. It has no old time to be compared with, so it is judged
+    /// against the time of the whole.
     ///
-    /// It may also be old work with a new annotation. So the whole must have grown with it, if it
-    /// is a part of that, and time from `record!` or a device does not count.
+    /// It may be old work with a new annotation, so if it is part of the whole, the whole must have
+    /// grown too. Time from `record!` or a device does not count.
     fn is_costly_addition(&self, row: &Change, time: f64) -> bool {
         let Some(whole) = self.lineup.whole else { return false };
         let limit = self.threshold * whole.before;
@@ -201,7 +207,7 @@ impl<'a> Tracer<'a> {
             && (whole.basis != row.basis || whole.after - whole.before > limit)
     }
 
-    /// Names the loss that is nearest in size.
+    /// Guesses where moved time came from: the section or path whose loss is nearest to it in size.
     fn source(&self, row: &Change, moved: f64) -> Option<Reason> {
         let is_own_time = row.scope == Scope::Section && !self.donors.is_empty();
         let losses =

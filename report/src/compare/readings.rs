@@ -24,19 +24,20 @@ const BRIEF_CALL_NS: u64 = 500_000;
 pub(super) struct Reading {
     /// Its elapsed time, less the time that it was ready and had no core.
     pub time: f64,
-    /// The time that was taken off.
+    /// The time that it was ready and had no core, which is not in `time`.
     pub preempted: f64,
     /// The part of `time` that it, or a section under it, spent waiting.
     pub asleep: f64,
     /// The time that the run's other work was preempted, which can prolong that waiting.
     pub preempted_elsewhere: f64,
-    /// For a whole: the preemption that its time in no section would hold, at the sections' rate.
+    /// For the run or the step, an estimate of the preemption in its time outside sections, at the
+    /// rate of the time inside them.
     pub unsplit_preemption: f64,
     /// Calls a step under [`Basis::Step`], and otherwise calls a run.
     pub calls: f64,
     /// All its time in the run.
     pub total: f64,
-    /// What its time would be if every call were the fastest one, and the median one.
+    /// What `time` would be if every call took as long as the fastest one, and as the median one.
     pub landmarks: [f64; 2],
     /// The variance of the logarithm of `time` that the spread of its calls explains.
     pub variance: f64,
@@ -45,12 +46,13 @@ pub(super) struct Reading {
     pub margin: f64,
     /// Its figures of `KINDS`, where they are known.
     pub kinds: [Option<f64>; KINDS.len()],
-    /// Only a section has this.
+    /// The time that none of its children explains. It is zero except in a section's row.
     pub own: OwnTime,
 }
 
 impl Reading {
-    /// A run's reading from those of two parts of its work, each taken over all of its wall time.
+    /// Joins the run's readings from the work inside steps and the work outside them. Each covers
+    /// all of the wall time, less only its own preemption.
     pub fn of_both(self, other: Self, units: f64) -> Self {
         let total = (self.time - other.preempted).max(0.0);
         let sum = |of: fn(&Self) -> f64| (of(&self) + of(&other)) / units;
@@ -72,7 +74,7 @@ pub(super) struct OwnTime {
     /// On a core, or not known to be off it.
     pub working: f64,
     pub waiting: f64,
-    /// What the report's `causes` give it of the time that the user waits for.
+    /// Its part of the time that the user waits for, as in the report's `causes`.
     pub awaited: f64,
     /// Whether someone waits for it: it is among the causes, or is a future that completes.
     pub is_foreground: bool,
@@ -96,7 +98,7 @@ impl Span {
     }
 
     /// The same proportions in another length of time.
-    fn stretched_to(self, elapsed: f64) -> Self {
+    fn scaled_to(self, elapsed: f64) -> Self {
         let mut span = Self::default();
         span.add(self, divide(elapsed, self.elapsed).unwrap_or(0.0));
         Self { elapsed, ..span }
@@ -120,7 +122,7 @@ impl Span {
             let guards = node.children.iter().filter(|&&at| tree.nodes[at].measure == node.measure);
             guards.for_each(|&at| children.add(spans[at], 1.0));
             let room = (real_ns(node.timing.elapsed_so_far()) - span.elapsed).max(0.0);
-            span.add(children.stretched_to(room), 1.0);
+            span.add(children.scaled_to(room), 1.0);
             spans[position] = span;
         }
         spans
@@ -189,11 +191,11 @@ impl<'a> Gauge<'a> {
         self.whole(&self.analysis.steps.as_ref()?.timing, basis)
     }
 
-    /// Threads that crowd each other out are the program's own doing, so no whole counts as
-    /// shorter than its CPU time spread over all the cores.
+    /// The reading of the run or the step. Preemption is taken off only down to the CPU time spread
+    /// over all the cores, since threads that crowd each other out are the program's own doing.
     fn whole(&self, timing: &Timing, basis: Basis) -> Option<Reading> {
         let (elapsed, cores) = (real_ns(timing.total), self.analysis.profile.run.cores.max(1));
-        let span = self.awaited.stretched_to(self.awaited.elapsed.min(elapsed));
+        let span = self.awaited.scaled_to(self.awaited.elapsed.min(elapsed));
         let summary = &self.analysis.summary;
         let (cpu, all_preempted) = (summary.cpu.map_or(0.0, real_ns), real_ns(summary.preempted));
         let preempted = span.preempted.min(elapsed - cpu / cores as f64).max(0.0);
@@ -249,8 +251,9 @@ impl<'a> Gauge<'a> {
         let landmarks = [histogram.min_ns(), histogram.percentile_ns(50.0)];
         let is_brief = landmarks[1] < BRIEF_CALL_NS;
         let landmarks = landmarks.map(|ns| ns as f64 * calls / units);
-        let Span { preempted, asleep, .. } = span.stretched_to(elapsed);
-        // A brief section can be charged with its neighbours' preemption, but no call beats the fastest.
+        let Span { preempted, asleep, .. } = span.scaled_to(elapsed);
+        // A brief section can be charged with its neighbours' preemption. So no more is taken off
+        // than would leave every call as quick as the fastest.
         let preempted = preempted.min(elapsed - if is_brief { landmarks[0] } else { 0.0 }).max(0.0);
         let all_preempted = real_ns(self.analysis.summary.preempted) / units;
         Some(Reading {

@@ -139,7 +139,8 @@ impl Diff {
         match self.decision() {
             Decision::Slower => {
                 let mut slower = rows(|row| row.is_regression);
-                // A parent moves less than the child that slowed it, so the cause comes first.
+                // A parent changes by a smaller ratio than the child that slowed it, so this order
+                // puts the cause first.
                 slower.sort_by(|a, b| {
                     let rank = |row: &Change| (row.is_minor(), row.scope == Scope::Path);
                     let size = |row: &Change| row.change.unwrap_or(f64::INFINITY);

@@ -8,7 +8,8 @@ use std::{
 use super::merge::replaced;
 use crate::{Profile, model::Run};
 
-/// Equal for the files of one run: those of its first process, its children and its ranks.
+/// A name that is the same for all the files of one run: those of its first process, its children
+/// and its ranks.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct RunName {
     /// The file of the first process.
@@ -18,7 +19,7 @@ pub struct RunName {
 }
 
 impl RunName {
-    /// `files` are all that are being read.
+    /// Finds the run that `file` belongs to. `files` are all the files that are being read.
     pub fn new(file: &Path, profile: &Profile, files: &HashSet<&Path>) -> Self {
         let Run { process, rank, .. } = &profile.run;
         let name = file.file_name().and_then(|name| name.to_str());
@@ -37,7 +38,8 @@ impl RunName {
         }
         if let Some(rank) = rank.filter(|&rank| rank > 0) {
             let suffixed = replaced(&name, &format!(".rank{rank}."), ".").next();
-            // Rank 1 keeps the name `run1.json`, and is no part of `run0.json` if that has a rank 1.
+            // Rank 1 of a second run keeps the name `run1.json`. It is not rank 1 of `run0.json` if
+            // `run0.rank1.json` exists.
             let has_this_rank = |first: &String| {
                 let stem = first.rsplit_once('.');
                 stem.is_some_and(|(stem, ending)| is_there(&format!("{stem}.rank{rank}.{ending}")))

@@ -5,11 +5,12 @@ use std::f64::consts::FRAC_2_PI;
 /// More degrees of freedom than this make no practical difference.
 const MAX_FREEDOM: usize = 200;
 
-/// The least noise from run to run, which is that of a machine with quiet and slow spells.
+/// The least noise from run to run that is assumed, however well a few runs agree. A machine's
+/// quiet and slow spells differ by about this much.
 const LEAST_NOISE: f64 = 0.2;
 
-/// Spells fall on just the new runs less than 4% of the time, once there are this many ways to
-/// choose those runs among all.
+/// The least noise starts to fade once there are this many ways to choose the new runs among all
+/// the runs. A slow spell then falls on just the new ones less than 4% of the time.
 const ENOUGH_ORDERS: f64 = 10.0;
 
 /// What a forecast takes the noise to be, where there are too few runs to measure it.
@@ -18,7 +19,7 @@ const USUAL_NOISE: f64 = 0.03;
 /// No forecast asks for more runs than this.
 pub(super) const MOST_RUNS: usize = 1000;
 
-/// Keeps the logarithm of no time at all finite.
+/// The least time, which keeps the logarithm of zero finite.
 const LEAST_NS: f64 = 1e-3;
 
 pub(super) fn log(ns: f64) -> f64 {

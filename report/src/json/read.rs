@@ -80,10 +80,12 @@ impl Profile {
                 let version = check_header(&document.format, &document.version)?;
                 document.into_profile(version)
             }
-            // serde_json calls a number that is cut after its sign or point invalid.
+            // serde_json reports a number that is cut after its sign or point as invalid, and not
+            // as an early end.
             Err(_) if text.ends_with(['.', '-', '+', 'e']) => Err(JsonError::CutShort),
             Err(error) => {
-                // Foreign and newer files fail on some field, and that is not the cause to give.
+                // A foreign or newer file fails on some field, but its header gives the more useful
+                // cause.
                 let header: Header = serde_json::from_str(text)?;
                 if header.trace_events.is_some() {
                     return Err(JsonError::Foreign("it is a trace, which Perfetto opens"));

@@ -161,7 +161,7 @@ stored!(Extremes {
     max_process: usize
 });
 
-/// The other quantities are left out while zero.
+/// The quantities that are stored even when they are zero.
 pub(super) const ALWAYS_STORED: [Quantity; 3] =
     [Quantity::Calls, Quantity::Total, Quantity::SelfTime];
 
@@ -191,7 +191,7 @@ impl ToJson for Histogram {
 
 impl ToJson for Key {
     fn write(&self, json: &mut Json) {
-        // Readers keep 64 bits of an integer.
+        // JSON readers keep only 64 bits of an integer, so a wider one is written as text.
         let integer = |json: &mut Json, &value: &i128| {
             let fits = (i64::MIN.into()..=u64::MAX.into()).contains(&value);
             if fits { value.write(json) } else { Shown(&value).write(json) }

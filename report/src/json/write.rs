@@ -52,7 +52,8 @@ fn document(profile: &Profile, json: &mut Json) {
     json.new_line().field("split", split).new_line().field("backward_steps", backward_steps);
     json.new_line().field("memory_limit", memory_limit);
     json.new_line().field("throttled", throttled);
-    // The analysis is gone before the records, which are most of the text, are written.
+    // The analysis is dropped before the records are written, so that it and most of the text are
+    // never in memory together.
     Analysis::lend(profile, &mut |analysis| analysed(analysis, json));
     with_ids(json, "threads", threads.len(), &|at, json| threads[at].write_fields(json));
     with_ids(json, "devices", devices.len(), &|at, json| devices[at].write_fields(json));
@@ -127,8 +128,8 @@ fn with_ids(json: &mut Json, name: &str, count: usize, fields: &dyn Fn(usize, &m
     json.end();
 }
 
-/// Quantities that most sections lack are left out while zero. The split of self time is whole or
-/// absent.
+/// Writes a timing's figures. Quantities that most sections lack are left out while zero. The
+/// fields that split self time are either all there or all absent.
 #[inline(never)]
 fn timing_fields(timing: &Timing, json: &mut Json) {
     use Quantity::*;

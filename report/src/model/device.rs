@@ -11,8 +11,8 @@ pub struct Device {
     pub timer_cost_ns: u64,
     /// How many intervals were recorded.
     pub intervals: u64,
-    /// How many steps they came from. When only one step in N is timed, means a step of this
-    /// device's records divide by this, not by the profile's count of steps.
+    /// How many steps they came from. If only one step in N is timed, this device's times per step
+    /// are divided by this, and not by the profile's count of steps.
     pub steps: u64,
     /// How many other steps launched work that was left untimed on purpose.
     pub untimed_steps: u64,

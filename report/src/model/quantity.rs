@@ -1,7 +1,7 @@
-//! The one list of measures: everything that is added up for a path.
+//! The one list of quantities: everything that is added up for a path.
 //!
-//! The recorder's counters, [`Figures`], [`Timing`](crate::Timing), merging, JSON, CSV, Prometheus
-//! and the statistics that tables and budgets name are all made from it.
+//! The recorder's sums, [`Figures`], [`Timing`](crate::Timing), merging, JSON, CSV, Prometheus and
+//! the statistics that tables and budgets name are all made from it.
 
 use super::Histogram;
 use crate::units::Unit;
@@ -14,7 +14,7 @@ use crate::units::Unit;
 macro_rules! each_quantity {
     ($declare:ident) => {
         $declare! {
-            // The recorder has a counter for each of these on every path.
+            // The recorder keeps a sum of each of these on every path.
             recorded {
                 /// Calls that ended, recursive and cancelled ones included.
                 Calls calls calls Count "calls";
@@ -37,8 +37,8 @@ macro_rules! each_quantity {
                 /// The bytes that those allocations asked for.
                 AllocatedBytes allocated_bytes allocated_bytes Bytes "allocated";
             }
-            // These are recorded too, from what the program declares. A GPU passes `u64::MAX`
-            // operations within hours.
+            // These are recorded too, from what the program declares. Two have 128 bits, since a
+            // GPU passes `u64::MAX` operations within hours.
             work {
                 /// Floating-point operations.
                 Flops flops u128 Count "flops";
@@ -85,7 +85,7 @@ macro_rules! declare_figures {
         [$($recorded:ident)*]
         $($help:literal $name:ident $key:ident $type:ident $unit:ident $title:literal [$($outermost:ident)?])*
     ) => {
-        /// One measure that adds up over calls.
+        /// Something that adds up over calls.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Quantity {
             $(#[doc = $help] $name,)*
@@ -94,7 +94,7 @@ macro_rules! declare_figures {
         impl Quantity {
             /// Every quantity. Each is at the position that `as usize` gives.
             pub const ALL: &[Self] = &[$(Self::$name),*];
-            /// The leading ones, which the recorder has counters for.
+            /// The quantities that the recorder keeps sums of. They come first in `ALL`.
             pub const RECORDED: &[Self] = &[$(Self::$recorded),*];
 
             const DECLARED: &[Declared] = &[$(Declared {
@@ -113,10 +113,11 @@ macro_rules! declare_figures {
             $(#[doc = $help] pub $key: $type,)*
             /// The variance of a sampled section's estimated total, in square nanoseconds.
             pub variance: f64,
-            /// Time that nobody saw, and that the estimate may lack or wrongly hold. It can err the
-            /// same way on every path, so it is added to the margin in full.
+            /// Time that could belong either to a sampled section or to its caller. The estimate
+            /// can err the same way on every path, so this is added to the margin in full.
             pub doubt_ns: u64,
-            /// Elapsed time a call. Summed calls are not in it, and sampled ones are weighted.
+            /// The elapsed time of each call. Calls that were recorded as a sum are not in it, and
+            /// each sample counts for the calls that it stands for.
             pub histogram: Histogram,
         }
 

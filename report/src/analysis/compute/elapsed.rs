@@ -1,10 +1,12 @@
 //! Shares out elapsed time among the paths under it, so that no moment is counted twice.
 //!
-//! A child that runs inside its parent's call keeps its whole time. A child that waits, or runs
-//! elsewhere, can only explain time that its parent spent waiting or blocked. Where such children
-//! claim more than that, some ran side by side. Among futures, the firm claims are granted first:
-//! one call of each section lasted as long as it did, however many others overlapped it. What is
-//! left is shared in proportion.
+//! A child that runs inside its parent's call keeps its whole time. A child that waits, or runs on
+//! another thread, only has a *claim* on the time that its parent spent waiting or blocked. If the
+//! claims come to more than that time, some children ran side by side.
+//!
+//! Among futures, *firm* claims are granted first. One call of each section is firm, since it
+//! lasted as long as it did however many others overlapped it. What is left is shared in proportion
+//! to the other claims.
 
 use super::*;
 
@@ -74,13 +76,13 @@ impl ByState {
 /// One node's part in the elapsed time of a whole, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::analysis) struct Allotment {
-    /// The node above it here. That of a top-level node is the whole.
+    /// The position of its parent's allotment. For a top-level node, that is the one for the whole.
     pub parent: usize,
     /// What it and the nodes under it get.
     pub inclusive: f64,
     /// What it gets itself.
     pub own: ByState,
-    /// Its own time that no child explains, before concurrent siblings dilute it.
+    /// Its time that no child explains, before it is scaled down for siblings that ran beside it.
     pub unexplained: ByState,
 
     /// Its time inside calls, and the part of that which is outside its parent's calls.
@@ -88,20 +90,22 @@ pub(in crate::analysis) struct Allotment {
     attached: f64,
     waiting: f64,
     calls: f64,
-    /// The part of its claim that its parent surely waited for.
+    /// The share of its claim that is firm, which its parent surely waited for.
     firmness: f64,
     /// Its children's times, and their firm claims.
     children_busy: f64,
     children_attached: f64,
     children_waiting: f64,
     children_firm: f64,
-    /// What a nanosecond counts for: of its busy time, of its children's firm claims, of the rest.
+    /// How much of the whole one nanosecond is worth: of its busy time, of its children's firm
+    /// claims, and of their other claims.
     busy_weight: f64,
     firm_weight: f64,
     claim_weight: f64,
 }
 
-/// Keeps the ratios within work that its parent never waited for.
+/// Work that its parent never waited for gets this weight instead of zero, so that the shares
+/// within that work can still be computed.
 const LEAST_WEIGHT: f64 = 1e-15;
 
 /// An allotment for each node of `tree`, and a last one for the whole: all steps if `in_steps`, and
@@ -224,7 +228,8 @@ fn find_firm_claims(tree: &Tree, nodes: &mut [Allotment]) {
         let (parent, [all, completed]) = (&mut nodes[above], *calls.at((above, of.section)));
         let firmness = divide(completed.min(parent.calls), all).unwrap_or(0.0);
         let firm = firmness * (attached + waiting);
-        // Calls on a thread take turns, so between threads alone the plain proportion is right.
+        // Only futures have firm claims. Calls on one thread take turns, so among threads the plain
+        // proportion is already right.
         if parent.children_waiting > 0.0 && firm <= parent.busy + parent.waiting {
             parent.children_firm += firm;
             nodes[position].firmness = firmness;
@@ -233,14 +238,14 @@ fn find_firm_claims(tree: &Tree, nodes: &mut [Allotment]) {
 }
 
 impl Allotment {
-    /// Grants its children's claims, and keeps the rest. The weights say what a nanosecond of its
-    /// busy and of its waiting time counts for in the whole.
+    /// Grants its children's claims, and keeps the rest as its own. The weights say how much of the
+    /// whole one nanosecond of its busy time, and of its waiting, is worth.
     #[inline(never)]
     fn settle(&mut self, busy_weight: f64, waiting_weight: f64) {
         let claims = self.children_waiting + self.children_attached;
         let from_waiting = claims.min(self.waiting);
-        // A future's thread is not held up by its children's waiting, but that of a guard around
-        // an executor is.
+        // A future's thread is free while its children wait, so their waiting cannot explain its
+        // blocked time. A guard around an executor does block while they wait.
         let holding_up = if self.waiting > 0.0 { self.children_attached } else { claims };
         let idle: f64 = State::IDLE.iter().map(|&state| self.unexplained.get(state)).sum();
         let from_idle = idle.min(holding_up).min(claims - from_waiting);

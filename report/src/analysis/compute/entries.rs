@@ -13,7 +13,8 @@ pub(super) struct Entry<'a> {
     pub exclusive_ns: u64,
     /// The part of its open time that lies in the window.
     pub open_in_window_ns: u64,
-    /// Its time is inside that of another record on its path or, in an overflow row, its section.
+    /// Whether its time is inside that of another record on the same path or, in an overflow row,
+    /// of the same section.
     pub repeats_path: bool,
 }
 
@@ -22,13 +23,14 @@ pub(super) struct Entry<'a> {
 pub(super) struct Absence {
     pub blocked_ns: u64,
     pub preempted_ns: u64,
-    /// Where the platform does not tell those two apart.
+    /// Time off the CPU on a platform that does not tell those two apart.
     pub off_cpu_ns: u64,
 }
 
 impl Absence {
-    /// As much of what was recorded as `split` vouches for and `self_ns` has room for. The two come
-    /// from different clocks, so an absence can read a little longer than the time that holds it.
+    /// Limits the absence to the kinds that `split` knows, and to `self_ns`. Absence and self time
+    /// come from different clocks, so an absence can read a little longer than the time that holds
+    /// it.
     #[inline(never)]
     pub fn within(self, self_ns: u64, split: Split) -> Self {
         let blocked_ns = self.blocked_ns.min(self_ns);

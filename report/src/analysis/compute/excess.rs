@@ -1,14 +1,15 @@
 //! Finds where a slow step spent the time that a usual one does not.
 //!
-//! The median step's own split is not kept. The mean of all steps but the slow ones stands for it,
-//! which is the sum over all steps less theirs.
+//! The breakdown of the median step is not kept. So the usual step is the mean of all but the slow
+//! ones, which is found by taking theirs off the sums over all steps.
 
 use super::*;
 
 /// A step is slow at this many times the median.
 const SLOW: f64 = 2.0;
-/// On a crowded machine extra work brings preemption with it, up to this many times its length.
-const STRETCH: f64 = 10.0;
+/// On a crowded machine, extra work brings up to this many times its length in preemption. A step
+/// that is slow even without preemption is blamed on that only beyond this ratio.
+const PREEMPTION_PER_EXTRA_WORK: f64 = 10.0;
 
 /// The time of a section and of those under it.
 #[derive(Clone, Copy, Default)]
@@ -16,7 +17,8 @@ struct Inclusive {
     times: ByState,
     /// The time and the depth of its longest path.
     longest: (f64, usize),
-    /// The node whose time was added last, plus one. Recursion must not add it again.
+    /// The position of the node whose time was added last, plus one. It keeps a recursive section
+    /// from getting that time twice.
     latest: usize,
 }
 
@@ -58,7 +60,7 @@ impl Shares {
         shares
     }
 
-    /// The entry of a node's section. The node takes `ns`.
+    /// The sums of a node's section, after noting that the node takes `ns`.
     #[inline(never)]
     fn of(&mut self, node: &Node, ns: f64) -> &mut Inclusive {
         let place = self.places.at(Culprit::Section(node.section, node.measure));
@@ -68,15 +70,16 @@ impl Shares {
         place
     }
 
-    /// Where a step with these shares took longer than the `usual` one. Only the first `sections`
-    /// positions are those of declared sections, and a step is slow from `least_ns`.
+    /// Finds where a step with these shares took longer than the `usual` one. A position from
+    /// `sections` on is no declared section, and is never blamed. A step is slow from `least_ns`
+    /// on.
     fn excess(&self, usual: &Self, sections: usize, least_ns: f64) -> Excess {
         let preempted = |times: &ByState| times.get(State::Preempted);
         let extra = |times: &ByState, usual: &ByState| times.unhindered() - usual.unhindered();
         let (whole, held_back) =
             (extra(&self.all, &usual.all), preempted(&self.all) - preempted(&usual.all));
         let is_slow_anyway = self.all.unhindered() >= least_ns;
-        if held_back > whole * if is_slow_anyway { STRETCH } else { 1.0 } {
+        if held_back > whole * if is_slow_anyway { PREEMPTION_PER_EXTRA_WORK } else { 1.0 } {
             let [time, usual] = [&self.all, &usual.all].map(|of| rounded(preempted(of)));
             return Excess { culprit: Culprit::Preemption, state: State::Preempted, time, usual };
         }
@@ -101,7 +104,7 @@ impl Shares {
 }
 
 impl ByState {
-    /// All but the time without a core.
+    /// The time in every state but `Preempted`.
     fn unhindered(&self) -> f64 {
         self.sum() - self.get(State::Preempted)
     }
@@ -136,7 +139,7 @@ pub(super) fn explain(facts: &Facts, all: Shares, shares: &[Shares], rows: &mut 
 }
 
 impl Analysis<'_> {
-    /// What follows "the extra time is in".
+    /// The culprit's name, worded to follow "the extra time is in".
     #[inline(never)]
     pub(crate) fn culprit_name(&self, culprit: Culprit) -> &str {
         match culprit {

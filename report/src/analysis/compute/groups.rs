@@ -39,7 +39,9 @@ impl<'a> Query<'a> {
         }
         let mut sums = Vec::new();
         for &(entry, position) in &members {
-            // The recorder knows best about a section itself: attached work is no recursion.
+            // A call is covered if a path above it is in the same group on the same thread. For a
+            // path of its own section, the recorded nesting decides, since attached work is no
+            // recursion.
             let covers = |above: usize| {
                 guarded.get(&(above, entry.record.thread)) == Some(&position)
                     && (entry.repeats_section()

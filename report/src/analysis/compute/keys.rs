@@ -5,7 +5,8 @@ use super::*;
 /// A section, a measure, and for integer keys the nearest other section above it.
 type TableId = (usize, Measure, Option<usize>);
 
-/// What goes into one table. A sum is large, so each lasts only while its row is made.
+/// The entries that go into one table. Only their positions are kept, because a `Sum` is large and
+/// is needed only while its row is made.
 #[derive(Default)]
 struct Members {
     /// Positions in `Facts::keys` and `Facts::entries`: each key's calls.

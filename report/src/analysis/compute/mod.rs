@@ -137,7 +137,7 @@ impl<'a> Facts<'a> {
         times as f64 > self.processes().ceil()
     }
 
-    /// Whether a path is a wait that is meant to be, as for work to come or for the next frame.
+    /// Whether a path is an intended wait, such as for work to come or for the next frame.
     fn is_idle(&self, path: usize) -> bool {
         self.is_in_category(path, "idle")
     }
@@ -154,8 +154,8 @@ impl<'a> Analysis<'a> {
         Self::lend_part(profile, Extent::Whole, borrower);
     }
 
-    /// Lends as much of it as a format needs. The code that drops one is long, and each module
-    /// that owned one would get a copy.
+    /// Lends as much of the analysis as a format needs. It is lent and not returned because the
+    /// code that drops one is long, and each module that owned one would get a copy.
     #[inline(never)]
     pub(crate) fn lend_part(
         profile: &Profile,

@@ -2,10 +2,11 @@
 
 use crate::order::{OrderedMap, positions};
 
-/// A name that this many segments of its set leave ambiguous gets all of them.
+/// If a name is still ambiguous with this many segments of its set, it gets the whole set.
 const MOST_SEGMENTS: usize = 3;
 
-/// The names in tables of some variants, each given as its set, its label and whether it was used.
+/// Gives each section or counter its name in tables. Each comes as its set, its label and whether
+/// it was used.
 ///
 /// A name is the label, after as much of its set as tells it from the others. Tables hide the unused
 /// variants, so those never lengthen the name of a used one.

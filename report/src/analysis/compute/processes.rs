@@ -91,8 +91,9 @@ impl<'a> Spread<'a> {
         Duration::try_from_secs_f64(lead).unwrap_or(Duration::MAX)
     }
 
-    /// Whether the fastest process still spends a fair part of the slowest one's time here, while
-    /// `wait` all but vanishes in the process that is waited for.
+    /// Whether this section looks like work, and `wait` like the wait for it. Even the fastest
+    /// process spends a fair time on work, while a wait all but vanishes in the process that is
+    /// waited for.
     fn is_work_beside(&self, wait: &Spread) -> bool {
         let floor = share(self.min, self.max);
         floor > 0.1 && floor > 3.0 * share(wait.min, wait.max)
@@ -208,8 +209,8 @@ impl Profile {
         Some(Straggler { process, overall: overall.filter(is_its), section })
     }
 
-    /// Whether longer steps come from waiting for a process that loses its time between steps. Its
-    /// own steps are then the shortest, and yet it ends no sooner.
+    /// Whether the longer steps come only from waiting for a process that loses its time between
+    /// steps. That process has the shortest steps, and yet it ends no sooner.
     fn is_held_up(&self, steps: &Spread, in_steps: Duration, all: &[(usize, Spread)]) -> bool {
         let lead = share(steps.lead(), steps.mean);
         let is_most_of_it = |time| share(time, in_steps) > lead / 2.0;
@@ -224,8 +225,9 @@ impl Profile {
 
     /// Whether the process that is slowest in a section may only be waiting there.
     ///
-    /// In lockstep, what a rank loses in one section it gains in another, and one of the two is the
-    /// wait. MPI's waits spin, so CPU time cannot say which. A name can, or else the shape.
+    /// Ranks in lockstep take equally long, so a rank that is slow in one section is fast in
+    /// another, and one of the two is a wait. MPI's waits spin, so CPU time cannot say which. The
+    /// sections' names may, or else how their times spread over the ranks.
     fn may_be_a_wait(&self, &(section, spread): &(usize, Spread), all: &[(usize, Spread)]) -> bool {
         let mut gains = all.iter().filter(|(_, other)| {
             std::ptr::eq(other.fastest, spread.slowest)
@@ -234,11 +236,12 @@ impl Profile {
         if gains.clone().any(|&(other, _)| waits(&self.sections[other])) {
             return false;
         }
-        // The shortest, because a parent gains what its child does.
+        // The shortest such section is taken, because a parent gains whatever its child does.
         let Some(&(other, gain)) = gains.next_back() else { return false };
         let first_run = |section| self.paths.iter().position(|path| path.section == section);
         match share(spread.excess(), spread.lead()) > 1.5 {
-            // One process against the rest is slow here, unless it is the one that is fast there.
+            // One process is much slower here than all the rest. That is its own work, unless the
+            // section where it gains looks like the work and this like the wait.
             true => gain.is_work_beside(&spread),
             false => !spread.is_work_beside(&gain) || first_run(other) < first_run(section),
         }

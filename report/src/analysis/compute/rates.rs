@@ -3,7 +3,7 @@
 use super::*;
 use crate::{analysis::rates::rate, model::Figures};
 
-/// What a section's summed work does not tell.
+/// The details of a section's work that its sums do not keep.
 #[derive(Default)]
 struct Breakdown {
     items_in_steps: u64,

@@ -40,7 +40,7 @@ impl<'a> Alone<'a> {
             let category = category.clone();
             profile.sections.push(SectionInfo { category, ..SectionInfo::default() });
         }
-        // This one stands for any that a file's steps name, and its list of sections lacks.
+        // An extra section stands for any that a file's steps name but its list of sections lacks.
         profile.sections.push(SectionInfo::default());
         for entry in facts.measured(Measure::Guard).filter(|entry| entry.in_step()) {
             if let Some((_, [calls, cancelled])) = sections.items_mut().get_mut(entry.path.section)

@@ -14,9 +14,10 @@ pub(super) struct Sum {
     open_in_window_ns: u64,
     absence: Absence,
     is_external: bool,
-    /// The histogram of a lone record is shared with it.
+    /// A sum of one record shares that record's histogram, without a copy.
     histogram: Histogram,
-    /// These join it in batches, since merging record by record would sort each time.
+    /// The buckets of further records. They join `histogram` in batches, since merging record by
+    /// record would sort each time.
     buckets: Vec<(u64, u64)>,
     extremes: Option<(u64, u64)>,
     elapsed_ns: u128,
@@ -59,9 +60,11 @@ impl Sum {
             let ns = u128::from(ns.clamp(min_ns, max_ns)) * u128::from(calls);
             (binned_ns, binned) = (binned_ns.saturating_add(ns), binned + u128::from(calls));
         }
-        // The total also holds the polls of futures that have not ended, and children that outlived
-        // their caller. A recursive call has no total of its own. In a file of version 1 the
-        // cancelled calls are in no extreme, so they cannot be in the mean.
+        // The mean comes from the histogram in three cases where the total would be wrong for it.
+        // The total can also hold the polls of futures that have not ended, and children that
+        // outlived their caller. A recursive call has no total of its own. And a file of version 1
+        // leaves cancelled calls out of the minimum and maximum, so the mean must leave them out
+        // too.
         let calls = u128::from(figures.calls);
         let holds_more =
             binned == calls && figures.estimated_calls == 0 && exact_ns - exact_ns / 32 > binned_ns;
@@ -92,11 +95,13 @@ impl Sum {
         let (mut min_ns, mut max_ns) = self.extremes.unwrap_or_default();
         match self.extremes {
             None => {}
-            // Calls recorded as a sum have no durations, but one of them is as far out as the mean.
+            // Calls that were recorded as a sum have no durations, but at least one of them must
+            // reach the mean.
             Some(_) if self.is_external => {
                 (min_ns, max_ns) = (min_ns.min(mean_ns), max_ns.max(mean_ns))
             }
-            // A future's polls are in the total before its call is counted.
+            // A future's polls are in the total before its call is counted, which could put the
+            // mean past the maximum.
             Some(_) => mean_ns = mean_ns.clamp(min_ns, max_ns),
         }
         let absence = self.absence.within(self.exclusive_ns, split);

@@ -9,7 +9,8 @@ use super::*;
 const ONLY_WAITS: f64 = 0.9;
 /// Activities took turns if together they last no longer than this many times the wall time.
 const IN_TURNS: f64 = 1.05;
-/// An activity that lasts less than this part of the wall time is no reason to pass others over.
+/// An activity that lasts less than this part of the wall time gets no preference over background
+/// ones.
 const MINOR: f64 = 0.1;
 /// A root future with this many calls serves requests, however long each one is.
 const MANY_CALLS: f64 = 10.0;
@@ -35,7 +36,7 @@ impl Activity {
         self.time.sum()
     }
 
-    /// Whether it is one root, that waits outside any child.
+    /// Whether it is a single root that spends most of its time waiting, outside any child.
     #[inline(never)]
     fn waits_by_itself(&self) -> bool {
         self.roots == 1 && self.in_roots.asleep() > self.elapsed() / 2.0
@@ -56,7 +57,8 @@ impl Activity {
         only_waits(&self.time) && self.elapsed() / strands.max(1.0) > wall_ns / 2.0
     }
 
-    /// The greater, the likelier it is what the user waits for.
+    /// A rank by which activities are compared. The greatest is the likeliest to be what the user
+    /// waits for.
     #[inline(never)]
     fn rank(&self, wall_ns: f64) -> (u8, bool, f64) {
         if self.is_on_main && self.elapsed() - self.time.asleep() > wall_ns / 2.0 {
@@ -80,11 +82,13 @@ fn only_waits(time: &ByState) -> bool {
 pub(super) fn choose(facts: &Facts, tree: &Tree, own: &[ByState]) -> Vec<bool> {
     let (of_node, mut activities) = activities(facts, tree, own);
     let wall_ns = real_ns(facts.summed_wall);
-    // A quiet server's requests overlap its listener only a little, so this allows no slack.
+    // This test allows no slack, because a quiet server's requests overlap its listener only a
+    // little.
     let all_take_turns = activities.iter().map(Activity::elapsed).sum::<f64>() <= wall_ns + 1e3;
     let structured = activities.iter().filter(|activity| activity.has_structure()).count();
     for activity in &mut activities {
-        // The program waits for its main thread, but what that waits for says more, if it is known.
+        // A main thread that waits is still what the user waits for, unless another activity has
+        // children. That one then says more about the cause.
         let is_main_work = activity.is_on_main
             && !activity.waits_by_itself()
             && structured == usize::from(activity.has_structure());
@@ -114,7 +118,8 @@ pub(super) fn choose(facts: &Facts, tree: &Tree, own: &[ByState]) -> Vec<bool> {
     tree.nodes.iter().enumerate().map(is_chosen).collect()
 }
 
-/// Each node's activity, and the activities. Most of those stand for nothing, and have no root.
+/// Returns each node's activity, and the activities. The list has a place for every root and
+/// thread, so most of its entries are unused and have no root.
 fn activities(facts: &Facts, tree: &Tree, own: &[ByState]) -> (Vec<usize>, Vec<Activity>) {
     // Roots and threads are joined into sets, each of which is known by its first member.
     let roots = tree.roots.len();

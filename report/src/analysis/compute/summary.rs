@@ -15,7 +15,7 @@ impl Tree<'_> {
             match child.measure {
                 Measure::Guard => {}
                 Measure::Recorded => time = less(time, child.timing.total),
-                // Launching work is what such a section is for.
+                // A section that launches device work is explained by that work.
                 Measure::Device => time = Duration::ZERO,
             }
         }

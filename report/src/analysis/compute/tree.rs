@@ -42,7 +42,8 @@ impl<'a> Tree<'a> {
         Self::new(facts, &leaders)
     }
 
-    /// `leaders` gives, for each path, the first of the paths that share its nodes.
+    /// Builds a tree in which some paths share their nodes. `leaders` gives, for each path, the
+    /// first of the paths that it shares with.
     #[inline(never)]
     fn new(facts: &Facts<'a>, leaders: &[usize]) -> Self {
         let (paths, entries) = (&facts.profile.paths, &facts.entries);

@@ -146,7 +146,8 @@ pub struct RateRow {
     /// them over the whole wall time.
     /// `None` for items that only come before, between or after a thread's steps.
     pub overall_items_per_second: Option<f64>,
-    /// Each path and key is held to the peak that bounds it, and `bound` is the one that sets the
-    /// most time. `None` without a peak. None is guessed.
+    /// How near it comes to the machine's peak, or `None` if no peak was given. Each path and key
+    /// is compared with the peak that limits it, and `bound` is the limit that accounts for the
+    /// most time.
     pub roofline: Option<Roofline>,
 }

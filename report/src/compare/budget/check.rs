@@ -109,7 +109,8 @@ impl Budget {
             return Err(InputError::no_such("section", target, names));
         }
 
-        // Hotspots come in order of their measures, so a guard's is the first that a section has.
+        // Hotspots are sorted by measure. So a budget that names no measure gets the section's
+        // guard time, if it has any.
         let is_meant = |measure| match self.measure {
             None => true,
             Some(Measure::Recorded) => measure != Measure::Guard,
@@ -122,7 +123,8 @@ impl Budget {
             });
             rows[row.section] = rows[row.section].or(has_run.then_some(row));
         }
-        // A limit on time speaks of the sections that ran, unless none did.
+        // A limit on time applies only to the chosen sections that ran. If none did, all are kept,
+        // and fail as not measured.
         if self.statistic.is_time_or_share() && chosen.iter().any(|&at| rows[at].is_some()) {
             chosen.retain(|&at| rows[at].is_some());
         }
@@ -151,7 +153,8 @@ impl Budget {
                 outcome.sentence += ", and the limit is within that margin of sampling";
             }
         }
-        // Whoever limits the total of a future may well mean its waiting too.
+        // A user who limits a future's total may have meant its waiting too, so the sentence
+        // mentions it.
         if self.statistic.figure().is_some_and(|of| of.key == TOTAL.key)
             && !timing.waiting.is_zero()
         {
@@ -178,8 +181,8 @@ impl Budget {
         let is_own_time = figure.estimated == Estimated::LikeSelfTime;
         let mut margin = real_ns(timing.margin);
         if is_own_time {
-            // What sampled children are not given stays in their caller's own time. Their
-            // errors can all go one way.
+            // Any error in the estimate of a sampled child is an error in its caller's self time.
+            // Those errors can all go one way, so their margins add.
             let nodes = &analysis.tree.nodes;
             let paths = nodes.iter().filter(|node| node.section == row.section);
             let children = paths.flat_map(|node| &node.children).map(|&at| &nodes[at]);

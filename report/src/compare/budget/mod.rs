@@ -20,7 +20,7 @@ const EXAMPLE: &str = "write it like \"p95 of forward under 4 ms\"";
 /// Whether a figure meets a limit.
 type Comparison = fn(&f64, &f64) -> bool;
 
-/// A sign comes before any shorter one that it holds.
+/// A sign is listed before any shorter one that is part of it, so that `<=` wins over `=`.
 const COMPARISONS: [(&str, Comparison); 13] = [
     ("<=", f64::le),
     (">=", f64::ge),
@@ -48,7 +48,7 @@ enum Statistic {
     Count,
 }
 
-/// The report shows this only where it differs from the total.
+/// Elapsed time, for every section. The report's own figure is blank where it equals the total.
 static ELAPSED: Figure =
     figure::ELAPSED.reading(|timing| Value::time(Some(timing.elapsed_so_far())));
 
@@ -143,7 +143,8 @@ impl FromStr for Budget {
         let lower = text.to_ascii_lowercase();
         let of = lower.find(" of ").ok_or_else(|| lacks("\"of\""))?;
         let (rest, lower_rest) = (&text[of + 4..], &lower[of + 4..]);
-        // A label may hold any of these and a limit none, so the one that ends last is meant.
+        // A label may contain any of these signs, but a limit cannot. So the one that ends last is
+        // the comparison.
         let found = COMPARISONS.iter().rev().filter_map(|&(sign, comparison)| {
             lower_rest.rfind(sign).map(|at| (at, at + sign.len(), comparison))
         });

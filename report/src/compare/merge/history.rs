@@ -13,7 +13,8 @@ pub(super) fn number_spans(profile: &mut Profile) {
     let stepping = profile.merged.iter().flat_map(|of| &of.processes).filter(|of| of.steps > 0);
     let processes = stepping.count().max(1) as u64;
     let mut before = profile.warmup.as_ref().map_or(0, |warmup| warmup.steps.count) / processes;
-    // After a `reset()` the numbers go on, which only the slowest step shows.
+    // Step numbers go on counting after a `reset()`. The slowest step is the only one whose number
+    // such a file has, so the others are counted from it.
     if let Some(slowest) = profile.steps.slowest.as_ref().filter(|_| processes == 1) {
         if let Some(at) = spans.iter().position(|span| span.max_ns == slowest.duration_ns) {
             let to_its_end = spans[..=at].iter().fold(0, |sum, of| of.count.saturating_add(sum));
@@ -27,8 +28,8 @@ pub(super) fn number_spans(profile: &mut Profile) {
     }
 }
 
-/// One history in which each span holds the same steps of both. A span of several steps cannot be
-/// cut, so it goes where its middle falls.
+/// Joins two histories, so that each span holds the steps with the same numbers from both. A span
+/// of several steps cannot be cut, so it goes where its middle falls.
 pub(super) fn join(histories: [&StepHistory; 2]) -> StepHistory {
     let firsts = histories.iter().flat_map(|history| &history.spans).map(|span| span.first);
     let start = firsts.min().unwrap_or(1);

@@ -104,7 +104,8 @@ impl Origin {
         Ok(verdicts)
     }
 
-    /// A new run replaces `p.json`, but not the `p.123.json` of an old run's child, nor the
+    /// Whether the file was written before the run of its first process began. Such files are left
+    /// behind: a new run replaces `p.json`, but not the `p.123.json` of an old run's child, nor the
     /// `p.rank7.json` or `7.json` of a rank that it lacks.
     fn is_from_an_earlier_run(&self, files: &HashMap<(PathBuf, &str), &Self>) -> bool {
         let Some(written_us) = self.run.written_us else { return false };
@@ -128,7 +129,7 @@ impl Origin {
     }
 }
 
-/// `text` with one occurrence of `old` replaced, for each of them from the last.
+/// Every text that replacing one occurrence of `old` can give, starting from the last occurrence.
 pub(in crate::compare) fn replaced(
     text: &str,
     old: &str,
@@ -144,7 +145,7 @@ fn place(path: &Path) -> (PathBuf, &str) {
     (folder.unwrap_or_default(), path.file_name().and_then(|name| name.to_str()).unwrap_or(""))
 }
 
-/// A process's name, however the command line spelled the way to its file.
+/// A process's name without the folders, which the command line can spell in many ways.
 fn short_name(process: &Process) -> (Option<u64>, &str) {
     match process.rank {
         Some(_) => (process.rank, process.suffix.as_deref().unwrap_or_default()),
@@ -152,8 +153,9 @@ fn short_name(process: &Process) -> (Option<u64>, &str) {
     }
 }
 
-/// Equal for two accounts of one process. Where a file does not say when its run began, the name
-/// has to tell apart processes whose figures agree, as they do on an injected clock.
+/// A value that is equal for two records of the same process. Where a file does not say when its
+/// run began, the name has to tell apart processes whose figures agree, as they do on an injected
+/// clock.
 fn identity(process: &Process) -> ((Option<u64>, &str), Option<u64>, [u64; 3]) {
     let Process { rank, began_us, wall_ns, steps, step_total_ns, .. } = *process;
     let suffix = process.suffix.as_deref().unwrap_or_default();

@@ -29,7 +29,7 @@ const VARIES: &str = "(varies)";
 /// Calls, times, steps and histograms add up exactly. Threads and devices are matched by name.
 #[derive(Clone, Debug, Default)]
 pub struct Merger {
-    /// Everything that is not in a field below.
+    /// The sum so far, except for what the fields below hold.
     sum: Profile,
     sections: OrderedMap<(String, String), SectionInfo>,
     counters: OrderedMap<(String, String), CounterInfo>,
@@ -38,7 +38,7 @@ pub struct Merger {
     paths: PathSums,
     samples: Option<SampleSums>,
     processes: Vec<Process>,
-    /// For each process that came in a file of its own.
+    /// The details of each process, or `None` for one that came in a merged file.
     details: Vec<Option<peers::Detail>>,
     process_names: HashSet<String>,
     extremes: OrderedMap<usize, Extremes>,
@@ -241,7 +241,8 @@ fn add_metadata(sum: &mut BTreeMap<String, String>, metadata: &BTreeMap<String, 
     }
 }
 
-/// Names can repeat, so the second `worker` of one process meets the second of another.
+/// Numbers the items that share a name, so that the second `worker` of one process is added to the
+/// second of another.
 fn numbered<T>(
     items: Vec<T>,
     name: fn(&T) -> &String,
@@ -270,7 +271,8 @@ fn join_devices(sum: &mut Device, device: Device) {
     }
 }
 
-/// A variant that only a later profile declares moves up to the rest of its enum.
+/// Groups sections and counters by set, so that a variant which only a later profile declares
+/// stands with the rest of its enum.
 fn group_by_set(profile: &mut Profile) {
     let sections = regroup(&mut profile.sections, |section| &section.set);
     let counters = regroup(&mut profile.counters, |counter| &counter.set);

@@ -10,11 +10,11 @@ use crate::{
     order::OrderedMap,
 };
 
-/// What a process's own file says of it, and a merged file no longer does.
+/// The details of a process that its own file has, and that a merged file does not keep.
 #[derive(Clone, Debug)]
 pub(super) struct Detail {
     spans: Vec<StepSpan>,
-    /// The steps of the warm-up and after it.
+    /// The number of steps, with those of the warm-up.
     all_steps: u64,
     sections: OrderedMap<(String, String), Times>,
 }
@@ -78,7 +78,8 @@ impl Peer<'_> {
 
     fn mean_step(&self, common: &Range<u64>) -> Option<u64> {
         let Some(detail) = self.detail else {
-            // Unless it starts with the others, its mean holds steps that they skipped as warm-up.
+            // Only its overall mean is known. If it started earlier than the others, that includes
+            // steps which they skipped as warm-up, and cannot be compared.
             let mean = self.process.step_total_ns.checked_div(self.process.steps);
             return mean.filter(|_| self.process.first_step == common.start);
         };
@@ -99,7 +100,8 @@ pub(super) fn lone_in_rank(processes: &[Process]) -> HashSet<usize> {
     by_rank.into_values().flatten().collect()
 }
 
-/// The ranks of a job without their children, or else separate runs, of one program.
+/// The processes that can be compared: the ranks of a job without their children, or else separate
+/// runs. All must be of one program.
 fn peers<'a>(processes: &'a [Process], details: &'a [Option<Detail>]) -> Vec<Peer<'a>> {
     let has_ranks = processes.iter().any(|process| process.rank.is_some());
     // Under `{pid}` a rank's own file has a suffix too.
@@ -118,7 +120,8 @@ fn peers<'a>(processes: &'a [Process], details: &'a [Option<Detail>]) -> Vec<Pee
     peers
 }
 
-/// `None` if all the processes did the same work, so that their own figures compare.
+/// Finds what the processes have in common. Returns `None` if they all did the same work, so that
+/// their own figures can be compared.
 pub(super) fn comparable(
     processes: &[Process],
     details: &[Option<Detail>],
@@ -174,7 +177,8 @@ fn in_common_steps(
         |at: usize| (times[at].in_steps + times[at].in_warmup_steps) / details[at].all_steps as f64;
     let latest = (0..peers.len()).max_by_key(|&at| peers[at].process.first_step).unwrap_or(0);
     let estimate = |at: usize| {
-        // How far the rank's other steps move its mean step, and so any section's mean.
+        // This is how far the steps that only this rank recorded move its mean step. No section's
+        // mean can have moved by more.
         let shift = peers[at].process.step_total_ns as f64 / steps(at) - means[at] as f64;
         let (least, most) = (per_step(at) - shift.max(0.0), per_step(at) - shift.min(0.0));
         let likely = per_step(latest) + with_warmup(at) - with_warmup(latest);

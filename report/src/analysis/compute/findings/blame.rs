@@ -8,12 +8,13 @@ use crate::model::Step;
 /// A section is off the usual path if it has fewer calls than this part of the steps.
 const RARE: f64 = 0.1;
 
-/// What an excess may be, from the likeliest effect to the likeliest cause.
+/// How likely a step's extra time is to be a cause, and not the effect of another step's. The least
+/// likely comes first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Suspicion {
     /// A future's wait on the usual path grows whenever its thread is busy or has no core.
     QueueForThread,
-    /// A sleep there may be a wait for a lock that another step holds.
+    /// Blocking on the usual path may be a wait for a lock that another step holds.
     QueueForLock,
     Cause,
 }
@@ -101,8 +102,8 @@ impl Analysis<'_> {
         }
     }
 
-    /// The deepest section that keeps a thread which polls steps for `least` without yielding, at
-    /// least `fewest` times, and how often it does.
+    /// Finds the deepest section that holds a thread which polls steps for `least` or longer
+    /// without yielding, at least `fewest` times. Returns it with the number of such calls.
     pub(super) fn thread_hog(&self, least: Duration, fewest: u64) -> Option<(&Node<'_>, u64)> {
         let (facts, tree) = (&self.facts, &self.tree);
         let mut polls = filled(false, facts.profile.threads.len());

@@ -10,7 +10,8 @@ const MOST_NAMES: usize = 3;
 const MOST_KEYS: usize = 64;
 
 impl Analysis<'_> {
-    /// The causes, unless their roots only start work that they never wait for.
+    /// The causes, unless they cover little of the run and another section takes far longer. Their
+    /// roots then only start work that they never wait for.
     pub(super) fn material_causes(&self) -> Option<&Causes> {
         let causes = self.causes.as_ref()?;
         let is_outrun = |top: &Hotspot| share(causes.elapsed, top.timing.ranked_time()) < HALF;
@@ -58,7 +59,8 @@ impl Analysis<'_> {
         keys.longest().map(|(key, time)| (facts.keys[key].0, share(time, whole)))
     }
 
-    /// Threads at a lock, a channel or a join wait for one that works through most of the run.
+    /// Names a section that works through most of the run, if there is one. A thread that is
+    /// blocked at a lock, a channel or a join may be waiting for it.
     #[inline(never)]
     fn add_meanwhile(&self, waiter: Option<usize>, finding: &mut Finding) -> Option<()> {
         let (facts, mut working) = (&self.facts, TimesByPosition::default());
@@ -143,8 +145,8 @@ pub fn dominant(analysis: &Analysis, found: &mut Findings) {
     }
 }
 
-/// A throttled function with no section around it takes its time out of the profile. Where that may be
-/// most of the run, the largest of what is left is no cause.
+/// A throttled function with no section around it takes its time out of the profile. If that may be
+/// most of the run, this says so, since the largest section that is left would be the wrong cause.
 fn behind_throttling(analysis: &Analysis, found: &mut Findings) -> Option<()> {
     let (wall, causes) = (analysis.facts.summed_wall, analysis.causes.as_ref()?);
     let outside = less(wall, causes.elapsed.max(analysis.summary.measured.time));
@@ -249,7 +251,8 @@ fn add_context(analysis: &Analysis, causes: &Causes, finding: &mut Finding) {
     if matches!(cause.state, State::Blocked | State::OffCpu) {
         analysis.add_meanwhile(cause.section, finding);
     }
-    // Only a loop waits for more work: one of steps, of roots, or inside a long-lived root.
+    // The wait may be for more work to come only if it is in a loop, and so has many more calls
+    // than the root.
     let calls = |section| analysis.hotspot(section).map_or(0, |row| row.timing.calls);
     if finding.severity == Severity::Warning && calls(cause.section) / 2 > calls(causes.root) {
         append!(finding.evidence, "{IDLE_ADVICE}");

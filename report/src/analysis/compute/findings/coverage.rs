@@ -14,13 +14,14 @@ pub struct Bottleneck<'r, 'a> {
     pub category: &'r CategoryRow<'a>,
     is_stall: bool,
     portion: Portion,
-    /// What that is a portion of.
+    /// The name of the whole that `portion` is a part of.
     whole: &'r str,
     /// Its largest section, with that one's time.
     largest: (usize, Duration),
 }
 
-/// Device categories come first: where there are any, the host's only tell of launches.
+/// Finds the limiting category. Device categories come first: if there are any, the host's show
+/// only the time to launch work.
 pub fn bottleneck<'r, 'a>(analysis: &'r Analysis<'a>) -> Option<Bottleneck<'r, 'a>> {
     [Measure::Device, Measure::Guard, Measure::Recorded]
         .iter()
@@ -99,7 +100,8 @@ pub fn limiting_category(analysis: &Analysis, found: &mut Findings) {
     finding.warn_if(is_stall);
 }
 
-/// The causes say nothing of a section that takes turns with their subject, however long it is.
+/// Reports a long section that runs between the steps or the chosen roots. The causes cover only
+/// the time inside those, and so would miss it.
 pub fn outside(analysis: &Analysis, found: &mut Findings) {
     let Some(causes) = &analysis.causes else { return };
     let (facts, tree) = (&analysis.facts, &analysis.tree);

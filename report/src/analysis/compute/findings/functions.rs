@@ -68,7 +68,7 @@ pub fn hot_function(analysis: &Analysis, found: &mut Findings) {
         );
     }
 
-    // Where sections only say that the root takes the time, this is the better answer.
+    // This finding leads if the sections can only say that the root, or no section, takes the time.
     let sections_tell = analysis.material_causes().is_some_and(|causes| {
         let leader = causes.rows.first().filter(|cause| cause.share > cause::HALF);
         leader.is_none_or(|cause| cause.section.is_some() && cause.section != causes.root)

@@ -3,9 +3,10 @@
 use super::*;
 use crate::units::{Measured, Unit};
 
-/// A table of fewer keys may be meant as it is, as one of files that are each read once.
+/// Fewer keys than this may be used once each on purpose, as the names of files that are each read
+/// once.
 const MANY_KEYS: u64 = 1000;
-/// Where further keys were folded, this many are enough to judge them by.
+/// If further keys were folded, this many kept ones are enough to judge them all by.
 const SAMPLE_OF_KEYS: u64 = 32;
 const NEARLY_ALL: f64 = 0.9;
 

@@ -20,11 +20,12 @@ use crate::{
 
 /// With less time than this in a profile, its shares are noise.
 const LEAST_TIME: Duration = Duration::from_millis(1);
-/// Less than this part of the wall time is not what a program's run is about.
+/// Anything under this part of the wall time is too small to matter to the run.
 const MATERIAL: f64 = 0.1;
 /// The most findings of one kind.
 const MOST_OF_A_KIND: usize = 3;
-/// A wait for work to come looks just like one that holds work up, so the user must tell.
+/// A wait for work to come looks just like one that holds work up, and only the user can say which
+/// it is.
 const IDLE_ADVICE: &str = " If that is an intended wait, give it the category idle.";
 
 /// The findings so far, and the kind that is being checked for.

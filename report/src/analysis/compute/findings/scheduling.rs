@@ -6,7 +6,8 @@ use super::{
 };
 
 const CROWDED: f64 = 0.2;
-/// An idle machine, too, takes a core away for a few of the scheduler's turns.
+/// Even an idle machine takes a core away for a few time slices, so less preemption than this means
+/// nothing.
 pub(super) const LEAST_PREEMPTED: Duration = Duration::from_millis(20);
 const SATURATED: f64 = 0.9;
 const CANCELLED: f64 = 0.05;
@@ -58,7 +59,8 @@ pub fn saturated(analysis: &Analysis, found: &mut Findings) {
             threads += facts.profile.threads[entry.record.thread].count as f64;
         }
     }
-    // A future with a single call, such as `main`, may be a start-up, or be open around steps.
+    // A task is a future that recurs, with all that is under it. One with a single call, such as
+    // `main`, may be the start-up, or be open around the steps.
     let mut in_task = Vec::new();
     for Node { timing, parent, .. } in &tree.nodes {
         let is_task = !timing.waiting.is_zero() && facts.recurs(timing.calls);
@@ -94,12 +96,14 @@ pub fn cancelled(analysis: &Analysis, found: &mut Findings) {
     for (position, node) in tree.nodes.iter().enumerate() {
         let timing = &node.timing;
         let portion = timing.cancelled as f64 / timing.calls.max(1) as f64;
-        // Dropping a future drops the one that it awaits, which says more.
+        // Dropping a future also drops the one that it awaits, and that inner one is the more
+        // useful to name.
         let is_explained = node
             .children
             .iter()
             .any(|&child| tree.nodes[child].timing.cancelled >= timing.cancelled);
-        // A future that is always dropped is a timer or the like, unless the program waits for it.
+        // A future that is always dropped is probably a timer, so it weighs only as much as the
+        // program waited for it.
         let weight = match &analysis.causes {
             Some(causes) if portion > ALWAYS => {
                 share(rounded(causes.by_node[position]), causes.elapsed)

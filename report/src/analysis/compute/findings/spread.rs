@@ -46,7 +46,8 @@ pub fn hot_keys(analysis: &Analysis, found: &mut Findings) {
     }
 }
 
-/// The operation that explains why a key is hot. Operations know nothing of a future's waiting.
+/// The operation that explains why a key is hot. There is none for a key that mostly waits, since
+/// the operations' times leave waiting out.
 fn furthest_above_its_mean<'t>(table: &'t KeyTable, row: &KeyRow) -> Option<&'t str> {
     let cells = row.operations.iter().map(|&(column, time)| (&table.operations[column], time));
     let cells = cells.filter(|(operation, _)| operation.measure == table.measure);
@@ -86,7 +87,7 @@ pub fn heavy_tails(analysis: &Analysis, found: &mut Findings) {
         tail(&node.timing, FEWEST_CALLS, CALL_TAIL).filter(|_| is_alike && matters())
     };
     for (position, node) in nodes.iter().enumerate() {
-        // How long a program waits for work to come is not up to it.
+        // A root that only waits for work to come has a tail that the program cannot help.
         let Timing { waiting, self_blocked, self_off_cpu, .. } = node.timing;
         let awaits_work = node.parent.is_none()
             && node.children.is_empty()
@@ -136,7 +137,8 @@ fn unexplained_steps(analysis: &Analysis, found: &mut Findings) -> Option<()> {
 
 pub fn unbalanced_threads(analysis: &Analysis, found: &mut Findings) {
     let unbalanced = analysis.sections.iter().enumerate().filter_map(|(section, row)| {
-        // An executor decides where futures run, and an uneven wait follows from something else.
+        // Futures are left out, since an executor decides where they run. So are sections that
+        // mostly wait, since an uneven wait is only an effect.
         let asleep = plus(row.stats.self_blocked, row.stats.self_off_cpu);
         let is_in_futures = analysis.profile.steps.waiting_ns > 0
             && analysis.hotspot(Some(section)).is_some_and(|of| of.in_steps.is_some());
@@ -166,7 +168,7 @@ pub fn unbalanced_threads(analysis: &Analysis, found: &mut Findings) {
     finding.warn_if(true);
 }
 
-/// Only a file can be merged, so a profiled program does without the rule.
+/// Only saved profiles can be merged, so a profiled program does not build this rule.
 #[cfg(not(feature = "read"))]
 pub fn straggler(_: &Analysis, _: &mut Findings) {}
 

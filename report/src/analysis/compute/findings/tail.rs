@@ -12,29 +12,32 @@ use super::{
 use crate::units::exact;
 
 const FEWEST_STEPS: u64 = 5;
-/// A shorter absence of a thread can read as CPU time.
+/// An absence shorter than this can be mistaken for CPU time, so less extra time could be chance.
 const UNSEEN_ABSENCE: Duration = Duration::from_millis(2);
 /// Less extra time than this is no reason for a warning.
 const LEAST_SERIOUS: Duration = Duration::from_millis(1);
 /// A cause recurs once it has struck at this many separate moments.
 const RECURS: u64 = 3;
-/// A small part: of the slow steps' extra time, or of a usual step.
+/// Under this share, a case is a minor part of the slow steps' extra time, and a section of a usual
+/// step.
 const MINOR: f64 = 0.25;
 
 /// What speaks for and against a case.
 struct Verdict<'r> {
-    /// The mean length of its steps over the median, and their mean time in the culprit.
+    /// The mean length of the case's steps as a multiple of the median, and their mean time in the
+    /// culprit.
     ratio: f64,
     time: Duration,
     recurs: bool,
     /// Whether its steps may only have waited together for their thread.
     may_have_queued: bool,
-    /// The section that kept that thread.
+    /// The section that held that thread meanwhile.
     hog: Option<&'r Node<'r>>,
     is_serious: bool,
 }
 
-/// `None` if the case is too small, or could be chance. `part` is its share of all extra time.
+/// Weighs a case, whose share of all the extra time is `part`. Returns `None` if it is too small,
+/// or could be chance.
 fn judge<'r>(
     analysis: &'r Analysis,
     steps: &Timing,
@@ -50,7 +53,8 @@ fn judge<'r>(
     let (median, moments) = (steps.percentile(50.0), case.moments());
     let (ratio, extra) = (share(length, median), less(time, excess.usual));
 
-    // One stall slows only the steps that are open at the time.
+    // One stall slows only the steps that are open at the time, so many more slow steps than that
+    // mean that the cause recurs.
     let open_at_once = share(steps.total, analysis.profile.step_span()).ceil();
     let as_slow = steps.calls_over(per(plus(length, median), 2)) as f64;
     let mut recurs = moments >= RECURS || part > HALF && as_slow >= RECURS as f64 * open_at_once;
@@ -62,7 +66,8 @@ fn judge<'r>(
 
     let is_heavy = share(steps.percentile(99.0), median) >= STEP_TAIL
         || share(case.time, steps.total) >= MATERIAL;
-    // Chance strikes where the time is, and so seldom again and again in a small section.
+    // Random stalls fall where the time is spent, so they seldom strike a small section again and
+    // again.
     let is_pointed = recurs && part > HALF && share(excess.usual, steps.mean) < MINOR;
     let is_beyond_chance = match is_wait && hog.is_none() {
         true => is_heavy || extra >= LEAST_PREEMPTED && !may_have_queued,

@@ -5,7 +5,7 @@ use super::*;
 const OVERHEAD_SHARE: f64 = 0.05;
 /// Sampling a section that costs less than this part of the run would gain nothing.
 const LEAST_SHARE_OF_RUN: f64 = 0.01;
-/// A sampled section times this many calls in any case.
+/// A sampled section times its first 1,000 calls anyway, so one with fewer would gain nothing.
 const FEWEST_CALLS: u64 = 1000;
 const MOST_NAMES: usize = 5;
 const FEWEST_KEYS: usize = 3;

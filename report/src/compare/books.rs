@@ -1,4 +1,5 @@
-//! Which sections gained and lost time of their own, and how far the losses pay for the gains.
+//! Works out which sections gained and lost time of their own, and how far the losses pay for the
+//! gains. Time that one section gained and another lost has only moved.
 
 use super::{
     Change, Scope, Verdict,
@@ -9,10 +10,10 @@ use super::{
 };
 use crate::analysis::Measure;
 
-/// Time is sure to have come or gone at this part of the chance of a false pass, since a loss that
-/// is only noise would excuse a slowdown.
+/// A gain or a loss is sure if noise would cause it less often than this part of the chance of a
+/// false pass. That is strict because a loss that is only noise would excuse a real slowdown.
 const SURE: f64 = 0.1;
-/// The chance of error at which it may have.
+/// A gain or a loss is plausible if noise would cause it less often than this.
 const PLAUSIBLE: f64 = 0.05;
 
 /// The part of the chance of a false alarm that the test of all gains against all losses may take.
@@ -26,10 +27,10 @@ enum Proof {
     Sure,
 }
 
-/// A time in every run, in the whole's unit.
+/// One time across all the runs, in the unit of the whole, and how it changed.
 struct Account {
     by_run: Vec<f64>,
-    /// The old median, and the new one less that.
+    /// The median of the old runs, and how much greater that of the new runs is.
     before: f64,
     growth: f64,
     proof: Proof,
@@ -63,8 +64,8 @@ fn shift(by_run: &[f64], old_runs: usize) -> Option<Shift> {
 }
 
 /// What became of the own time of one section, or of the time in no section.
-pub(super) struct Entry {
-    /// A position among the rows.
+pub(super) struct Posting {
+    /// The section's position among the rows, or `None` for the time in no section.
     pub row: Option<usize>,
     /// The time that it gained, and that no loss pays for.
     pub kept: f64,
@@ -74,34 +75,36 @@ pub(super) struct Entry {
     pub is_foreground: bool,
 }
 
-/// The books of one measure.
-pub(super) struct Ledger {
-    pub entries: Vec<Entry>,
+/// The gains and losses of all the sections of one measure.
+pub(super) struct Books {
+    pub postings: Vec<Posting>,
     /// Whether most of what pays for the gains is losses that noise could explain.
     pub is_doubtful: bool,
-    /// Whether those that gained and lost take longer together, beyond noise.
+    /// Whether the sections that gained or lost take longer in sum than before, beyond noise.
     pub has_net_gain: bool,
 }
 
-impl Ledger {
+impl Books {
     pub fn new(lineup: &Lineup, rows: &[Change], measure: Measure, standard: Standard) -> Self {
         let account = |by_run| Account::new(by_run, lineup.old_runs, standard);
-        let mut entries = Vec::new();
-        // Each gain comes with the position of its entry.
+        let mut postings = Vec::new();
+        // Each gain comes with the position of its posting.
         let (mut gains, mut losses) = (Vec::new(), Vec::new());
-        let mut enter = |entry: Entry, own: Account, awaited: Option<Account>, is_slower: bool| {
-            let awaited = awaited.filter(|awaited| awaited.loss() > own.loss());
-            let lost = awaited.as_ref().unwrap_or(&own).loss();
-            entries.push(Entry { kept: own.growth.max(0.0), lost, ..entry });
-            if own.growth > 0.0 && (own.proof > Proof::None || is_slower) {
-                gains.push((entries.len() - 1, own));
-            } else if lost > 0.0 && awaited.is_none() {
-                losses.push(own);
-            }
-            losses.extend(awaited);
-        };
+        let mut enter =
+            |posting: Posting, own: Account, awaited: Option<Account>, is_slower: bool| {
+                let awaited = awaited.filter(|awaited| awaited.loss() > own.loss());
+                let lost = awaited.as_ref().unwrap_or(&own).loss();
+                postings.push(Posting { kept: own.growth.max(0.0), lost, ..posting });
+                if own.growth > 0.0 && (own.proof > Proof::None || is_slower) {
+                    gains.push((postings.len() - 1, own));
+                } else if lost > 0.0 && awaited.is_none() {
+                    losses.push(own);
+                }
+                losses.extend(awaited);
+            };
 
-        let blank = |row| Entry { row, kept: 0.0, unawaited: 0.0, lost: 0.0, is_foreground: true };
+        let blank =
+            |row| Posting { row, kept: 0.0, unawaited: 0.0, lost: 0.0, is_foreground: true };
         let mut annotated = 0.0;
         if measure == Measure::Guard {
             let mut unannotated = account(lineup.unannotated.clone());
@@ -124,29 +127,31 @@ impl Ledger {
             };
             let unawaited_gain = of(&unawaited).growth.max(0.0);
             enter(
-                Entry { unawaited: unawaited_gain, is_foreground, ..blank(Some(at)) },
+                Posting { unawaited: unawaited_gain, is_foreground, ..blank(Some(at)) },
                 of(&|own| own.working + own.waiting - unawaited(own)),
-                // Work that goes to another thread keeps its own time, but is no longer waited for.
+                // Work that moves to a background thread keeps its own time, but is no longer
+                // waited for. That counts as a loss too.
                 Some(of(&|own| own.awaited)),
                 rows[at].verdict == Verdict::Slower,
             );
         }
 
         // Time in no section may be idle time, which shrinks whenever a section gets slower in a
-        // run of a set length. So it pays only for new sections, which may be new annotations.
+        // run of a fixed length. So its loss pays only for new sections, which may be new
+        // annotations on old work.
         for (at, gain) in &mut gains {
-            if annotated > 0.0 && entries[*at].row.is_some_and(|row| rows[row].old.is_none()) {
+            if annotated > 0.0 && postings[*at].row.is_some_and(|row| rows[row].old.is_none()) {
                 let paid = gain.growth.min(annotated);
                 gain.by_run[lineup.old_runs..].iter_mut().for_each(|time| *time -= paid);
                 (gain.growth, annotated) = (gain.growth - paid, annotated - paid);
-                entries[*at].kept -= paid;
-                entries[0].lost += paid;
+                postings[*at].kept -= paid;
+                postings[0].lost += paid;
             }
         }
 
         let gained: f64 = gains.iter().map(|(_, gain)| gain.growth).sum();
-        // Any rebuild makes a large section a little faster or slower. Such a loss is no proof of a
-        // move unless the gains are of its size.
+        // Any rebuild makes a large section a little faster or slower. So a loss under the
+        // threshold does not prove a move if it is much larger than the gains.
         for loss in losses.iter_mut().filter(|loss| loss.loss() > 2.0 * gained) {
             if loss.loss() < standard.threshold * loss.before {
                 loss.proof = Proof::Plausible;
@@ -157,7 +162,7 @@ impl Ledger {
             (lost.sum::<f64>() / gained.max(1e-9)).min(1.0)
         };
         let covered = covered_by(Proof::Plausible);
-        gains.iter().for_each(|&(at, _)| entries[at].kept *= 1.0 - covered);
+        gains.iter().for_each(|&(at, _)| postings[at].kept *= 1.0 - covered);
         let accounts = || gains.iter().map(|(_, gain)| gain).chain(&losses);
         let together = |run: usize| accounts().map(|account| account.by_run[run]).sum();
         let together: Vec<_> = (0..lineup.unannotated.len()).map(together).collect();
@@ -165,7 +170,7 @@ impl Ledger {
             shift.size > 0.0 && shift.chance(0.0) < NET_TEST * standard.false_alarm
         });
         let is_doubtful = covered_by(Proof::Sure) < covered / 2.0;
-        Self { entries, is_doubtful, has_net_gain }
+        Self { postings, is_doubtful, has_net_gain }
     }
 }
 
