@@ -51,7 +51,8 @@ pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     }
 }
 
-/// Whether each section has the same share here as in the ranking by CPU time.
+/// Whether each section has the same share here as in the ranking by CPU time, so that this table
+/// would only repeat that one.
 fn repeats_ranking(analysis: &Analysis, causes: &Causes) -> bool {
     causes.rows.iter().take_while(|row| row.share > NEGLIGIBLE).all(|row| {
         let ranked = analysis

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const ROWS: usize = 24;
-/// What stands in for a section above the samples that are in none.
+/// The name that stands in place of a section above the samples that fell in none.
 pub(crate) const NO_SECTION: &str = "(no section)";
 
 pub(crate) static SAMPLED_CPU: Figure = Figure::new("cpu_ns", "CPU", Unit::Time).spare(1);
@@ -79,7 +79,8 @@ impl<'t, 'a> Rows<'t, 'a> {
     /// Returns the row's position.
     fn section(&mut self, section: Option<usize>, parent: Option<usize>, cpu: Duration) -> usize {
         let name = section.map_or(NO_SECTION, |at| &self.sections[at].name);
-        // It is shown for the sake of its functions, and so weighs what the hottest of them does.
+        // A section's row is shown only for its functions. With no weight of its own, it weighs as
+        // much as the hottest of them.
         self.add(name, parent, cpu).of(section).tag(Tag::Unnamed, section.is_none()).weigh(0.0);
         self.table.rows.len() - 1
     }

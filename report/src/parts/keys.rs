@@ -23,8 +23,8 @@ const ALL_LAYERS: usize = 32;
 const OPERATION_ROWS: usize = 64;
 /// On the page, the longest operations have a column each.
 const MOST_OPERATIONS: usize = 48;
-/// The room in text for one section's figures where several stand side by side, for the name above
-/// them, and for an operation's column.
+/// The columns of text that one section's figures take where several stand side by side. The next
+/// two are those for the name above them, and for an operation's column.
 const LAYER_WIDTH: usize = 34;
 const LAYER_TITLE: usize = 22;
 const OPERATION_WIDTH: usize = 14;
@@ -45,7 +45,7 @@ pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
         return condense(analysis, view, width, sheet);
     }
     sheet.table(&"", "keys", "", 0);
-    // The page shows those that have operations as heat maps.
+    // The page shows a table that has operations as a heat map instead.
     let is_json = sheet.is_json();
     for keys in analysis.key_tables().filter(|keys| is_json || keys.operations.is_empty()) {
         one_table(analysis, keys, sheet);
@@ -98,7 +98,8 @@ fn add_row<'t, 'a>(
     table.tag(Tag::Hot, row.is_hot()).real(&TO_MEAN, row.ratio_to_mean)
 }
 
-/// The heaviest tables, with layers side by side and the shapes of all sections together.
+/// Prints only the heaviest tables, with layers side by side and the shapes of all sections
+/// together.
 fn condense<'a>(analysis: &'a Analysis, view: View, width: usize, sheet: &mut Sheet<'a>) {
     // Tables with the same number may stand side by side.
     let (mut tables, mut shapes) = (Vec::new(), Vec::new());
@@ -116,7 +117,7 @@ fn condense<'a>(analysis: &'a Analysis, view: View, width: usize, sheet: &mut Sh
     if let [(_, keys)] = shapes[..] {
         tables.push((tables.len(), keys));
     }
-    // The tree names a lone key.
+    // A section with a single key needs no table, since the call tree names that key.
     tables.retain(|(_, keys)| keys.rows.len() > 1);
     let count = tables.len();
     sort_by_key(&mut tables, |(_, keys)| Reverse(keys.total));

@@ -36,7 +36,7 @@ static CPU_OF_WALL: Figure =
 pub(super) fn categories<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     let (is_page, is_json) = (sheet.is_page(), sheet.is_json());
     let table = sheet.table(&"Categories", "categories", "category", CATEGORY_ROWS);
-    // In JSON they all have one name, and so one column.
+    // In JSON all the kinds of share have the same name, and so need only one column.
     let shares = if is_json { &SHARES[..1] } else { &SHARES };
     table.columns(&[&CATEGORY_TIME, &CPU, WAITING]).columns(shares).columns(&[CALLS]);
     table.columns_if(is_page, &[&LARGEST]);

@@ -60,7 +60,7 @@ pub(crate) static PARTS: &[Listing] = listings! {
     Counters "Counters" "" lists::counters;
     Allocations "Allocations" "" sections::allocations;
     Threads "Threads" "" lists::threads;
-    // Only a file can be merged, so a profiled program does without this.
+    // Only saved profiles can be merged, so a profiled program does not build this part.
     #[cfg(feature = "read")]
     Processes "Processes" "" processes::build;
 };
@@ -114,7 +114,7 @@ fn print_window(
     digest::print(&sheet, "", printer);
 }
 
-/// How to see all of a part.
+/// The setting that shows all of a part.
 #[inline(never)]
 fn remedy(part: Part) -> String {
     format!("PHASETIME_VIEW={},full", part.name())

@@ -11,7 +11,7 @@ const FINDINGS: usize = 8;
 const METADATA: usize = 16;
 const NAMED_IN_A_NOTE: usize = 8;
 
-/// The most of some things to show, which is `usual` unless the view says.
+/// How many of some things to show: `usual`, unless the view gives a number of rows.
 fn limit(sheet: &Sheet, usual: usize) -> usize {
     sheet.view().map_or(usize::MAX, |view| view.rows.unwrap_or(usual))
 }
@@ -93,7 +93,7 @@ pub(crate) fn machine(analysis: &Analysis, sheet: &mut Sheet) {
     }
 }
 
-/// Says how many things that are no rows were left out, if any.
+/// Says how many things other than rows, such as findings or devices, were left out, if any were.
 #[inline(never)]
 pub(super) fn left_out(count: usize, noun: &str, part: Part, sheet: &mut Sheet) {
     if count > 0 {

@@ -95,7 +95,7 @@ pub(super) fn how_merged(profile: &Profile, sheet: &mut Sheet) {
 pub(super) fn missing_ranks(profile: &Profile, sheet: &mut Sheet) {
     let processes = profile.merged.iter().flat_map(|merged| &merged.processes);
     let mut ranks: Vec<_> = processes.filter_map(|process| process.rank).collect();
-    // A rank that skipped no steps has no warm-up.
+    // A rank that skipped no steps has no warm-up, so it is not missing from one.
     let Some(&highest) = ranks.iter().max().filter(|_| !profile.is_warmup) else { return };
     let size = profile.run.ranks.unwrap_or(0).max(highest.saturating_add(1));
     ranks.push(size);

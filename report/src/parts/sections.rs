@@ -19,7 +19,7 @@ const ALLOCATION_ROWS: usize = 8;
 /// Text leaves out a kind of absence that is less than this part of every row's self time.
 const LEAST_ABSENCE: f64 = 0.01;
 
-/// What the ranking goes by, under the name that JSON gives it whichever figure that is.
+/// The time that the ranking goes by. JSON gives it one name, whether it is CPU time or self time.
 static RANKED_TIME: Figure =
     Figure::new("time_ns", "", Unit::Time).reading(|of| Value::time(Some(of.ranked_time())));
 static CPU_SHARE: Figure = Figure::new("share", "CPU %", Unit::Percent).look(Look::Ranked);

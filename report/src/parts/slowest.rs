@@ -67,7 +67,8 @@ pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
         add_states(&row.states, table);
     }
 
-    // JSON has the paths under `steps`. Text has room for one step of each culprit.
+    // JSON already has each step's paths, under `steps`. Text has room for the paths of only one
+    // step for each culprit.
     let mut shown = vec![None, Some(Culprit::Preemption)];
     for row in rows.iter().filter(|_| !is_json) {
         let culprit = row.excess.map(|excess| excess.culprit);

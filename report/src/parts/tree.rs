@@ -23,7 +23,7 @@ pub(super) fn with_every_key<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) 
     }
 }
 
-/// A node's row has the node's position, and the "other" rows follow them all.
+/// Each node's row is at the node's own position, and the "other" rows come after them all.
 #[inline(never)]
 fn fill<'a>(table: &mut Table<'a>, tree: &'a Tree, is_page: bool) {
     table.columns(&TOTALS).columns_if(is_page, &[&MARGIN]).columns(&[SELF_TIME, &OF_PARENT]);

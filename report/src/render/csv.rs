@@ -13,7 +13,8 @@ const NAMES: &str = "kind,set,label,key,path,category,measure";
 
 static VALUE: Figure = Figure::new("value", "value", Unit::Exact);
 
-/// Scripts may count on the places of these. Every other quantity follows them.
+/// These columns keep their positions, since scripts may rely on them. Every other quantity follows
+/// them.
 static LEADING: [&Figure; 21] = {
     use Quantity::*;
     [
@@ -153,7 +154,7 @@ fn cell(text: &str) -> String {
     if safe.trim_start().starts_with(['=', '+', '-', '@']) && safe.parse::<i64>().is_err() {
         safe.insert(0, '\'');
     }
-    // Where the locale's separator is `;`, that would start a new cell.
+    // A `;` is quoted too, since it separates cells in some locales.
     match safe.contains([',', ';', '"', '\n']) {
         true => format!("\"{}\"", safe.replace('"', "\"\"")),
         false => safe,

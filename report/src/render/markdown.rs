@@ -96,7 +96,8 @@ fn escape(text: &str) -> String {
         };
         safe.extend(is_markup.then_some('\\'));
         safe.push(letter);
-        // GitHub finds mentions and references after parsing, where only a joiner stops it.
+        // GitHub finds mentions and references after it has parsed the escapes, so only an
+        // invisible word joiner can stop it.
         if matches!(letter, '@' | '#')
             && after.starts_with(|next: char| is_plain(next) || !next.is_ascii())
         {

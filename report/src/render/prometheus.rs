@@ -40,7 +40,7 @@ impl Scrapes {
     /// A section with more keys than this has no series for any of them.
     pub const MAX_KEYS: usize = 64;
 
-    /// No series has a value yet.
+    /// Starts with no earlier values.
     pub const fn new() -> Self {
         Self { highest: None }
     }
@@ -56,7 +56,8 @@ impl Scrapes {
 
 fn render(analysis: &Analysis, highest: &mut OrderedMap<String, f64>) -> String {
     let (profile, run) = (analysis.profile, &analysis.profile.run);
-    // The textfile collector adds no label that tells one file from another.
+    // Each series names its process, since the textfile collector adds no label that tells one file
+    // from another.
     let mut process = format!("program={}", Quoted(&run.program));
     if let Some(rank) = run.rank {
         append!(process, ",rank=\"{rank}\"");
@@ -64,7 +65,8 @@ fn render(analysis: &Analysis, highest: &mut OrderedMap<String, f64>) -> String 
     if let Some(name) = &run.process {
         append!(process, ",process={}", Quoted(name));
     }
-    // When warm-up ends the figures start again, and no series may go backwards.
+    // The warm-up has series of its own, because the figures start again when it ends and no series
+    // may go backwards.
     if profile.is_warmup {
         process += ",warmup=\"true\"";
     }
@@ -82,7 +84,8 @@ fn render(analysis: &Analysis, highest: &mut OrderedMap<String, f64>) -> String 
     }
     out.sections(&CPU, "The part of self time that the thread was on a core.", &sections);
     for (labels, timing) in sections.iter().filter(|(_, timing)| !timing.histogram.is_empty()) {
-        // Switching between an exact sum and this one, as calls recurse, could move it backwards.
+        // The sum always comes from the histogram. An exact sum is not available for recursive
+        // calls, and switching between the two could move the series backwards.
         let buckets = timing.histogram.buckets().iter();
         let sum_ns = buckets.map(|&(ns, count)| ns as f64 * count as f64).sum();
         out.describe("section_duration_seconds", "histogram", "Elapsed time a call.");
@@ -200,7 +203,8 @@ impl Exposition<'_> {
         append!(self.text, " {highest}\n");
     }
 
-    /// Calls and total time are always there, and any other figure once it is above zero.
+    /// Writes one counter. Calls and total time are always written, and any other figure only once
+    /// it is above zero.
     #[inline(never)]
     fn count(&mut self, subject: &str, figure: &Figure, help: &str, labels: &str, value: f64) {
         if value == 0.0 && !["calls", "total_ns"].contains(&figure.key) {

@@ -24,7 +24,8 @@ pub(super) fn render(profile: &Profile, trace: &Trace) -> String {
     for events in in_order(trace).chunk_by(share_lane) {
         let (mut tracks, mut earliest_ns) = (Tracks::default(), 0);
         for event in events {
-            // A flow event binds to the innermost slice, so none may start together with a poll.
+            // A flow event binds to the innermost slice at its time. So a slice that starts
+            // together with a poll is moved a nanosecond later.
             let start_ns = event.start_ns.max(earliest_ns);
             let duration_ns = event.duration_ns.saturating_sub(start_ns - event.start_ns);
             let tid = first_tid + tracks.place(event);
@@ -51,7 +52,8 @@ pub(super) fn render(profile: &Profile, trace: &Trace) -> String {
                 start_event(&mut json, phase, pid, tid, "poll");
                 json.field("cat", &"task")
                     .field("id", &Shown(&format_args!("{pid:#x}{task:012x}")));
-                // Without this, the last one would bind to the next slice and not to its own.
+                // Without `bp`, the flow's last event would bind to the next slice and not to its
+                // own.
                 json.field("bp", &"e").key("ts").thousandths(start_ns).end();
                 earliest_ns = start_ns.saturating_add(1);
             }
@@ -127,14 +129,15 @@ impl<'t> Tasks<'t> {
         let polls = event.task.and_then(|task| self.0.get(&task));
         let [first, last] = polls.copied().unwrap_or([event; 2]);
         let length_ns = (last.start_ns - first.start_ns).saturating_add(last.duration_ns);
-        // The two lengths are rounded apart.
+        // The two lengths were rounded separately, so they need only be close.
         profile.steps.kept().filter(|_| event.path.is_none()).find(|step| {
             step.start_ns == first.start_ns
                 && step.duration_ns.abs_diff(length_ns) <= length_ns / 100
         })
     }
 
-    /// A poll's future, and whether it starts, continues or finishes the flow, as the format says it.
+    /// A poll's future, and the format's letter for whether the poll starts, continues or finishes
+    /// the flow.
     fn place_in_flow(&self, event: &TraceEvent) -> Option<(NonZeroU64, &'static str)> {
         let task = event.task?;
         match self.0.get(&task)?.map(|poll| std::ptr::eq(poll, event)) {

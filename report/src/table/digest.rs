@@ -15,7 +15,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Digest<'t> {
     pub title: &'t str,
-    /// Those that hold anything.
+    /// The columns that hold anything, each with its heading.
     pub columns: Vec<(&'t str, &'t Column)>,
     pub lines: Vec<Line>,
 }
@@ -25,7 +25,7 @@ pub(crate) struct Line {
     /// For each level below the top down to its own, whether more siblings follow there.
     pub branches: Vec<bool>,
     pub name: String,
-    /// Each one's text, and its number or else zero.
+    /// Each cell's text, and its number or else zero.
     pub cells: Vec<(String, f64)>,
     /// Whether it is less important than its neighbours.
     pub is_aside: bool,
@@ -36,7 +36,7 @@ pub(crate) trait Printer {
     fn heading(&mut self, title: &str, facts: &[String], tone: Tone);
     fn statement(&mut self, stressed: &str, rest: &str, tone: Tone);
     fn table(&mut self, digest: &Digest);
-    /// What follows is about something else.
+    /// Separates what follows from what came before.
     fn gap(&mut self);
     /// The most rows that a table gets, unless the view says.
     fn most_rows(&self) -> usize;
@@ -86,7 +86,8 @@ pub(crate) fn more(count: usize, noun: &str, remedy: &str) -> String {
     format!("… {} more {}{}: {remedy}", units::count(count as u64), plural[0], plural[1])
 }
 
-/// What is chosen of a table: each row's children in order, the roots last, and which are shown.
+/// The order of a table's rows, and which of them are shown. `children` lists each row's children,
+/// and has one more list at its end for the top level.
 struct Choice {
     children: Vec<Vec<usize>>,
     is_shown: Vec<bool>,
@@ -130,7 +131,7 @@ impl Table<'_> {
         facts
     }
 
-    /// Returns how many rows are left out, too.
+    /// Returns the rows to show, and how many are left out.
     fn digest(&self, view: View, most_rows: usize) -> (Digest<'_>, usize) {
         let count = self.rows.iter().filter(|row| !row.has(Tag::Other)).count();
         // It is not worth a line to say that one or two are left out.
@@ -276,7 +277,7 @@ fn letters(name: &str) -> impl Iterator<Item = u8> {
 }
 
 impl Order {
-    /// What rows descend by.
+    /// The figure by which rows are sorted, largest first.
     fn figure(self, timing: &Timing) -> f64 {
         real_ns(match self {
             Self::Total => timing.so_far(),

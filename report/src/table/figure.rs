@@ -87,7 +87,8 @@ pub(crate) struct Figure {
     pub origin: Origin,
     pub look: Look,
     pub estimated: Estimated,
-    /// When a table is too wide for a terminal, the column with the highest goes first.
+    /// When a table is too wide for a terminal, the column with the highest value here is dropped
+    /// first.
     pub spare: u8,
     /// Whether people see nothing in place of a zero.
     pub hides_zero: bool,
@@ -167,7 +168,7 @@ pub(crate) static WAITING: &Figure = Figure::sum(Quantity::Waiting);
 pub(crate) static CPU: Figure = Figure::new("self_cpu_ns", "CPU", Unit::Time)
     .reading(|timing| Value::time(timing.self_cpu))
     .estimated(Estimated::LikeSelfTime);
-/// Only futures have it, since for other calls it is the total.
+/// Elapsed time. It is blank except for futures, since for other calls it equals the total.
 pub(crate) static ELAPSED: Figure = Figure::new("elapsed_ns", "elapsed", Unit::Time)
     .reading(|timing| Value::time(timing.waits().then(|| timing.elapsed_so_far())));
 pub(crate) static MARGIN: Figure = Figure::new("margin", "margin", Unit::Margin)

@@ -48,7 +48,7 @@ pub(crate) struct Column {
 #[derive(Clone, Copy, Default)]
 struct Words(usize, usize);
 
-/// The figures that a row's `timing` gives are read only when they are shown.
+/// One row of a table. The figures that its `timing` gives are read only when they are shown.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Row<'a> {
     name: Words,
@@ -59,7 +59,7 @@ pub(crate) struct Row<'a> {
     /// An earlier row, which makes the table a tree.
     pub parent: Option<usize>,
     pub timing: Option<&'a Timing>,
-    /// How much it deserves its place where not all rows fit.
+    /// If not all rows fit, those with the greatest weights are shown.
     pub weight: f64,
     tags: u16,
     first_cell: usize,
@@ -182,7 +182,7 @@ impl<'a> Table<'a> {
     #[inline(never)]
     pub fn timed(&mut self, timing: &'a Timing) -> &mut Self {
         let row = self.last();
-        // Without a clock, calls decide.
+        // Calls break ties, and so order the rows where there was no clock.
         row.weight = real_ns(timing.elapsed_so_far()) + timing.calls as f64 * 1e-9;
         row.timing = Some(timing);
         self.tag(Tag::Sampled, timing.is_estimate())

@@ -5,7 +5,8 @@ use std::fmt::{Arguments, Display};
 use super::Table;
 use crate::{View, units::text};
 
-/// Who reads a sheet. That decides which rows and columns are worth their room, never a value.
+/// What a sheet is built for. That decides which rows and columns are worth their room, but never a
+/// value.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Medium {
     /// Text or Markdown: the main columns, and the rows that a view chooses.

@@ -13,7 +13,7 @@ use crate::store::watch::Gain;
 /// If more paths than this are left once keys are folded, the lighter ones go to their sections' overflow rows.
 const MOST_PATHS: usize = 512;
 
-/// Rows in the order in which they first ran, so each comes after its parent.
+/// A step's rows, in the order in which they first ran, so that each comes after its parent.
 #[derive(Default)]
 pub struct Breakdown {
     rows: OrderedMap<RowPath, (&'static Declaration, Gain)>,
@@ -75,7 +75,8 @@ impl Breakdown {
             None if node.is_overflow_row() => {
                 self.row(node, false).map(|row| (row, gain.within_outer_call()))
             }
-            // The outer call is around the step, so here the calls have only their self time.
+            // The outer call began outside the step and has no row here. So these calls get their
+            // own, with their self time as its total.
             None => {
                 let parent = node.place.parent.and_then(|parent| self.row(parent, false));
                 Some((self.row_under(parent, node, false), gain.as_self_time()))
@@ -84,8 +85,9 @@ impl Breakdown {
         row.into_iter().for_each(|(row, gain)| self.rows.value_mut(row).1.add(&gain));
     }
 
-    /// The row of a node, or of the nearest one above that has a row. A node above an attachment is
-    /// only a `copy` of one on another thread.
+    /// The row of a node, or of the nearest one above it that has a row. `is_copy` says that the
+    /// node lies above an attachment. It then only mirrors a node of another thread, whose row it
+    /// must share.
     fn row(&mut self, node: &'static PathNode, is_copy: bool) -> Option<usize> {
         let parent = node.place.parent.filter(|_| node.kind() != NodeKind::Step)?;
         let parent = self.row(parent, is_copy || node.kind() == NodeKind::Attached);

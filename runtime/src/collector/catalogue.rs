@@ -37,7 +37,8 @@ struct Known {
     declaration: &'static Declaration,
     /// Its position in a profile.
     position: usize,
-    /// Counts from 1. Declarations of one set and label share it, and so are one section.
+    /// The section's number, from 1. Declarations with the same set and label share it, and so are
+    /// one section.
     number: u32,
 }
 
@@ -47,7 +48,8 @@ impl Catalogue {
         for set in inventory::iter::<Registered> {
             enums.push(((set.declarations)(), set.is_counter));
         }
-        // Functions go by their lines, and the shorter of two numbers is the smaller.
+        // Functions are sorted by their file and line. Comparing the lengths of those texts first
+        // puts line 9 before line 10.
         sort_by_key(&mut enums, |(declarations, _)| {
             declarations.first().map(|first| {
                 (first.set, first.function.map(|_| (first.description.len(), first.description)))
@@ -84,8 +86,8 @@ impl Catalogue {
         number
     }
 
-    /// A function's declaration with all that holds the function as its set. Where even that is
-    /// taken by another function, the set gets a number.
+    /// Makes a function's full declaration, whose set names the module and type around the
+    /// function. If another function already has that set and label, the set gets a number.
     fn in_full(&self, function: &Declaration, item: &str) -> Declaration {
         let holder = function_path::set_of(function.set, item);
         let place = function_path::short_place(function.description);

@@ -37,7 +37,7 @@ pub struct Period<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keys {
     All,
-    /// Those that Prometheus has series for.
+    /// Only the keys of sections with few, which are those that Prometheus has series for.
     OfSectionsWithFew,
 }
 
@@ -68,7 +68,7 @@ pub fn fill(profile: &mut Profile, excerpt: &Excerpt, period: Period, keys: Keys
     }
     builder.add_open_calls(open);
     builder.add_launches();
-    // Prometheus has no use for them, and naming them is slow.
+    // Prometheus has no use for function samples, and naming them is slow.
     #[cfg(feature = "functions")]
     if keys == Keys::All {
         builder.profile.function_samples = ledger.samples.named(&mut |node| builder.path(node));
@@ -124,8 +124,8 @@ struct ProfileBuilder<'a> {
 impl ProfileBuilder<'_> {
     fn add_thread(&mut self, thread: ThreadId, readouts: &Readouts, costs: Costs) {
         let (items, scales) = (readouts.items(), figures::estimate_scales(readouts));
-        // A scrape has few records. Room for one a node would move about in the heap of each thread
-        // that scrapes, and the allocator would keep every page that it left behind.
+        // A scrape has few records, so it reserves none. A large block would be allocated anew in
+        // the heap of each thread that scrapes, and the allocator would keep all those pages.
         if !self.is_keyless.contains(&true) {
             self.profile.records.reserve(items.len());
         }

@@ -1,7 +1,8 @@
 //! Evens out short absences over the paths of a section.
 //!
-//! The recorder gives them to the few paths that it saw absent. If a section has many keys or callers,
-//! those few get more than their self time, and the others' part is among that excess.
+//! The recorder gives short absences to the few paths that it saw absent. If a section has many
+//! keys or callers, those few can get more than their self time. That excess belongs to the
+//! section's other paths.
 
 use phasetime_report::Profile;
 use phasetime_report::model::{Figures, Record, Source};

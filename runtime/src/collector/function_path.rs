@@ -32,7 +32,8 @@ fn parent(path: &str) -> Option<&str> {
     Some(path.rsplit_once("::")?.0)
 }
 
-/// The last folder and the name of a file, for a dependency's path says where it was unpacked.
+/// Keeps only a file's name and its last folder, since the rest of a dependency's path only says
+/// where it was unpacked.
 pub fn short_place(place: &str) -> &str {
     place.rmatch_indices(['/', '\\']).nth(1).map_or(place, |(at, _)| &place[at + 1..])
 }

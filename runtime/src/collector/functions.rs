@@ -31,7 +31,8 @@ pub struct Samples {
     is_kept: bool,
 }
 
-/// Has functions sampled for as long as anything is recorded. `signals` is that setting, if it is given.
+/// Starts or stops function samples, so that they are taken while anything is recorded. `signals`
+/// is `PHASETIME_SIGNALS`, if it is given.
 pub fn follow(is_recording: bool, signals: Option<bool>) {
     // An injected clock's times have nothing to do with the processor's.
     if is_recording && clock::ticker().is_real() {
@@ -74,8 +75,9 @@ impl Samples {
         self.places.join(place, sample, |kept, new| kept.cpu_ns += new.cpu_ns);
     }
 
-    /// Makes room by pairing off the lighter half of the places. One of each pair gets the time of both,
-    /// with odds by its own, so that every function and section can expect to keep what it has.
+    /// Makes room by pairing off the lighter half of the places. One of each pair gets the time of
+    /// both, and is chosen with odds in proportion to its own time. So on average every function
+    /// and section keeps the time that it had.
     fn thin(&mut self) {
         let mut places = std::mem::take(&mut self.places).into_values();
         sort_by_key(&mut places, |sample| sample.cpu_ns);
@@ -89,12 +91,14 @@ impl Samples {
         heavy.iter().for_each(|&sample| self.add(sample));
     }
 
-    /// This reads files, and may take a second. `path_of` finds a node in the profile.
+    /// Names the sampled code, which reads files and may take a second. `path_of` finds a node's
+    /// path in the profile.
     pub fn named(
         &self,
         path_of: &mut dyn FnMut(&'static PathNode) -> Option<usize>,
     ) -> Option<FunctionSamples> {
-        // Only the reader takes it, so it is free at a fork.
+        // Only the reader takes this lock, and a fork waits for the reader, so a child always finds
+        // it free.
         static SYMBOLS: Mutex<Option<Symbols>> = Mutex::new(None);
 
         if !self.is_kept {

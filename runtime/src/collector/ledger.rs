@@ -17,7 +17,7 @@ pub struct Ledger {
     pub threads: Vec<(ThreadId, Readouts)>,
     /// How many threads `ThreadId::FOLDED` stands for.
     pub folded_threads: u64,
-    /// The absence that the calls which were open at its start had by then.
+    /// For each call that was open when the ledger began, the absence that it had by then.
     pub earlier_absence: OrderedMap<CallId, TimeAway>,
     #[cfg(feature = "functions")]
     pub samples: super::functions::Samples,
@@ -47,7 +47,8 @@ impl Ledger {
         Some(self.threads.remove(self.find(thread).ok()?).1)
     }
 
-    /// Has the absence of a thread's open calls count from now. Returns what it counted from.
+    /// Makes the absence of a thread's open calls count from now. Returns the earlier starting
+    /// points.
     #[inline]
     pub fn restart_absence(
         &mut self,

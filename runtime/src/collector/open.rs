@@ -41,7 +41,7 @@ pub enum Openness {
     Tentative(u64),
 }
 
-/// The same for one call in every reading of it.
+/// Identifies one open call from one reading to the next.
 pub type CallId = (ThreadId, Serial, u64, Openness);
 
 impl OpenCall {
@@ -55,11 +55,12 @@ pub fn add_calls(calls: &mut Vec<OpenCall>, tenant: &Tenant, base: &Frame, prese
     let ticker = clock::ticker();
     let (thread, now, first) = (tenant.id, ticker.read(), calls.len());
     let has_old_clock = presence.ticker.get() != ticker.id();
-    // The call, by its position, whose self time the thread would spend in the frame at hand.
+    // The position of the call that owns the self time of the frame at hand, and so its absence.
     let mut spender = None;
     for frame in base.open_above() {
         let (node, start) = (frame.node.get(), frame.start.get());
-        // The thread has yet to clip such a call, so what its frame holds is from before the reset.
+        // If a call began before the latest reset, its thread has not restarted it yet, and what
+        // its frame holds must be ignored.
         let reset = if has_old_clock {
             Some(window::latest_reset())
         } else {
@@ -96,7 +97,8 @@ pub fn add_calls(calls: &mut Vec<OpenCall>, tenant: &Tenant, base: &Frame, prese
     let (Some(at), None) = (spender, tenant.exited_at) else { return };
     if let Some((absence, until)) = unchecked_absence(tenant.os, presence) {
         calls[at].absence = calls[at].absence.plus(absence);
-        // The reader may have been delayed, and the calls must last as long as the absence was read for.
+        // The reader may have been delayed since `now`. The calls are extended to the end of the
+        // absence, so that they can hold it.
         calls[first..].iter_mut().for_each(|call| call.ticks += until.saturating_sub(now));
     }
 }
@@ -128,7 +130,8 @@ fn unchecked_absence(thread: OsThread, presence: &Presence) -> Option<(TimeAway,
     let ticker = clock::ticker();
     let is_split = absence::split(ticker) != Split::Unknown;
     let mut checkpoint = presence.checkpoint(ticker.id()).filter(|_| is_split)?;
-    // Up to the deadline, the thread may have been in other sections.
+    // Until its deadline, the thread may have been in other sections. Only a longer absence is sure
+    // to be this call's.
     let is_armed = presence.ticker.get() == ticker.id();
     let elsewhere =
         if is_armed { presence.deadline.get().saturating_sub(checkpoint.ticks) } else { 0 };

@@ -7,7 +7,8 @@ use phasetime_report::model::Run;
 
 use crate::{clock, os};
 
-/// Call it under the reader's lock, which keeps a fork from catching it half way.
+/// Call it under the reader's lock, so that a fork cannot leave `FIXED` half initialised in the
+/// child.
 pub fn describe() -> Run {
     static FIXED: OnceLock<Run> = OnceLock::new();
     let fixed = FIXED.get_or_init(|| {

@@ -12,7 +12,7 @@ use crate::store::window;
 /// returns well within it. One that was killed never does.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Each node's figures at the last harvest, by the two numbers of its serial.
+/// Each node's figures at the last harvest, by its tree's number and then its own.
 #[derive(Default)]
 pub struct Seen(Vec<Vec<Readout>>);
 
@@ -37,7 +37,8 @@ impl Seen {
         }
     }
 
-    /// Tells each node what has been discarded of it, so that its thread can tell if it is in use.
+    /// Stores in each node a fingerprint of the figures that a reset has discarded. Its thread can
+    /// then tell whether it has been used since.
     pub fn mark_discarded(&mut self, seats: &[Seat]) {
         for node in seats.iter().flat_map(Seat::nodes) {
             node.discarded.set(self.of(node.place.serial).fingerprint());
@@ -69,11 +70,11 @@ pub fn grown_to<T: Default>(items: &mut Vec<T>, at: usize) -> &mut T {
     &mut items[at]
 }
 
-/// The open calls without the tentative ones, which go to the ledgers.
+/// Makes the tentative calls final, adds them to the ledgers, and returns the other open calls.
 pub fn final_open_calls(seats: &[Seat], ledgers: &mut [Ledger]) -> Vec<OpenCall> {
     settle_tentative(seats, ledgers);
     let mut calls = open_calls(seats);
-    // These have come since, and are the next reader's.
+    // Any tentative calls here came after the line above, and are left for the next reading.
     calls.retain(|call| !matches!(call.state, Openness::Tentative(_)));
     calls
 }

@@ -48,7 +48,8 @@ impl<'a> Leaves<'a> {
         less(running, left)
     }
 
-    /// Nothing measures the time outside sections, so there the samples stand as they are.
+    /// Writes the functions outside all sections. No measured time exists there to share out, so
+    /// each gets its sampled time.
     pub fn write_outside(&self, text: &mut String) {
         for function in self.0.get(&None).iter().flat_map(|(_, functions)| functions) {
             line(NO_SECTION, function, function.cpu, text);

@@ -27,7 +27,7 @@ struct Strip {
     width: usize,
     style: Style,
     is_left: bool,
-    /// When the table is too wide, the highest goes first.
+    /// When the table is too wide, the column with the highest value here is dropped first.
     spare: u8,
 }
 
@@ -67,7 +67,7 @@ pub(super) fn print(digest: &Digest, page: &mut Page) {
         let name = shorten(name, name_width.saturating_sub(width(&guide)));
         page.push(&guide, Style::Dim);
         page.push(&name, style_or(Style::Plain));
-        // Spaces wait for the text after them, so that no line ends in any.
+        // Spaces are written only when some text follows them, so that no line ends in any.
         let mut spaces = name_width.saturating_sub(width(&guide) + width(&name));
         for strip in &strips {
             let text = clip(&strip.cells[at], strip.width);
@@ -101,7 +101,7 @@ fn strips(digest: &Digest, page_width: usize) -> Vec<Strip> {
         let mut strip = Strip { style, is_left, spare: figure.spare, ..Strip::default() };
         strip.add(heading);
         for (text, _) in cells() {
-            // Tables save the space before a time's unit.
+            // To save room, tables leave out the space before a time's unit.
             let (number, unit) =
                 text.split_once(' ').filter(|_| figure.unit == Unit::Time).unwrap_or((text, ""));
             strip.add(&format!("{number}{unit}"));
@@ -135,7 +135,7 @@ fn fit(strips: &mut Vec<Strip>, name: usize, room: usize) -> (usize, usize) {
             strips.iter_mut().filter(|strip| strip.style != Style::Dim && strip.width > 0);
         let Some(sparest) = figures.max_by_key(|strip| strip.spare) else { break };
         sparest.width = 0;
-        // Bars side by side go together.
+        // If one bar is dropped, all of them are.
         if sparest.style == Style::Bar {
             strips
                 .iter_mut()
