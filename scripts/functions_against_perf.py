@@ -39,7 +39,7 @@ def write_inputs():
 
 
 def build(crate, program, main):
-    """The one change is an attribute on `main`."""
+    """Builds a copy of the crate, whose only change is an attribute on `main`."""
     copy = copy_source(crate)
     source = (copy / main).read_text(encoding="utf-8")
     (copy / main).write_text(re.sub(r"^(?=(pub )?fn main\()", "#[phasetime::timed]\n", source, flags=re.M))
@@ -56,7 +56,7 @@ def one_name(symbol):
 
 
 def perf_samples(data):
-    """By symbol. Time in the kernel goes to the code that entered it, as it does in a profile."""
+    """Counts perf's samples by symbol. As in a profile, kernel time goes to the code that entered it."""
     script = ["perf", "script", "-i", data, "-F", "ip,sym,dso", "--max-stack=1", "--no-demangle", "--no-inline"]
     frames = subprocess.check_output(script, text=True, stderr=subprocess.DEVNULL)
     frames = re.sub(r"\.llvm\.\d+", "", frames)
@@ -70,7 +70,7 @@ def perf_samples(data):
 
 
 def own_samples(file):
-    """By symbol, since that is what perf counts."""
+    """Sums our samples by symbol, since that is what perf counts."""
     samples, profile = Counter(), json.loads(file.read_text(encoding="utf-8"))
     for line in profile["function_samples"]["lines"]:
         code = line["code"]

@@ -40,11 +40,12 @@ def with_modules(file, folder):
         inner = folder / module[2]
         source = inner / "mod.rs" if (inner / "mod.rs").exists() else inner.with_suffix(".rs")
         lines = with_modules(source, inner).splitlines()
-        # The space tells these lines from the crate root's own. It must not enter a literal.
+        # A leading space keeps OUTERMOST from taking these for items of the crate root. Other lines
+        # get none, since they may be inside a string literal.
         lines = [f" {line}" if OUTERMOST.match(line) else line for line in lines]
         return "\n".join([f"{module[1]} {{", *lines, "}"])
 
-    # These crates name a file from inside braces only under features that stay off.
+    # A nested `mod name;` is emptied. These crates have one only under features that stay off.
     source = re.sub(r"^( +mod \w+);", r"\1 {}", file.read_text(encoding="utf-8"), flags=re.M)
     return FILE_MODULE.sub(inline, source)
 

@@ -40,7 +40,7 @@ def copy_source(crate):
         '[workspace]\n[package]\nname = "fetcher"\nedition = "2024"\n[lib]\npath = "lib.rs"\n'
         f'[dependencies]\n{name} = "={version}"\n'
     )
-    # This unpacks it. The answer leaves out a crate that has no library, so the folder is looked for.
+    # This unpacks the crate. Its output omits one that has no library, so the folder is searched for.
     cargo(fetcher, "metadata", "--format-version=1", stdout=subprocess.DEVNULL)
     home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
     source = next(home.glob(f"registry/src/*/{name}-{version}"))

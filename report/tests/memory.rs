@@ -53,7 +53,8 @@ fn peak_of<T>(work: impl FnOnce() -> T) -> (T, usize) {
     (work(), PEAK.load(Relaxed) - before)
 }
 
-/// For a record. One copy of a histogram of 100 buckets is more.
+/// The most heap that a report may take for each record. One copy of a histogram of 100 buckets
+/// would pass it.
 const MOST_BYTES: usize = 1550;
 const SECTIONS: usize = 40;
 
@@ -108,7 +109,8 @@ fn profile(shape: Shape, records: usize, buckets: u64) -> Profile {
 #[test]
 fn a_report_takes_little_beyond_its_profile_and_copies_no_histogram() {
     use Format::*;
-    // An eighth of 25,000 leaves every doubling list as full, and more buckets never take less.
+    // The quick run is enough. With an eighth of 25,000 records, every list that doubles is just as
+    // full, and 100 buckets never take less than one.
     let (records, sizes) = match std::env::var("PATHS") {
         Ok(paths) => (paths.parse().unwrap(), &[1, 100][..]),
         Err(_) => (3125, &[100][..]),

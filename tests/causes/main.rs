@@ -1,7 +1,8 @@
 //! The first finding names the cause that each program in `programs` has planted in it.
 //!
-//! They run on the real clock, and each cause takes several times as long as all else. A test has no
-//! say over other work on the machine, so it ignores a finding on that, and on the debug build.
+//! They run on the real clock, and each cause takes several times as long as all else. A test
+//! cannot control other work on the machine, so it ignores a finding on that, and the one on the
+//! debug build.
 #![cfg(feature = "on-demand")]
 
 #[path = "../support/mod.rs"]
@@ -101,7 +102,7 @@ fn too_many_threads() {
     assert!(first.kind == Kind::Crowded && first.evidence.ends_with("use fewer threads."));
 }
 
-/// The usual cause comes first, and the tail's next.
+/// Checks that the first finding names the usual cause, and the second the cause of the slow steps.
 #[track_caller]
 fn assert_tail(program: &str, usual: &str, tail: &str, how: &str) -> Finding {
     let mut found = own_findings(program);

@@ -147,7 +147,8 @@ fn assert_fails_once(folder: &Folder, (end, stderr): (End, String), cause: &str)
 fn a_read_only_folder_is_reported_at_the_start() {
     let folder = Folder::new();
     std::fs::write(folder.path().join("out.json"), "earlier").unwrap();
-    // Root may write anywhere, and the user that it becomes may not reach the build folder.
+    // Root may write anywhere, so the program must run as another user. That user may not reach the
+    // build folder, so it runs a copy.
     assert_eq!(run(folder.command("cp").args([PROGRAM, "endings"])).0, End::Code(0));
     std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o555)).unwrap();
     let mut program = folder.command("./endings");

@@ -16,7 +16,7 @@ use phasetime::Profile;
 use tempfile::TempDir;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_endings");
-/// A program that takes this long hangs.
+/// A program that takes this long is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Where programs run, with `out.json` as their destination unless a test says otherwise.

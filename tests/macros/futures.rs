@@ -15,7 +15,7 @@ enum Event {
     Seen,
 }
 
-/// Method lookup prefers the inherent `is_send`, where its bound holds.
+/// Tells whether `T` is `Send`: method lookup prefers the inherent `is_send`, if its bound holds.
 struct Probe<T>(T);
 
 impl<T: Send> Probe<T> {

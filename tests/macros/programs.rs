@@ -17,7 +17,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// The folder that holds phasetime, built with the feature on or off as this test is.
 static BUILD: LazyLock<PathBuf> = LazyLock::new(|| {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs");
-    // What the feature costs when off is a claim about release builds.
+    // Only a release build is promised to cost nothing with profiling off.
     let (flags, folder): (&[_], _) = if COMPILED_IN {
         (&["--features", "on-demand"], "debug")
     } else {

@@ -1,5 +1,5 @@
-//! Each mistake gives one error. The feature modes share the expected output, so it is the same in
-//! all of them. `TRYBUILD=overwrite` renews it.
+//! Each mistake gives one error, which is the same with profiling off and on. `TRYBUILD=overwrite`
+//! renews the expected output.
 
 use std::fs;
 

@@ -116,7 +116,7 @@ fn with_symbols_alone_functions_have_names_and_the_first_finding_is_the_hottest(
     let run = stripped("--strip-debug", "inlined");
     assert_eq!(hottest(&run), Code { function: "hot::work::outer".into(), ..Code::default() });
     let first = Analysis::new(&run.profile("out.json")).findings.remove(0);
-    // On a busy machine, the lack of a core comes before it.
+    // On a busy machine, the finding on crowding comes first.
     assert!([FindingKind::HotFunction, FindingKind::Crowded].contains(&first.kind), "{first:?}");
 }
 
@@ -137,7 +137,8 @@ fn a_program_whose_file_has_gone_keeps_its_names() {
 fn threads_without_sections_are_sampled_however_old_or_short_and_leave_no_timer() {
     let run = hot("threads");
     assert_shares(&run, "out.json", &[(ALPHA, None, 0.4), (BETA, None, 0.56)]);
-    // That of the main thread, and that of the one which was there before the recorder.
+    // Two timers are left: the main thread's, and that of the thread which started before the
+    // recorder.
     assert_timers(&run, "2");
 }
 
@@ -215,7 +216,8 @@ fn no_signal_reaches_a_program_that_is_started_or_takes_this_ones_place() {
 #[test]
 fn another_profiler_keeps_sigprof() {
     let run = hot("sigprof");
-    // It asked for 40. Ours would add about 100.
+    // The program's own timer sends 40 signals. If ours sent SIGPROF too, there would be about 100
+    // more.
     assert!((10..80).contains(&run.stdout.trim().parse().unwrap()), "{}", run.stdout);
     assert_shares(&run, "out.json", &[(ALPHA, Some("main"), 1.0)]);
 }

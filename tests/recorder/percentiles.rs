@@ -52,7 +52,8 @@ fn a_median_at_any_bucket_boundary_is_within_2_percent() {
     recording(|| {
         let bounds = (0..Buckets::<5>::COUNT).map(Buckets::<5>::bounds);
         for value in bounds.flat_map(|(least, greatest)| [least, greatest]) {
-            // The extremes are exact, so they must not be what gives the answer.
+            // The minimum and maximum are exact, so the value goes between two others, where only
+            // its bucket can give it.
             [0, value, u64::MAX].into_iter().for_each(|duration| record!(A, ns(duration)));
             let median = take().section(A).external.percentile(50.0).as_nanos() as u64;
             assert!(median.abs_diff(value) <= value / 50, "{median} for {value}");

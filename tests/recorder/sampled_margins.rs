@@ -11,8 +11,8 @@ const CALLS: u64 = 60_000;
 const STEADY: f64 = 0.05;
 const UNEVEN: f64 = 0.5;
 
-/// The nanoseconds of a call, and of its caller's work after it, from the call's number. That starts
-/// at a random offset.
+/// From a call's number, gives its nanoseconds and those of its caller's work after it. The numbers
+/// start at a random offset.
 type Program = fn(&mut Rng, u64) -> (u64, u64);
 
 /// The calls take `keys` in turn.

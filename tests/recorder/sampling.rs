@@ -101,7 +101,8 @@ fn a_section_that_gains_children_is_timed_from_then_on() {
 #[test]
 fn an_estimate_never_outgrows_its_parent() {
     in_own_process(|| {
-        // Each call is long exactly when it is timed, which the clock sees by being read.
+        // This clock moves only when it is read, so the timed calls are long and the untimed ones
+        // take no time.
         use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
         static READS: AtomicU64 = AtomicU64::new(0);
         let clock = || READS.fetch_add(100, Relaxed);

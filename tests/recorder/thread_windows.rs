@@ -46,7 +46,8 @@ fn min_and_max_are_those_of_each_threads_window() {
     let calls = |durations: &[u64]| durations.iter().for_each(|&ns| time!(A, advance(ns)));
     let extremes = |profile: phasetime::Profile| [profile.section(A).min, profile.section(A).max];
     recording(|| {
-        // Each pair lies within one bucket, so that the histogram could not give it.
+        // Each pair lies within one bucket, so only the exact minimum and maximum can tell its two
+        // calls apart.
         calls(&[100_000, 100_900]);
         on_another_thread(|| {
             calls(&[100_100, 100_800]);

@@ -31,7 +31,8 @@ fn scrapes(between: impl Fn()) {
     print("scrape bytes", phasetime::prometheus().len() as f64);
 }
 
-/// The threads stay alive while they are scraped. The reports are written at exit.
+/// Gives every call a new key, on threads that stay alive while they are scraped. The reports are
+/// written at exit.
 fn new_keys() {
     let all = &Barrier::new(THREADS as usize + 1);
     thread::scope(|threads| {
@@ -55,7 +56,7 @@ fn run_every_path() {
     (0..PATHS).for_each(|key| _ = time!(Phase::Request, key = key, plain(key)));
 }
 
-/// The seconds that this thread has waited for a core. It is zero but on Linux.
+/// The seconds that this thread has waited for a core. It is always zero except on Linux.
 fn queued() -> f64 {
     let figures = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
     figures.split(' ').nth(1).and_then(|ns| ns.parse().ok()).unwrap_or(0.0) / 1e9

@@ -9,8 +9,8 @@ use phasetime_benches::{cpu_ns_of, plain, repeat, seconds};
 
 const PAIRS: usize = 1001;
 
-/// Takes a measure with and without samples in turn. Gives the median of what `compare` makes of each
-/// pair, between the ends of its 95% interval.
+/// Takes pairs of measurements, with and without function samples. Returns the median of what
+/// `compare` makes of each pair, between the two ends of its 95% interval.
 fn paired(measure: impl Fn() -> f64, compare: fn(f64, f64) -> f64) -> [f64; 3] {
     let with_samples = |is_on| {
         phasetime::configure(Config::new().signals(is_on));
@@ -27,7 +27,7 @@ fn paired(measure: impl Fn() -> f64, compare: fn(f64, f64) -> f64) -> [f64; 3] {
     [PAIRS / 2 - reach, PAIRS / 2, PAIRS / 2 + reach].map(|at| results[at])
 }
 
-/// Each lasts several ticks.
+/// Each workload lasts several scheduler ticks, so that it is sampled.
 const WORKLOADS: [(&str, fn()); 4] = [
     ("A chain of multiplications", || {
         let step = |sum: u64, n| sum.rotate_left(5).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ n;
@@ -50,7 +50,7 @@ fn main() {
     phasetime::configure(Config::new().out("none"));
     scope!("main");
     for (name, work) in WORKLOADS {
-        // Both sides must run one copy of the code, since its place changes its speed.
+        // Both sides must run the same copy of the code, since its address changes its speed.
         let busy = || cpu_ns_of(black_box(work));
         let [low, median, high] = paired(busy, |on, off| 100.0 * (on / off - 1.0));
         println!("{name}: {median:+.2}% of the thread's CPU time ({low:+.2}% to {high:+.2}%)");

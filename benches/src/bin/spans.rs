@@ -38,7 +38,8 @@ fn complete(x: u64) -> u64 {
     }
 }
 
-/// `work` gets a span that its subscriber made ahead, which it may use or not.
+/// Measures `work` under our layer and under one that does nothing. It is given a span that was
+/// made beforehand, which it may ignore.
 fn measure(work: impl Fn(&Span, u64) -> u64 + Sync) {
     let subscribers = [
         Dispatch::new(registry().with(Identity::new())),

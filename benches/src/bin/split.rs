@@ -77,8 +77,8 @@ fn overloaded(work: fn()) {
 }
 
 /// Prints the share of the thread's time, in percent, that goes to boundaries which make a system
-/// call. Those are told by their length, so a boundary that is slow for another reason counts too,
-/// unless it is so slow that the thread must have been preempted.
+/// call. Those are recognised by their length. So a boundary that is slow for another reason counts
+/// too, unless it is so slow that the thread must have been preempted.
 fn cost(busy_microseconds: u64, sleep_microseconds: u64) {
     let is_check = |length: &Duration| (200..50_000).contains(&length.as_nanos());
     let (unit, start) = (calls_per_microsecond(), Instant::now());

@@ -12,13 +12,14 @@ use phasetime_benches::{median, usage};
 use crate::subject::{beside, cargo_with_target, command, repository};
 use crate::{heading, median_and_interval, row, verdict};
 
-/// Where a process's code and data happen to lie changes its speed, so each is started afresh.
+/// Where a process's code and data happen to lie in memory changes its speed, so each server is
+/// started afresh this many times.
 const STARTS: usize = 20;
 const TURNS: usize = 15;
-/// This stops short of the example's slow customer, whose time would only hide the cost.
+/// A turn ends before the example's slow customer comes, whose time would only hide the cost.
 const REQUESTS: u32 = 4000;
-/// Most requests are waiting for the database, so it takes this many to load one worker.
-/// Enough to leave the worker no idle time, in which a profiler's cost could hide.
+/// Most requests are waiting for the database, so it takes this many connections to leave one
+/// worker no idle time, in which a profiler's cost could hide.
 const CONNECTIONS: &str = "512";
 
 /// What a copy of the example has in place of phasetime.
@@ -111,7 +112,7 @@ impl Server {
         server
     }
 
-    /// The CPU time of all its threads so far. It is zero but on Linux.
+    /// The CPU time of all its threads so far. It is always zero except on Linux.
     fn cpu_ns(&self) -> f64 {
         let threads = fs::read_dir(format!("/proc/{}/task", self.process.id()));
         let of_thread = |thread: fs::DirEntry| -> Option<f64> {

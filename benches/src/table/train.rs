@@ -18,7 +18,7 @@ pub fn run() {
     let slowdowns: Vec<_> = (0..PAIRS)
         .map(|pair| {
             let mut wall = [0.0; 2];
-            // Whichever runs second must have no advantage.
+            // The builds take turns to go first, so that neither gains from its place.
             for at in [pair % 2, 1 - pair % 2] {
                 wall[at] = run_once(&mut builds[at])["wall"];
             }

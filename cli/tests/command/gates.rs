@@ -77,7 +77,8 @@ fn diff_adds_up_the_children_and_ranks_of_each_run() {
             3,
         ),
         (&[("r0", None, Some(0), 1), ("r0.rank1", None, Some(1), 1), ("r1", None, Some(1), 2)], 2),
-        // One profiled driver began them all, and gave each a name of its own.
+        // One profiled driver started all three runs, so they share a start, and only their names
+        // tell them apart.
         (&[("1", None, None, 1), ("1.5", None, None, 1), ("2", None, None, 1)], 3),
     ];
     for (files, runs) in layouts {

@@ -31,7 +31,7 @@ fn the_output_is_never_merged_into_itself_or_half_written() {
     assert_eq!(again.error, "phasetime: left out all.json (already counted)\n");
     assert_eq!((again.code, folder.read("all.json")), (0, first.clone()));
     folder.run("merge train.json all.json -o train.json").is_refused("also an input");
-    // Nothing else holds its process, which replacing it would lose.
+    // The processes in `all.json` are in no other input here, so replacing it would lose them.
     folder.write("other.json", recorded(None, None, 0, 7));
     folder.run("merge all.json other.json -o all.json").is_refused("also an input");
     folder.write("cut.json", "{");
@@ -39,8 +39,8 @@ fn the_output_is_never_merged_into_itself_or_half_written() {
     assert_eq!(folder.read("all.json"), first);
 }
 
-/// A file as the recorder writes it: of a rank and the size of its job, or a child, or neither.
-/// Its run began and it was written at these seconds.
+/// A file as the recorder writes it. `rank` is a rank and the size of its job, and `suffix` marks a
+/// child. `began` and `written` are in seconds.
 fn recorded(rank: Option<(u64, u64)>, suffix: Option<&str>, began: u64, written: u64) -> String {
     let mut profile = train();
     profile.wall_ns += written;
@@ -104,7 +104,7 @@ fn a_file_of_version_1_is_known_by_its_name_and_figures() {
     folder.write("runs/a.json", TRAIN);
     folder.write("runs/b.json", TRAIN);
     let merged = folder.run("merge ./runs -o -").success();
-    // What the first release kept of a process.
+    // This is the same file as version 1 wrote it, with fewer facts on each process.
     let mut old: serde_json::Value = serde_json::from_str(&merged).unwrap();
     old["version"] = 1.into();
     for process in old["merged"]["processes"].as_array_mut().unwrap() {

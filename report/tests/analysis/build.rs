@@ -36,7 +36,7 @@ pub fn line(text: &str, start: &str) -> String {
     line.split_whitespace().filter(|word| !is_bar(word)).collect::<Vec<_>>().join(" ")
 }
 
-/// A value after a change, for the types that a struct literal cannot make.
+/// Returns `value` after `change`, for the types that a struct literal cannot make.
 pub fn with<T>(mut value: T, change: impl FnOnce(&mut T)) -> T {
     change(&mut value);
     value
@@ -48,7 +48,7 @@ pub fn step(number: u64, duration_ns: u64, covered_ns: u64) -> Step {
     })
 }
 
-/// The fields say how later calls are recorded.
+/// Builds a profile. Its other fields say how the calls that are added next are recorded.
 #[derive(Default)]
 pub struct Builder {
     pub profile: Profile,

@@ -80,7 +80,8 @@ pub fn server() -> Profile {
     run.finish()
 }
 
-/// A path, or nothing outside sections; a function; its line, or zero for unknown; milliseconds.
+/// A sample's path (empty outside sections), its function, its line (zero if unknown) and its
+/// milliseconds.
 pub type Sampled<'a> = (&'a str, &'a str, u64, u64);
 
 /// Finishes a profile with some function samples, taken every 4 ms.

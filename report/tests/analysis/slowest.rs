@@ -25,7 +25,7 @@ struct Server {
 }
 
 impl Server {
-    /// It has served 5,000 usual requests.
+    /// A server that has already served 5,000 usual requests.
     fn new() -> Self {
         let mut server = Self { run: Builder::new(0), now_ns: 1 };
         (server.run.in_steps, server.run.profile.split) = (true, Split::Whole);
@@ -37,7 +37,8 @@ impl Server {
         self.serve(count, stages, true)
     }
 
-    /// These start now, and so do the next ones, unless `later` comes between.
+    /// Serves requests that all start at this moment. The next ones start then too, unless `later`
+    /// is called first.
     fn at_once(&mut self, count: u64, stages: &[Stage]) -> &mut Self {
         self.serve(count, stages, false)
     }
@@ -182,7 +183,8 @@ fn what_chance_explains_is_no_finding() {
     assert_eq!(Server::new().in_turn(10, &with_query(22_000)).tail().len(), 1);
     assert_eq!(Server::new().at_once(10, &with_query(50_000)).tail(), []);
     assert_eq!(Server::new().in_turn(10, &with_render(Preempted, 50_000)).tail(), []);
-    // A short absence reads as CPU time, but does not keep to one small section.
+    // A short absence can read as CPU time, so two slow steps may be chance. Three in one small
+    // section are not.
     assert_eq!(Server::new().in_turn(2, &with_render(Computing, 2000)).tail(), []);
     Server::new().in_turn(3, &with_render(Computing, 2000)).assert_blames("CPU.", Severity::Note);
 }

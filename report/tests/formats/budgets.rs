@@ -104,7 +104,7 @@ fn an_estimate_meets_a_budget_only_with_its_whole_margin() {
     let export = run.root("export", &[200 * MS]);
     run.calls(Some(export), "write", None, &[MS; 100]);
     let figures = &mut run.0.records[1].figures;
-    // That is a margin of 20 ms.
+    // This variance gives a margin of 20 ms.
     (figures.estimated_calls, figures.variance) = (50, (20e6 / 1.96f64).powi(2));
     let check = |line: &str| Budget::check_all(&[line.parse().unwrap()], &run.0).unwrap().remove(0);
     for (statistic, too_near, clear) in [

@@ -74,7 +74,7 @@ fn count(mut happens: impl FnMut() -> bool) -> usize {
     (0..TRIALS).filter(|_| happens()).count()
 }
 
-/// With no threshold to hide behind, only the tests keep noise from failing the gate.
+/// With a threshold of zero, only the statistical tests keep noise from failing the gate.
 const STRICTEST: DiffOptions = DiffOptions { fail_above: Some(0.0), ..GATE };
 
 #[test]

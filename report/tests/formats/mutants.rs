@@ -110,7 +110,8 @@ fn edit_structure(text: &str, rng: &mut Rng) -> Value {
     document
 }
 
-/// Reads a document after putting right each sum that the reader says is wrong.
+/// Reads a document after correcting each sum that the reader rejects, so that the damage gets past
+/// that check.
 fn read_repaired(mut document: Value) -> Result<Profile, JsonError> {
     loop {
         let outcome = Profile::from_json(&document.to_string());
@@ -239,7 +240,8 @@ fn edited_values_and_entries_give_a_result_or_an_error() {
     assert!(read > 0.25, "only {read} of the mutants reached the renderers");
 }
 
-/// A short random run would seldom reach the one field that a check has forgotten.
+/// Tries each field in turn, since a short random run would seldom reach the one that a check has
+/// forgotten.
 #[test]
 fn every_number_may_be_huge() {
     let (rng, original) = (&mut Rng::with_seed(0), Profile::from_json(MERGED).unwrap());

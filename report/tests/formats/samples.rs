@@ -42,7 +42,7 @@ pub fn merged(profiles: [Profile; 2]) -> Profile {
     merger.finish()
 }
 
-/// A value after a change, for the types that a struct literal cannot make.
+/// Returns `value` after `change`, for the types that a struct literal cannot make.
 pub fn with<T>(mut value: T, change: impl FnOnce(&mut T)) -> T {
     change(&mut value);
     value
@@ -340,7 +340,8 @@ pub fn random_window(rng: &mut Rng, bits: u32, words: &Words) -> Profile {
     profile
 }
 
-/// May pass 64 bits, with no more digits than a tool that rewrites it as a float keeps.
+/// An amount that may pass 64 bits. It has few enough significant digits to survive a tool that
+/// rewrites it as a float.
 fn wide_amount(rng: &mut Rng, bits: u32) -> u128 {
     let amount = u128::from(amount(rng, bits));
     if bits > 60 && rng.bool() { amount >> 16 << 48 } else { amount }

@@ -106,7 +106,7 @@ async fn compute_in_a_future() {
     }
 }
 
-/// It serves well for a while, and is stopped while its last requests wait for a lock.
+/// A server that works well for a while, and is stopped while its last requests wait for a lock.
 #[tokio::main]
 async fn requests_that_hang() {
     static TABLE: Mutex<()> = Mutex::const_new(());

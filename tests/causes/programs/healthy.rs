@@ -9,7 +9,7 @@ use crate::{Phase, compute, ms};
 
 crate::programs!(paced_game, quiet_server, batch_job, even_requests);
 
-/// It is done early with each frame, and sleeps until the next.
+/// A game that is done early with each frame, and sleeps until the next.
 fn paced_game() {
     for _ in 0..15 {
         let (_step, start) = (step(), Instant::now());
@@ -20,7 +20,7 @@ fn paced_game() {
     }
 }
 
-/// It mostly waits for its clients.
+/// A server that mostly waits for its clients.
 #[tokio::main(flavor = "current_thread")]
 async fn quiet_server() {
     let (clients, mut listener) = mpsc::channel(1);
@@ -50,7 +50,7 @@ fn batch_job() {
     }
 }
 
-/// Its requests are steps that overlap, and all do the same.
+/// A server whose requests are overlapping steps that all do the same.
 #[tokio::main]
 async fn even_requests() {
     crate::tails::serve(400, |_| async {

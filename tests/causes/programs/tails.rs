@@ -37,7 +37,8 @@ async fn rare_wait_in_requests() {
     .await;
 }
 
-/// The requests that are open meanwhile are as slow, and spend that time in `query`.
+/// A rare request holds the thread. The others that are open meanwhile are just as slow, and spend
+/// that time in `query`.
 #[tokio::main(flavor = "current_thread")]
 async fn rare_request_holds_the_thread() {
     serve(400, |id| async move {

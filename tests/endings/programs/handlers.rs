@@ -10,7 +10,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::work;
 
-/// Sets a handler, and returns what waits for the signal.
+/// Sets a handler through `library`, and returns a function that waits for the signal.
 fn install(library: &str) -> Box<dyn FnOnce()> {
     let (sender, receiver) = mpsc::channel();
     let send = move || sender.send(()).unwrap();
@@ -46,13 +46,13 @@ fn install(library: &str) -> Box<dyn FnOnce()> {
     Box::new(move || receiver.recv().unwrap())
 }
 
-/// As C programs do, with a call of the handler that it replaced.
+/// Sets a handler that calls the one which it replaced, as C programs do.
 fn chain_by_hand() -> Box<dyn FnOnce()> {
     static REPLACED: AtomicUsize = AtomicUsize::new(0);
     static HAS_COME: AtomicBool = AtomicBool::new(false);
     extern "C" fn handle(signal: c_int) {
         if REPLACED.load(SeqCst) > libc::SIG_IGN {
-            // SAFETY: `signal` returned it, and it is neither of the two that are no functions.
+            // SAFETY: `signal` returned it, and it is neither `SIG_DFL` nor `SIG_IGN`.
             unsafe {
                 std::mem::transmute::<usize, extern "C" fn(c_int)>(REPLACED.load(SeqCst))(signal)
             };
@@ -92,7 +92,7 @@ pub fn run(library: &str, is_before: bool) {
     let wait = early.unwrap_or_else(|| install(library));
     println!("ready");
     wait();
-    // Long enough for a report that was wrongly begun to end the process.
+    // If a report had wrongly begun, this is long enough for it to end the process.
     std::thread::sleep(Duration::from_millis(100));
     work();
     std::process::exit(7);

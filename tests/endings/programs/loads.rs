@@ -74,7 +74,8 @@ fn slow_clock() -> u64 {
     0
 }
 
-/// Stands in for an earlier copy of the crate, which is passed the abort and would die of it.
+/// Sets a handler that looks like that of another copy of the crate, so that the abort is passed on
+/// to it. Its exit code says which thread that happened on.
 fn exit_with_7_if_the_abort_ends_on_main() {
     extern "C" fn check(_: c_int) {
         // SAFETY: they have no preconditions.

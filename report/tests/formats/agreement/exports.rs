@@ -80,7 +80,7 @@ pub fn read_prometheus(profile: &Profile, ledger: &mut Ledger) {
     }
 }
 
-/// Statistics under the limit of their unit.
+/// For each unit, a limit to write in a budget and the statistics that have that unit.
 const STATISTICS: [(&str, &str); 3] = [
     (
         "1s",
@@ -132,11 +132,12 @@ pub fn read_budgets(profile: &Profile, ledger: &mut Ledger) {
     assert_eq!(outcomes.len(), asked.len());
     for ((_, row, figure), outcome) in asked.iter().zip(outcomes) {
         let Some(value) = outcome.value else { continue };
-        // A section that lacks one measure is held to another, which the outcome then marks.
+        // A section without guard time is checked by its external or device time, and the outcome's
+        // name then has that mark.
         let sentence = outcome.to_string();
         let (name, _) = sentence.split_once(": ").unwrap().1.split_once(" is ").unwrap();
         let row = if name.ends_with(')') { &format!("section {name}") } else { row };
-        // The report gives a time a step in whole nanoseconds.
+        // The report rounds a time per step to whole nanoseconds.
         let margin =
             if figure.ends_with("step") && !row.starts_with("counter") { 1.0 } else { 0.0 };
         ledger.enter("check", row, figure, within(value, margin));

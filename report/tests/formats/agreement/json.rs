@@ -34,7 +34,8 @@ pub fn read(profile: &Profile, ledger: &mut Ledger) {
         let name = names.section(text(&section["set"]), text(&section["label"]));
         enter(&format!("section {name}"), section, &[], ledger);
         enter(&format!("section {name} (dev)"), &section["device"], &[], ledger);
-        // This one holds device time too.
+        // JSON's `external` includes device time, so it equals the `(ext)` row only in a section
+        // that has none.
         enter(&format!("elsewhere {name}"), &section["external"], &[], ledger);
         let is_on_device =
             |row: &Value| row["section"] == section["id"] && row["measure"] == "device";

@@ -80,7 +80,8 @@ fn a_figure_has_one_value_on_random_profiles_and_views() {
             *confirmed.entry(subject).or_insert(0) += 1;
         }
     }
-    // A reader that lost its way would agree with everything.
+    // A parser that found nothing would agree with everything, so each format must have confirmed
+    // each kind of row.
     for (format, kinds) in [
         ("text", "section path tree cause phase step slow category key kernel host counter thread"),
         (

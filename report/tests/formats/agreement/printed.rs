@@ -7,7 +7,7 @@ use super::ledger::{Ledger, Reading, row_name, within};
 #[derive(Default)]
 pub struct Report {
     tables: Vec<Table>,
-    /// Such as `mean 4.00 ms`.
+    /// The facts on steps, such as `mean 4.00 ms`.
     step_facts: Vec<String>,
 }
 
@@ -21,7 +21,7 @@ struct Table {
 struct Row {
     depth: usize,
     name: String,
-    /// Each under its heading.
+    /// Each cell's heading and text.
     cells: Vec<(String, String)>,
 }
 
@@ -96,7 +96,8 @@ fn number(cell: &str) -> Reading {
     }
 }
 
-/// The pieces of a line that two spaces or more part, each with its first and last column.
+/// The pieces of a line that are separated by two or more spaces, each with its first and last
+/// column.
 fn pieces(line: &str) -> Vec<(usize, usize, &str)> {
     let (mut pieces, mut column) = (Vec::new(), 0);
     for piece in line.split("  ") {

@@ -56,7 +56,8 @@ pub mod future_size {
     }
 }
 
-/// At the default recursion limit on Rust 1.95, plain code reaches 32 levels and an inner async block 14.
+/// Timed futures must still nest deeply. At the default recursion limit on Rust 1.95, plain futures
+/// nest 32 deep, and those with an inner async block 14.
 pub mod future_depth {
     macro_rules! chain {
         ($last:ident) => { async fn $last() -> u32 { 0 } };

@@ -36,7 +36,8 @@ pub mod one_line {
     pub fn check() { assert_eq!(lanes() + crate::run(lanes_later()), 48); }
 }
 
-/// The clippy half only bites under clippy-driver. `forbid` also rejects an injected `allow`.
+/// The Clippy lints apply only under clippy-driver. `forbid` also rejects any `allow` that a macro
+/// adds.
 #[forbid(unreachable_code, clippy::suspicious_else_formatting, clippy::unreachable)]
 #[forbid(clippy::let_with_type_underscore, clippy::used_underscore_binding, clippy::let_unit_value)]
 pub mod no_new_lints {

@@ -52,7 +52,7 @@ fn threads() {
     scope!(Phase::Main);
     sender.send(()).unwrap();
     older_than_the_recorder.join().unwrap().unwrap();
-    // Each is shorter than a tick, on most kernels.
+    // On most kernels, each thread is shorter than a scheduler tick.
     for _ in 0..600 {
         thread::spawn(|| for_us(1500, beta)).join().unwrap();
     }
@@ -94,7 +94,8 @@ fn long_call() {
     for_us(work::thread_cpu_us() - start, alpha);
 }
 
-/// The second copy is likely to get the addresses of the first.
+/// Calls copies of a library that are closed, left open and rebuilt. The second is likely to get
+/// the addresses of the first.
 fn libraries(original: &str) {
     let call_copy = |name: &str| {
         std::fs::copy(original, name).unwrap();
@@ -111,7 +112,7 @@ fn libraries(original: &str) {
     phasetime::take().save("../libraries.json").unwrap();
 }
 
-/// Returns its handle.
+/// Loads a library, calls `entry` in it, and returns its handle.
 fn library(path: &str, entry: &std::ffi::CStr) -> *mut libc::c_void {
     let path = std::ffi::CString::new(path).unwrap();
     unsafe {

@@ -82,7 +82,8 @@ fn fork() {
     assert_eq!((unsafe { libc::waitpid(child, &mut status, 0) }, status), (child, 0));
 }
 
-/// A child, and then the program that takes the place of this one, use some ticks and say what they are sent.
+/// Runs a child, and then replaces this program by `exec`. Both run for some scheduler ticks, and
+/// say if they get a signal.
 fn exec() {
     for_ms(50, alpha);
     let script = "trap 'echo signalled' URG PROF; i=0; while [ $i -lt 40000 ]; do i=$((i+1)); done; echo done";

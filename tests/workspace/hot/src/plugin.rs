@@ -13,7 +13,8 @@ extern "C" fn call() {
     phasetime::time!(Plugin::Call, work::for_ms(200, work::alpha));
 }
 
-/// A recorder's thread-local destructor would keep the library loaded.
+/// Works without a section, since the recorder's thread-local destructor would keep the library
+/// loaded.
 #[unsafe(no_mangle)]
 extern "C" fn call_unrecorded() {
     work::for_ms(200, work::alpha);

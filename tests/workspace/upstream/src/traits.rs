@@ -1,5 +1,5 @@
-//! Lists the traits of each type in the manual. Its private fields differ with the feature, and
-//! with them could the traits that the compiler derives by itself.
+//! Lists the traits of each type in the manual. A type's private fields differ with the feature,
+//! which could change the traits that the compiler gives it, such as `Send`.
 
 use std::fmt::{Debug, Display};
 use std::future::ready;
