@@ -30,7 +30,12 @@ pub fn profile(path: &Path) -> Result<Profile> {
 
 /// Reads UTF-8, or the UTF-16 that a PowerShell redirect writes.
 pub fn text(path: &Path) -> Result<String> {
-    let bytes = bytes(path).with_context(|| name(path))?;
+    let bytes = match String::from_utf8(bytes(path).with_context(|| name(path))?) {
+        // Only text with a byte-order mark needs the decoder, and the copy that it makes.
+        Ok(text) if !text.starts_with('\u{feff}') => return Ok(text),
+        Ok(text) => text.into_bytes(),
+        Err(error) => error.into_bytes(),
+    };
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!is_damaged, "{}: the file is not UTF-8 or UTF-16 text, or is cut short", name(path));
     Ok(text.into_owned())

@@ -59,13 +59,21 @@ fn sum(files: &[PathBuf], output: Option<&Path>, lone: Lone) -> Result<Profile> 
     let (traces, files): (Vec<_>, Vec<_>) =
         files.iter().map(PathBuf::as_path).partition(|file| has_profile && is_trace(file));
 
-    // Each file is read once to choose among them and again to be added, so that only one is in
-    // memory at a time. A pipe cannot be read twice, so its profile is held.
+    // Only one file is in memory at a time. Each is added as it is read, in the hope that none must
+    // be left out. If one must, the others are read again, but for pipes, which are held.
+    let must_hold = |file: &Path| files.len() == 1 || input::is_dash(file) || !file.is_file();
+    let mut sum_of_all = (!files.iter().any(|file| must_hold(file))).then(Merger::default);
     let (mut origins, mut held) = (Vec::new(), Vec::new());
     for file in &files {
         let profile = input::profile(file)?;
         origins.push(Origin::new(Path::new(&input::name(file)), &profile));
-        held.push((files.len() == 1 || input::is_dash(file) || !file.is_file()).then_some(profile));
+        held.push(match &mut sum_of_all {
+            Some(merger) => {
+                merger.add(&input::name(file), profile);
+                None
+            }
+            None => must_hold(file).then_some(profile),
+        });
     }
     let verdicts = Origin::choose(&origins)?;
     for ((file, origin), verdict) in files.iter().zip(&origins).zip(&verdicts) {
@@ -80,6 +88,9 @@ fn sum(files: &[PathBuf], output: Option<&Path>, lone: Lone) -> Result<Profile> 
         (traces, "not a profile"),
     ]);
 
+    if let Some(merger) = sum_of_all.filter(|_| verdicts.iter().all(Option::is_none)) {
+        return Ok(merger.finish());
+    }
     let is_alone = verdicts.iter().filter(|verdict| verdict.is_none()).count() == 1;
     let mut merger = Merger::default();
     for ((file, held), _) in files.iter().zip(held).zip(&verdicts).filter(|(_, of)| of.is_none()) {

@@ -33,6 +33,9 @@ mod timing;
 
 use std::cell::OnceCell;
 
+#[cfg(feature = "render")]
+#[doc(hidden)]
+pub use compute::census::KeyCensus;
 #[cfg(feature = "functions")]
 pub(crate) use compute::functions::FunctionTime;
 #[cfg(feature = "read")]
@@ -104,12 +107,12 @@ pub struct Analysis<'a> {
 }
 
 /// How much of an analysis is computed. With very many keys, each table of them is large.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Extent {
-    /// The sections, the counters, and the key tables of the sections with at most so many keys.
-    Sums {
-        most_keys: usize,
-    },
+    /// The sections, the counters, and the key tables of the sections that have few keys.
+    Sums,
+    /// The call trees alone.
+    Trees,
     /// The sections, counters, trees, causes, steps, hotspots, rates and summary.
     Paths,
     Whole,
@@ -121,7 +124,7 @@ impl<'a> Analysis<'a> {
         Self::to_extent(profile, Extent::Whole)
     }
 
-    fn to_extent(profile: &'a Profile, extent: Extent) -> Self {
+    pub(crate) fn to_extent(profile: &'a Profile, extent: Extent) -> Self {
         let mut analysis = Self {
             profile,
             summary: Summary::default(),

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use super::{
     Basis, DiffOptions, Scope,
+    calls::CallGraph,
     readings::{Gauge, Reading},
     significance::median,
 };
 use crate::{
     Profile,
-    analysis::{Analysis, Measure, Tree, arithmetic::real_ns},
+    analysis::{Analysis, Extent, Measure, Tree, arithmetic::real_ns},
     model::{Key, StepRole},
     order::OrderedMap,
 };
@@ -47,8 +48,7 @@ pub(super) struct Lineup {
     pub unannotated: Vec<f64>,
     /// The steps of a run, if the whole is a step.
     steps: Option<f64>,
-    /// The tree of all runs: each place's parent and section. A parent precedes its children.
-    places: Vec<(Option<usize>, usize)>,
+    pub calls: CallGraph,
 }
 
 impl Lineup {
@@ -76,6 +76,7 @@ impl Lineup {
             });
         }
         let places = builder.places.items().iter().map(|(of, _)| (of.0, of.1)).collect();
+        let calls = CallGraph::new(places, builder.sections.items().len());
         let mut series = without_repeats(builder.series.into_values());
         mark_work_outside_steps(&mut series);
         let whole = series.iter().find(|series| series.scope.is_whole()).map(|whole| {
@@ -89,7 +90,7 @@ impl Lineup {
             unannotated.fill(0.0);
         }
         let steps = median(counts().map(|count| count as f64)).filter(|_| basis == Basis::Step);
-        Self { series, old_runs, whole, unannotated, steps, places }
+        Self { series, old_runs, whole, unannotated, steps, calls }
     }
 
     /// The factor that brings a time of this basis to the unit of the whole. A time per call has
@@ -105,23 +106,6 @@ impl Lineup {
     /// Whether a series is the run of a program that is compared by its steps.
     pub fn is_backstop(&self, scope: Scope) -> bool {
         scope == Scope::Run && self.steps.is_some()
-    }
-
-    /// The sections that ever called this one. `None` stands for no section.
-    pub fn callers(&self, section: usize) -> HashSet<Option<usize>> {
-        let own = self.places.iter().filter(|place| place.1 == section);
-        own.map(|place| place.0.map(|parent| self.places[parent].1)).collect()
-    }
-
-    /// A section, and all those that ever ran inside it.
-    pub fn sections_under(&self, section: usize) -> HashSet<usize> {
-        let (mut is_under, mut sections) = (Vec::new(), HashSet::from([section]));
-        for &(parent, own) in &self.places {
-            let is_in = own == section || parent.is_some_and(|parent| is_under[parent]);
-            is_under.push(is_in);
-            sections.extend(is_in.then_some(own));
-        }
-        sections
     }
 }
 
@@ -143,10 +127,13 @@ fn without_repeats(series: Vec<Series>) -> Vec<Series> {
 
 /// A section that runs both in steps and outside them has two rows, which need two names.
 fn mark_work_outside_steps(series: &mut [Series]) {
-    let identity = |series: &Series| (series.name.clone(), series.scope, series.measure);
-    let in_steps = series.iter().filter(|series| series.basis == Basis::Step);
-    let in_steps: HashSet<_> = in_steps.map(identity).collect();
-    for series in series.iter_mut().filter(|series| series.basis != Basis::Step) {
+    fn identity(series: &Series) -> (&str, Scope, Measure) {
+        (&series.name, series.scope, series.measure)
+    }
+    let (in_steps, outside): (Vec<_>, Vec<_>) =
+        series.iter_mut().partition(|series| series.basis == Basis::Step);
+    let in_steps: HashSet<_> = in_steps.iter().map(|series| identity(series)).collect();
+    for series in outside {
         if in_steps.contains(&identity(series)) {
             series.name += " (outside steps)";
         }
@@ -225,7 +212,7 @@ impl Builder {
         basis: Basis,
         has_whole: bool,
     ) -> (f64, Option<Reading>) {
-        let analysis = Analysis::new(profile);
+        let analysis = Analysis::to_extent(profile, Extent::Paths);
         let gauge = Gauge::new(&analysis, basis);
         if has_whole && basis == Basis::Run {
             self.read(

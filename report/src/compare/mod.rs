@@ -2,6 +2,7 @@
 
 mod books;
 mod budget;
+mod calls;
 mod change;
 mod conditions;
 mod diff;

@@ -1,9 +1,9 @@
 //! Telling a slowdown from time that only moved, or that nobody waits for.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Change, Reason, Scope, Verdict,
+    Basis, Change, Reason, Scope, Verdict,
     books::{Books, Posting, usually},
     judge::Standard,
     lineup::{Lineup, Series},
@@ -68,8 +68,27 @@ struct Reviser<'a> {
     /// All those losses together, and those of the sections that are gone.
     lost: f64,
     removed: f64,
-    /// Each section that is gone: its series, and its calls.
-    gone: Vec<(&'a Series, f64)>,
+    /// The roles of the sections that are gone.
+    vacated: HashSet<Role>,
+    /// By section, the positions of its postings in `books`.
+    postings_of: HashMap<usize, Vec<usize>>,
+}
+
+/// What a section keeps when it is only renamed.
+#[derive(PartialEq, Eq, Hash)]
+struct Role {
+    basis: Basis,
+    /// The bits of its number of calls, since a float cannot be hashed.
+    calls: u64,
+    callers: BTreeSet<Option<usize>>,
+}
+
+impl Role {
+    fn new(lineup: &Lineup, series: &Series, calls: f64) -> Option<Self> {
+        let section = series.section.filter(|_| series.scope == Scope::Section)?;
+        let callers = lineup.calls.callers(section);
+        Some(Self { basis: series.basis, calls: calls.to_bits(), callers })
+    }
 }
 
 impl<'a> Reviser<'a> {
@@ -101,21 +120,36 @@ impl<'a> Reviser<'a> {
         let sections = rows.iter().zip(&lineup.series).filter(|(row, _)| {
             (row.scope, row.measure, row.verdict) == (Scope::Section, measure, Verdict::Removed)
         });
-        let gone = sections.filter_map(|(row, series)| Some((series, row.old?.calls))).collect();
-        Self { lineup, books, threshold, donors, emptied, lost, removed, gone }
+        let vacated = sections
+            .filter_map(|(row, series)| Role::new(lineup, series, row.old?.calls))
+            .collect();
+        let mut postings_of = HashMap::<_, Vec<_>>::new();
+        for (at, posting) in books.postings.iter().enumerate() {
+            if let Some(section) = posting.row.and_then(|row| lineup.series[row].section) {
+                postings_of.entry(section).or_default().push(at);
+            }
+        }
+        Self { lineup, books, threshold, donors, emptied, lost, removed, vacated, postings_of }
+    }
+
+    /// The positions of the postings of a section and of those inside it, or else of all, ascending.
+    fn postings_under(&self, section: Option<usize>) -> Vec<usize> {
+        let Some(section) = section else { return (0..self.books.postings.len()).collect() };
+        let sections = self.lineup.calls.sections_under(section);
+        let postings = sections.iter().filter_map(|section| self.postings_of.get(section));
+        let mut postings: Vec<_> = postings.flatten().copied().collect();
+        postings.sort_unstable();
+        postings
     }
 
     /// Sums the postings under a section. Without a section, it sums all those with the row's
     /// basis.
     fn sum_under(&self, section: Option<usize>, row: &Change) -> Sums {
-        let sections = section.map(|section| self.lineup.sections_under(section));
         let (mut sums, mut most) = (Sums::default(), (0.0, None));
-        for posting in &self.books.postings {
+        for posting in self.postings_under(section).into_iter().map(|at| &self.books.postings[at]) {
             let series = posting.row.map(|at| &self.lineup.series[at]);
             let own = series.and_then(|series| series.section);
-            let is_under =
-                sections.as_ref().is_none_or(|all| own.is_some_and(|of| all.contains(&of)));
-            if !is_under || series.is_some_and(|series| series.basis != row.basis) {
+            if series.is_some_and(|series| series.basis != row.basis) {
                 continue;
             }
             sums.kept += posting.kept;
@@ -177,12 +211,8 @@ impl<'a> Reviser<'a> {
 
     /// Whether a section that is gone had the callers and the calls that this new one has.
     fn takes_a_place(&self, row: &Change, series: &Series) -> bool {
-        let callers = |of: &Series| of.section.map(|section| self.lineup.callers(section));
-        self.gone.iter().any(|&(gone, calls)| {
-            (gone.scope, gone.basis) == (row.scope, row.basis)
-                && row.new.is_some_and(|new| new.calls == calls)
-                && callers(gone) == callers(series)
-        })
+        let role = row.new.and_then(|new| Role::new(self.lineup, series, new.calls));
+        role.is_some_and(|role| self.vacated.contains(&role))
     }
 
     /// Marks a row as unclear. There is no single test to forecast from, so it asks for as many

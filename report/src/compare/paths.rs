@@ -55,7 +55,7 @@ impl PathSums {
             in_step,
             value,
         };
-        profile.paths = self.paths.into_items().into_iter().map(|(path, ())| path).collect();
+        profile.paths = self.paths.into_keys();
         profile.records = self.records.into_items().into_iter().map(record).collect();
         profile.counts = self.counts.into_items().into_iter().map(count).collect();
     }

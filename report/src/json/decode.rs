@@ -106,7 +106,7 @@ impl<'de> Deserialize<'de> for Histogram {
         if min_ns > max_ns {
             return Err(Error::custom("a histogram's min_ns is above its max_ns"));
         }
-        Ok(Self::from_pairs(buckets, min_ns, max_ns))
+        Ok(Self::from_parts(buckets, min_ns, max_ns))
     }
 }
 

@@ -171,8 +171,9 @@ impl ToJson for Figures {
     fn write(&self, json: &mut Json) {
         json.object();
         for &quantity in Quantity::ALL {
-            if self.get(quantity) > 0 || ALWAYS_STORED.contains(&quantity) {
-                json.field(quantity.key(), &self.get(quantity));
+            let value = self.get(quantity);
+            if value > 0 || ALWAYS_STORED.contains(&quantity) {
+                json.field(quantity.key(), &value);
             }
         }
         unless_default(json, "variance", &self.variance);

@@ -7,7 +7,10 @@ use std::{
     time::Duration,
 };
 
-use crate::{table::Value, units::nanoseconds};
+use crate::{
+    table::Value,
+    units::{append_whole, nanoseconds},
+};
 
 pub(crate) trait ToJson {
     fn write(&self, json: &mut Json);
@@ -18,40 +21,49 @@ pub(crate) trait ToJson {
 pub(crate) struct Json {
     text: String,
     /// The brackets that close the open arrays and objects.
-    open: String,
+    open: Vec<u8>,
     needs_comma: bool,
 }
 
 impl Json {
+    /// Puts in the comma that is due, and returns the text to add to.
     #[inline(never)]
-    fn raw(&mut self, text: &str, needs_comma: bool) -> &mut Self {
+    fn next(&mut self, needs_comma: bool) -> &mut String {
         if std::mem::replace(&mut self.needs_comma, needs_comma) {
             self.text.push(',');
         }
-        self.text += text;
+        &mut self.text
+    }
+
+    #[inline(never)]
+    fn raw(&mut self, text: &str, needs_comma: bool) -> &mut Self {
+        *self.next(needs_comma) += text;
         self
     }
 
     #[inline(never)]
-    fn open(&mut self, bracket: &str, closing: char) -> &mut Self {
+    fn open(&mut self, bracket: u8, closing: u8) -> &mut Self {
         self.open.push(closing);
-        self.raw(bracket, false)
+        self.next(false).push(bracket.into());
+        self
     }
 
     #[inline(never)]
     pub fn object(&mut self) -> &mut Self {
-        self.open("{", '}')
+        self.open(b'{', b'}')
     }
 
     #[inline(never)]
     pub fn array(&mut self) -> &mut Self {
-        self.open("[", ']')
+        self.open(b'[', b']')
     }
 
     /// Closes the innermost array or object.
     #[inline(never)]
     pub fn end(&mut self) -> &mut Self {
-        self.text.extend(self.open.pop());
+        if let Some(closing) = self.open.pop() {
+            self.text.push(closing.into());
+        }
         self.needs_comma = true;
         self
     }
@@ -65,7 +77,11 @@ impl Json {
     /// Starts a field whose name needs no escape.
     #[inline(never)]
     pub fn key(&mut self, name: &str) -> &mut Self {
-        self.raw("\"", false).raw(name, false).raw("\":", false)
+        let text = self.next(false);
+        text.push('"');
+        *text += name;
+        *text += "\":";
+        self
     }
 
     /// Starts a field with any name.
@@ -88,7 +104,7 @@ impl Json {
 
     #[inline(never)]
     fn number(&mut self, number: fmt::Arguments) -> &mut Self {
-        crate::units::append(&mut self.raw("", true).text, number);
+        crate::units::append(self.next(true), number);
         self
     }
 
@@ -161,15 +177,23 @@ macro_rules! to_json {
 to_json! {
     () => |_nothing, json| json.raw("null", true);
     bool => |flag, json| json.raw(if *flag { "true" } else { "false" }, true);
-    u64 => |number, json| json.number(format_args!("{number}"));
+    u64 => |number, json| u128::from(*number).write(json);
     usize => |number, json| (*number as u64).write(json);
-    u128 => |number, json| json.number(format_args!("{number}"));
+    u128 => |number, json| append_whole(json.next(true), *number);
     i128 => |number, json| json.number(format_args!("{number}"));
     // `Debug` gives the shortest digits that read back the same, with an exponent where needed.
     f64 => |number, json| json.number(format_args!("{:?}", number.clamp(f64::MIN, f64::MAX)));
     Duration => |time, json| nanoseconds(*time).write(json);
     String => |text, json| text.as_str().write(json);
-    (u64, u64) => |pair, json| json.array().item(&pair.0).item(&pair.1).end();
+    // A histogram's bucket. These are most of a large file, so they are written in one go.
+    (u64, u64) => |pair, json| {
+        let text = json.next(true);
+        text.push('[');
+        append_whole(text, pair.0.into());
+        text.push(',');
+        append_whole(text, pair.1.into());
+        text.push(']')
+    };
     BTreeMap<String, String> => |map, json| {
         json.object();
         map.iter().for_each(|(name, value)| _ = json.any_key(name).item(value));

@@ -100,23 +100,26 @@ impl Histogram {
         min_ns: u64,
         max_ns: u64,
     ) -> Self {
-        Self::from_pairs(counts.into_iter().collect(), min_ns, max_ns)
+        Self::from_binned(
+            counts.into_iter().map(|(ns, count)| (bin(ns), count)).collect(),
+            min_ns,
+            max_ns,
+        )
     }
 
+    /// The recorder and files nearly always give their buckets in order, and those are kept as
+    /// they are.
     #[cfg_attr(not(feature = "render"), inline)]
-    pub(crate) fn from_pairs(mut buckets: Vec<(u64, u64)>, min_ns: u64, max_ns: u64) -> Self {
-        buckets.retain_mut(|(ns, count)| {
-            *ns = bin(*ns);
-            *count > 0
-        });
+    fn from_binned(mut buckets: Arc<[(u64, u64)]>, min_ns: u64, max_ns: u64) -> Self {
+        if !buckets.is_sorted_by(|one, next| one.0 < next.0)
+            || buckets.iter().any(|&(_, count)| count == 0)
+        {
+            buckets = coalesce(&buckets).into();
+        }
         if buckets.is_empty() {
             return Self::default();
         }
-        Self {
-            buckets: Pairs::Shared(coalesce(buckets).into()),
-            min_ns,
-            max_ns: max_ns.max(min_ns),
-        }
+        Self { buckets: Pairs::Shared(buckets), min_ns, max_ns: max_ns.max(min_ns) }
     }
 
     /// Adds one duration.
@@ -148,7 +151,9 @@ impl Histogram {
             let (min_ns, max_ns) = (self.min_ns.min(other.min_ns), self.max_ns.max(other.max_ns));
             match self.buckets.add_in_place(other.buckets()) {
                 [] => (self.min_ns, self.max_ns) = (min_ns, max_ns),
-                rest => *self = Self::from_pairs([self.buckets(), rest].concat(), min_ns, max_ns),
+                rest => {
+                    *self = Self::from_binned(union(self.buckets(), rest).into(), min_ns, max_ns)
+                }
             }
         }
     }
@@ -216,38 +221,102 @@ fn place_of(value: u64, buckets: &[(u64, u64)]) -> usize {
     }
 }
 
-/// Up to this many buckets are sorted by insertion, since counting walks their whole range.
-const FEW_BUCKETS: usize = 16;
-
-/// Puts buckets in order, and joins those of one value.
+/// Joins two ascending lists of buckets into one.
 #[cfg_attr(not(feature = "render"), inline)]
-fn coalesce(mut buckets: Vec<(u64, u64)>) -> Vec<(u64, u64)> {
-    if buckets.is_sorted_by(|one, next| one.0 < next.0) {
-        return buckets;
-    }
-    if buckets.len() <= FEW_BUCKETS {
-        for end in 1..buckets.len() {
-            let place = buckets[..end].partition_point(|earlier| earlier.0 <= buckets[end].0);
-            (place..end).for_each(|at| buckets.swap(at, end));
+fn union(one: &[(u64, u64)], other: &[(u64, u64)]) -> Vec<(u64, u64)> {
+    let (mut lists, mut buckets) = ([one, other], Vec::with_capacity(one.len() + other.len()));
+    while let Some(least) = lists.iter().filter_map(|list| Some(list.first()?.0)).min() {
+        let mut sum = 0u64;
+        for list in &mut lists {
+            if let Some((&(_, count), rest)) = list.split_first().filter(|(of, _)| of.0 == least) {
+                (sum, *list) = (sum.saturating_add(count), rest);
+            }
         }
-        buckets.dedup_by(|next, kept| {
-            kept.1 = kept.1.saturating_add(if next.0 == kept.0 { next.1 } else { 0 });
-            next.0 == kept.0
-        });
-        return buckets;
-    }
-    // Durations lie within a few octaves, so counting is quicker than sorting.
-    let (mut first, mut last) = (Fine::COUNT, 0);
-    for &(value, _) in &buckets {
-        (first, last) = (first.min(Fine::index(value)), last.max(Fine::index(value)));
-    }
-    let mut counts = vec![0u64; last - first + 1];
-    for (value, count) in buckets.drain(..) {
-        let sum = &mut counts[Fine::index(value) - first];
-        *sum = sum.saturating_add(count);
-    }
-    for (index, count) in (first..).zip(counts).filter(|&(_, count)| count > 0) {
-        buckets.push((Fine::middle(index), count));
+        if sum > 0 {
+            buckets.push((least, sum));
+        }
     }
     buckets
+}
+
+/// Puts buckets in order, joins those of one value, and drops the empty ones.
+#[cfg_attr(not(feature = "render"), inline)]
+fn coalesce(buckets: &[(u64, u64)]) -> Vec<(u64, u64)> {
+    match buckets.split_at(buckets.len() / 2) {
+        ([], lone) => union(lone, &[]),
+        (low, high) => union(&coalesce(low), &coalesce(high)),
+    }
+}
+
+/// Adds up any number of histograms, in time linear in their buckets.
+#[cfg(feature = "render")]
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HistogramSum {
+    /// The extremes of all the parts, and the buckets of those that are not in `counts`. The sum of
+    /// a lone histogram shares its buckets.
+    merged: Histogram,
+    /// How many buckets merging has walked so far.
+    walked: usize,
+    /// A count for each bucket up to the highest, by its index.
+    counts: Vec<u64>,
+}
+
+#[cfg(feature = "render")]
+impl HistogramSum {
+    /// Up to here, merging costs less than one walk over `counts` would.
+    const MOST_WALKED: usize = 512;
+
+    pub fn add(&mut self, part: &Histogram) {
+        let Some(&(highest, _)) = part.buckets.last() else { return };
+        let merged = &mut self.merged;
+        if merged.is_empty() || self.walked < Self::MOST_WALKED {
+            self.walked += merged.buckets.len() + part.buckets.len();
+            return merged.merge(part);
+        }
+        (merged.min_ns, merged.max_ns) =
+            (merged.min_ns.min(part.min_ns), merged.max_ns.max(part.max_ns));
+        self.counts.resize(self.counts.len().max(Fine::index(highest) + 1), 0);
+        for &(ns, count) in part.buckets() {
+            let sum = &mut self.counts[Fine::index(ns)];
+            *sum = sum.saturating_add(count);
+        }
+    }
+
+    /// Takes the sum out.
+    pub fn finish(&mut self) -> Histogram {
+        let Self { merged, counts, .. } = std::mem::take(self);
+        if counts.is_empty() {
+            return merged;
+        }
+        let used = counts.iter().enumerate().filter(|&(_, &count)| count > 0);
+        let counted: Vec<_> = used.map(|(index, &count)| (Fine::middle(index), count)).collect();
+        Histogram { buckets: Pairs::Shared(union(merged.buckets(), &counted).into()), ..merged }
+    }
+}
+
+#[cfg(all(test, feature = "render"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_to_sum_durations_gives_the_same_histogram() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for parts in [0, 1, 2, 5, 300] {
+            let (mut one_by_one, mut merged) = (Histogram::default(), Histogram::default());
+            let (mut sum, mut pairs) = (HistogramSum::default(), vec![(7, 0)]);
+            for _ in 0..parts {
+                let mut part = Histogram::default();
+                for _ in 0..rng.usize(..20) {
+                    let ns = rng.u64(..) >> rng.u32(..64);
+                    part.add(ns);
+                    one_by_one.add(ns);
+                    pairs.push((ns, 1));
+                }
+                merged.merge(&part);
+                sum.add(&part);
+            }
+            let unordered = Histogram::from_parts(pairs, merged.min_ns, merged.max_ns);
+            assert_eq!([&merged, &sum.finish(), &unordered], [&one_by_one; 3]);
+        }
+    }
 }

@@ -17,6 +17,8 @@ pub use device::Device;
 #[cfg(feature = "functions")]
 pub use functions::SampleSums;
 pub use functions::{Code, FunctionSamples, Obstacle, SampledLine, SampledPath};
+#[cfg(feature = "render")]
+pub(crate) use histogram::HistogramSum;
 pub use histogram::{Buckets, Histogram};
 pub use key::Key;
 pub use merged::{Comparable, Extremes, Merged, Process};

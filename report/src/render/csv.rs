@@ -1,12 +1,12 @@
 //! CSV as in RFC 4180: one table, whose `kind` column tells steps, sections, paths and counters apart.
 
-use super::{stack, terminal::sanitize};
+use super::{Stack, terminal::sanitize_lines};
 use crate::{
     Timing,
     analysis::{Analysis, Measure, SectionRow, SlowStep, StepPath},
     model::{Quantity, SectionInfo},
     table::figure::*,
-    units::{Unit, text},
+    units::{Unit, append_whole, text},
 };
 
 const NAMES: &str = "kind,set,label,key,path,category,measure";
@@ -90,15 +90,17 @@ impl Csv {
     #[inline(never)]
     fn row(&mut self, names: [&str; 7], timing: Option<&Timing>, given: &[(&Figure, Value)]) {
         for (at, name) in names.iter().enumerate() {
-            append!(self.text, "{}{}", if at == 0 { "" } else { "," }, cell(name));
+            self.text += if at == 0 { "" } else { "," };
+            append_cell(&mut self.text, name);
         }
         for &figure in &self.figures {
             let of_timing = || timing.map_or(Value::Blank, |timing| figure.of(timing));
             let given = given.iter().find(|(known, _)| std::ptr::eq(figure, *known));
+            self.text.push(',');
             match given.map_or_else(of_timing, |&(_, value)| value) {
-                Value::Whole(whole) => append!(self.text, ",{whole}"),
-                Value::Real(real) => append!(self.text, ",{real:?}"),
-                _ => self.text.push(','),
+                Value::Whole(whole) => append_whole(&mut self.text, whole),
+                Value::Real(real) => append!(self.text, "{real:?}"),
+                _ => {}
             }
         }
         self.text += "\r\n";
@@ -126,11 +128,12 @@ pub(super) fn render(analysis: &Analysis) -> String {
         }
     }
     let tree = analysis.paths();
-    for node in &tree.nodes {
-        let path = stack(tree, node, " / ", str::to_owned);
+    let mut stack = Stack::new(tree, " / ", str::to_owned);
+    for (position, node) in tree.nodes.iter().enumerate() {
+        let path = stack.down_to(position);
         let key = node.key.map(|key| text(key)).unwrap_or_default();
         let info = analysis.sections[node.section].info;
-        csv.timed(["path", &key, &path], info, node.measure, &node.timing, None);
+        csv.timed(["path", &key, path], info, node.measure, &node.timing, None);
     }
 
     if let Some(steps) = &analysis.steps {
@@ -144,19 +147,22 @@ pub(super) fn render(analysis: &Analysis) -> String {
     csv.text
 }
 
-/// A spreadsheet runs a cell that starts like a formula, quoted or not, so it gets an apostrophe.
 #[inline(never)]
-fn cell(text: &str) -> String {
-    let mut safe = String::new();
-    for (at, line) in text.split('\n').enumerate() {
-        append!(safe, "{}{}", if at == 0 { "" } else { "\n" }, sanitize(line));
-    }
-    if safe.trim_start().starts_with(['=', '+', '-', '@']) && safe.parse::<i64>().is_err() {
-        safe.insert(0, '\'');
-    }
+fn append_cell(csv: &mut String, text: &str) {
     // A `;` is quoted too, since it separates cells in some locales.
-    match safe.contains([',', ';', '"', '\n']) {
-        true => format!("\"{}\"", safe.replace('"', "\"\"")),
-        false => safe,
+    let is_special = |byte| matches!(byte, b',' | b';' | b'"' | b'\n');
+    let is_quoted = text.bytes().fold(false, |found, byte| found | is_special(byte));
+    let quote = if is_quoted { "\"" } else { "" };
+    let safe = sanitize_lines(text);
+    *csv += quote;
+    // A spreadsheet runs a cell that starts like a formula, quoted or not, so it gets an apostrophe.
+    if safe.trim_start().starts_with(['=', '+', '-', '@']) && safe.parse::<i64>().is_err() {
+        csv.push('\'');
     }
+    if is_quoted {
+        safe.chars().for_each(|c| if c == '"' { *csv += "\"\"" } else { csv.push(c) });
+    } else {
+        *csv += &safe;
+    }
+    *csv += quote;
 }

@@ -15,27 +15,27 @@ pub use prometheus::Scrapes;
 
 use crate::{
     Format, Profile, TextOptions, View,
-    analysis::{Analysis, Extent, Node, Split, Tree},
+    analysis::{Analysis, Extent, Split, Tree},
 };
 
 pub(crate) fn in_format(profile: &Profile, format: Format) -> io::Result<String> {
     let lacks = |cause: &str| Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
-    let of_analysis = |render: fn(&Analysis) -> String| {
+    let of_analysis = |extent, render: fn(&Analysis) -> String| {
         let mut text = String::new();
-        Analysis::lend_part(profile.or_warmup(), Extent::Paths, &mut |of| text = render(of));
+        Analysis::lend_part(profile.or_warmup(), extent, &mut |of| text = render(of));
         text
     };
     Ok(match format {
         Format::Json => crate::json::write(profile),
         Format::Text => profile.to_text(&TextOptions::default()),
         Format::Markdown => profile.to_markdown_with(View::default()),
-        Format::Csv => of_analysis(csv::render),
+        Format::Csv => of_analysis(Extent::Paths, csv::render),
         Format::Html => html::render(profile),
-        Format::Folded => of_analysis(folded::by_elapsed_time),
+        Format::Folded => of_analysis(Extent::Trees, folded::by_elapsed_time),
         Format::CpuFolded if profile.or_warmup().split == Split::Unknown => {
             return lacks("the profile holds no CPU time");
         }
-        Format::CpuFolded => of_analysis(folded::by_cpu_time),
+        Format::CpuFolded => of_analysis(Extent::Trees, folded::by_cpu_time),
         Format::Prometheus => Scrapes::new().render(profile),
         Format::Trace => match &profile.trace {
             Some(events) => trace::render(profile, events),
@@ -58,13 +58,34 @@ impl Profile {
     }
 }
 
-/// The names from a node's root down to it.
-#[inline(never)]
-fn stack(tree: &Tree, node: &Node, separator: &str, frame: fn(&str) -> String) -> String {
-    let mut names = match node.parent {
-        Some(parent) => stack(tree, &tree.nodes[parent], separator, frame) + separator,
-        None => String::new(),
-    };
-    names += &frame(&node.name);
-    names
+/// The names from a tree's root down to one node after another. What a node shares with the one
+/// before it is kept, so a deep tree costs no more than its text.
+struct Stack<'t> {
+    tree: &'t Tree<'t>,
+    separator: &'static str,
+    /// Makes a name fit for the format.
+    frame: fn(&str) -> String,
+    text: String,
+    /// For each depth: the node whose name is in `text`, and where that name ends.
+    levels: Vec<(usize, usize)>,
+}
+
+impl<'t> Stack<'t> {
+    fn new(tree: &'t Tree, separator: &'static str, frame: fn(&str) -> String) -> Self {
+        Self { tree, separator, frame, text: String::new(), levels: Vec::new() }
+    }
+
+    #[inline(never)]
+    fn down_to(&mut self, position: usize) -> &str {
+        let node = &self.tree.nodes[position];
+        if self.levels.get(node.depth).is_none_or(|&(known, _)| known != position) {
+            let start = node.parent.map_or(0, |parent| self.down_to(parent).len());
+            self.text.truncate(start);
+            self.levels.truncate(node.depth);
+            let separator = if node.parent.is_some() { self.separator } else { "" };
+            append!(self.text, "{separator}{}", (self.frame)(&node.name));
+            self.levels.push((position, self.text.len()));
+        }
+        &self.text[..self.levels[node.depth].1]
+    }
 }

@@ -37,9 +37,6 @@ pub struct Scrapes {
 }
 
 impl Scrapes {
-    /// A section with more keys than this has no series for any of them.
-    pub const MAX_KEYS: usize = 64;
-
     /// Starts with no earlier values.
     pub const fn new() -> Self {
         Self { highest: None }
@@ -48,8 +45,9 @@ impl Scrapes {
     /// Like [`Profile::to_prometheus`], with each value at least what it was before.
     pub fn render(&mut self, profile: &Profile) -> String {
         let (highest, mut text) = (self.highest.get_or_insert_default(), String::new());
-        let extent = Extent::Sums { most_keys: Self::MAX_KEYS };
-        Analysis::lend_part(profile.or_warmup(), extent, &mut |of| text = render(of, highest));
+        Analysis::lend_part(profile.or_warmup(), Extent::Sums, &mut |of| {
+            text = render(of, highest)
+        });
         text
     }
 }

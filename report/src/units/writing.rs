@@ -143,6 +143,20 @@ pub(crate) fn append(text: &mut String, more: fmt::Arguments) {
     let _ = fmt::write(text, more);
 }
 
+/// Adds the digits of a number. Files are mostly numbers, and `fmt` is slow at them.
+#[inline(never)]
+pub(crate) fn append_whole(text: &mut String, number: u128) {
+    let Ok(mut rest) = u64::try_from(number) else { return append!(*text, "{number}") };
+    let mut digits = [0; u64::MAX.ilog10() as usize + 1];
+    let mut first = digits.len();
+    while first == digits.len() || rest > 0 {
+        first -= 1;
+        (digits[first], rest) = (b'0' + (rest % 10) as u8, rest / 10);
+    }
+    // The mask shows the compiler that each letter is one byte.
+    text.extend(digits[first..].iter().map(|&digit| char::from(digit & 0x7f)));
+}
+
 /// Does what `to_string` does, but is compiled only once for all types.
 #[inline(never)]
 pub(crate) fn text(value: &dyn Display) -> String {

@@ -1,19 +1,18 @@
 //! Turns a ledger of nodes and ticks into a profile of paths and records.
 
 use phasetime_report::Profile;
+use phasetime_report::analysis::KeyCensus;
 use phasetime_report::model::{
     Count, Figures, Lane, Nesting, Path, Quantity, Record, Source, StepRole, Thread, Trace,
     TraceEvent,
 };
-use phasetime_report::order::{OrderedMap, sorted_positions};
-use phasetime_report::render::Scrapes;
+use phasetime_report::order::{OrderedMap, grown_to, sorted_positions};
 
 use super::catalogue::Catalogue;
 use super::costs::Costs;
 use super::journal::Journal;
 use super::ledger::{Ledger, Readouts};
 use super::open::{OpenCall, Openness};
-use super::trees::grown_to;
 use super::{Excerpt, excess, figures, run};
 use crate::clock::{self, absence};
 use crate::store::absence::TimeAway;
@@ -56,13 +55,21 @@ pub fn fill(profile: &mut Profile, excerpt: &Excerpt, period: Period, keys: Keys
         journal: &journal,
         ns_per_tick,
         profile,
-        is_keyless: if keys == Keys::All { Vec::new() } else { many_keys(ledger, catalogue) },
+        census: if keys == Keys::All { KeyCensus::default() } else { census(ledger, catalogue) },
         path_of_node: Vec::new(),
         paths: OrderedMap::default(),
-        records: OrderedMap::default(),
+        first_records: Vec::new(),
+        further_records: OrderedMap::default(),
         counts: OrderedMap::default(),
         threads: OrderedMap::default(),
     };
+    // A scrape has few records, so it reserves none. A large block would be allocated anew in the
+    // heap of each thread that scrapes, and the allocator would keep all those pages.
+    if keys == Keys::All {
+        builder.profile.records.reserve(ledger.size() + open.len());
+        let sizes = ledger.threads.iter().map(|(_, readouts)| readouts.items().len());
+        builder.paths.reserve(sizes.max().unwrap_or(0));
+    }
     for (thread, readouts) in &ledger.threads {
         builder.add_thread(*thread, readouts, costs);
     }
@@ -74,6 +81,7 @@ pub fn fill(profile: &mut Profile, excerpt: &Excerpt, period: Period, keys: Keys
         builder.profile.function_samples = ledger.samples.named(&mut |node| builder.path(node));
     }
     let trace = (has_trace && trace::is_on()).then(|| builder.trace());
+    profile.paths = builder.paths.into_keys();
     profile.run = run::describe();
     profile.split = absence::split(clock::ticker());
     profile.metadata = excerpt.metadata.clone();
@@ -85,24 +93,19 @@ pub fn fill(profile: &mut Profile, excerpt: &Excerpt, period: Period, keys: Keys
     profile.trace = trace;
 }
 
-/// By section, whether it has too many keys for Prometheus.
-fn many_keys(ledger: &Ledger, catalogue: &Catalogue) -> Vec<bool> {
-    let (mut keys, mut counts) = (OrderedMap::<Path, ()>::default(), Vec::<usize>::new());
-    for (_, (node, _)) in ledger.threads.iter().flat_map(|(_, readouts)| readouts.items()) {
-        if !node.identity.has_key() {
-            continue;
-        }
-        let section = catalogue.position(node.identity.named.declaration);
-        let count = grown_to(&mut counts, section);
-        if *count <= Scrapes::MAX_KEYS {
-            let key = node.identity.get().key.to_key();
-            keys.position_with(Path { parent: None, section, key, overflow: false }, |_| {
-                *count += 1
-            });
+fn census(ledger: &Ledger, catalogue: &Catalogue) -> KeyCensus {
+    let mut census = KeyCensus::default();
+    for (_, readouts) in &ledger.threads {
+        for (_, (node, _)) in readouts.items().iter().filter(|(_, of)| of.0.identity.has_key()) {
+            let section = catalogue.position(node.identity.named.declaration);
+            census.add(section, &|| node.identity.get().key.to_key());
         }
     }
-    counts.iter().map(|&count| count > Scrapes::MAX_KEYS).collect()
+    census
 }
+
+/// What tells the records of a profile apart.
+type RecordId = (usize, usize, Source, Nesting, StepRole);
 
 struct ProfileBuilder<'a> {
     excerpt: &'a Excerpt,
@@ -110,13 +113,15 @@ struct ProfileBuilder<'a> {
     journal: &'a Journal,
     ns_per_tick: f64,
     profile: &'a mut Profile,
-    /// By section, whether its keys are left out.
-    is_keyless: Vec<bool>,
+    /// The keys of the sections that it finds to have too many are left out.
+    census: KeyCensus,
     /// What `path` has answered, by the two numbers of a node's serial.
     path_of_node: Vec<Vec<Option<Option<usize>>>>,
+    /// By path, the position of its first record. Most paths have no other, and need no hashing.
+    first_records: Vec<Option<usize>>,
+    further_records: OrderedMap<RecordId, usize>,
     // A position in one of these is the position in the profile's table of the same name.
     paths: OrderedMap<Path, ()>,
-    records: OrderedMap<(usize, usize, Source, Nesting, StepRole), ()>,
     counts: OrderedMap<(usize, Option<usize>, usize, bool), ()>,
     threads: OrderedMap<ThreadId, ()>,
 }
@@ -124,13 +129,12 @@ struct ProfileBuilder<'a> {
 impl ProfileBuilder<'_> {
     fn add_thread(&mut self, thread: ThreadId, readouts: &Readouts, costs: Costs) {
         let (items, scales) = (readouts.items(), figures::estimate_scales(readouts));
-        // A scrape has few records, so it reserves none. A large block would be allocated anew in
-        // the heap of each thread that scrapes, and the allocator would keep all those pages.
-        if !self.is_keyless.contains(&true) {
-            self.profile.records.reserve(items.len());
-        }
         // Nodes are taken in order of creation, so that a profile lists paths as they first ran.
-        for at in sorted_positions(items.len(), &|one, other| items[one].0.cmp(&items[other].0)) {
+        let serials: Vec<_> = items.iter().map(|&(serial, _)| serial).collect();
+        let order = sorted_positions(items.len(), &|one, other| serials[one].cmp(&serials[other]));
+        // Paths are found in a pass of their own, where the figures do not push their map out of the cache.
+        order.iter().for_each(|&at| _ = self.path(items[at].1.0));
+        for &at in &order {
             let (node, readout) = &items[at].1;
             self.profile.backward_steps += readout.kept(Bookkeeping::Backward);
             if node.kind() == NodeKind::Counter {
@@ -215,7 +219,13 @@ impl ProfileBuilder<'_> {
         let Some(path) = self.path(node) else { return };
         let (thread, nesting, step) = (self.thread(thread), node.place.nesting, step_role(node));
         let records = &mut self.profile.records;
-        let at = self.records.position((path, thread, source, nesting, step));
+        let (id, next) = ((path, thread, source, nesting, step), records.len());
+        let mut at = *grown_to(&mut self.first_records, path).get_or_insert(next);
+        if records.get(at).is_some_and(|of| (path, of.thread, of.source, of.nesting, of.step) != id)
+        {
+            let further = self.further_records.position_with(id, |_| next);
+            at = *self.further_records.value_mut(further);
+        }
         match records.get_mut(at) {
             Some(record) => record.figures.merge(&figures),
             None => records.push(Record { path, thread, source, nesting, step, figures }),
@@ -245,18 +255,15 @@ impl ProfileBuilder<'_> {
         } else {
             let section = self.excerpt.catalogue.position(node.identity.named.declaration);
             let overflow = node.is_overflow_row();
-            let is_keyless = self.is_keyless.get(section) == Some(&true);
+            let is_keyless = !node.identity.has_key() || self.census.has_many(section);
             let key = if is_keyless { None } else { node.identity.get().key.to_key() };
             let path = Path { parent, section, key, overflow };
-            let paths = &mut self.profile.paths;
             let is_direct_recursion = node.place.nesting == Nesting::InSameKey
-                && parent
-                    .is_some_and(|at| (paths[at].section, &paths[at].key) == (section, &path.key));
-            if is_direct_recursion {
-                parent
-            } else {
-                Some(self.paths.position_with(path, |path| paths.push(path.clone())))
-            }
+                && parent.is_some_and(|at| {
+                    let (above, ()) = &self.paths.items()[at];
+                    (above.section, &above.key) == (section, &path.key)
+                });
+            if is_direct_recursion { parent } else { Some(self.paths.position(path)) }
         };
         *self.known_path(node) = Some(path);
         path

@@ -98,9 +98,10 @@ fn estimate_variance(node: &PathNode, readout: &Readout) -> f64 {
 /// The unseen ticks that could be the section's or its caller's: those that are its doubt alone, and
 /// those that its siblings doubt too. Only the first add up over paths, as the rest would count twice.
 fn doubts(node: &PathNode, readout: &Readout) -> (f64, f64) {
-    let has_estimate = readout.kept(Bookkeeping::Untimed) != 0;
-    let (Some(audit), Some(caller), true) = (node.sampler.audit(), node.place.parent, has_estimate)
-    else {
+    if readout.kept(Bookkeeping::Untimed) == 0 {
+        return (0.0, 0.0);
+    }
+    let (Some(audit), Some(caller)) = (node.sampler.audit(), node.place.parent) else {
         return (0.0, 0.0);
     };
     let earlier = (readout.kept(Bookkeeping::Doubt) as i64).max(0) as f64;

@@ -22,7 +22,7 @@ static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 static HARVESTED_NS: AtomicI64 = AtomicI64::new(0);
 
 /// The samples of one span of time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Samples {
     places: OrderedMap<(usize, Option<Serial>), Sample>,
     taken: u64,

@@ -11,7 +11,59 @@ use crate::store::storage::ThreadId;
 /// What was read from one thread's nodes.
 pub type Readouts = OrderedMap<Serial, (&'static PathNode, Readout)>;
 
+/// The ledger of the current window, and that of everything since the last reset.
+///
+/// The two hold the same figures until a part of the window is taken, which most programs never do.
+/// Until then only the first is kept.
 #[derive(Default)]
+pub struct Ledgers {
+    both: [Ledger; 2],
+    have_parted: bool,
+}
+
+impl Ledgers {
+    /// The ones that new figures must be added to.
+    pub fn kept(&mut self) -> &mut [Ledger] {
+        &mut self.both[..=usize::from(self.have_parted)]
+    }
+
+    pub fn window(&self) -> &Ledger {
+        &self.both[0]
+    }
+
+    pub fn since_reset(&self) -> &Ledger {
+        &self.both[usize::from(self.have_parted)]
+    }
+
+    /// The window's ledger, for a caller that takes a part out of it.
+    #[inline]
+    pub fn window_apart(&mut self) -> &mut Ledger {
+        let [window, since_reset] = &mut self.both;
+        if !std::mem::replace(&mut self.have_parted, true) {
+            since_reset.clone_from(window);
+        }
+        window
+    }
+
+    /// Empties the window's ledger, and returns it.
+    pub fn restart_window(&mut self) -> &mut Ledger {
+        let [window, since_reset] = &mut self.both;
+        if !std::mem::replace(&mut self.have_parted, true) {
+            std::mem::swap(window, since_reset);
+        }
+        *window = Ledger::default();
+        window
+    }
+
+    /// Empties both, and returns what there was since the last reset.
+    pub fn restart(&mut self) -> Ledger {
+        let since_reset = std::mem::take(&mut self.both[usize::from(self.have_parted)]);
+        *self = Self::default();
+        since_reset
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Ledger {
     /// In the order of the threads' ids.
     pub threads: Vec<(ThreadId, Readouts)>,
@@ -63,7 +115,8 @@ impl Ledger {
         earlier
     }
 
-    /// Moves a thread's readouts to the entry that many exited threads share.
+    /// Moves a thread's readouts to the entry that many exited threads share. `is_another` says
+    /// that the entry did not count this thread yet.
     pub fn fold_thread(&mut self, thread: ThreadId, is_another: bool) {
         let Some(readouts) = self.remove_thread(thread) else { return };
         self.folded_threads += u64::from(is_another);

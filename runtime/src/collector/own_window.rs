@@ -6,12 +6,12 @@ use std::cell::Cell;
 
 use phasetime_report::Profile;
 
+use super::Reader;
 use super::convert::{self, Keys, Period};
 use super::costs::Costs;
 use super::journal::Journal;
 use super::ledger::Ledger;
 use super::threads::Seat;
-use super::{Reader, trees};
 use crate::store::storage::ThreadId;
 
 thread_local! {
@@ -26,16 +26,16 @@ impl Reader {
         let thread = ThreadId::current();
         let mut seats = self.seats();
         seats.retain(|seat| seat.tenant.is_some_and(|tenant| Some(tenant.id) == thread));
-        self.seen.harvest(&seats, &mut self.ledgers);
+        self.seen.harvest(&seats, self.ledgers.kept());
         // This thread is the nodes' writer, so it need not advance the window of all the others.
         for node in seats.iter().flat_map(Seat::nodes) {
             node.tally.forget_extremes();
             node.fast_window.set(0);
         }
-        let open = &trees::final_open_calls(&seats, &mut self.ledgers);
+        let open = &self.seen.final_open_calls(&seats, self.ledgers.kept());
         let mut own = Ledger::default();
         if let Some(thread) = thread {
-            let window = &mut self.ledgers[0];
+            let window = self.ledgers.window_apart();
             own.threads.extend(window.remove_thread(thread).map(|readouts| (thread, readouts)));
             own.earlier_absence = window.restart_absence(thread, open);
         }

@@ -8,10 +8,10 @@ use phasetime_report::Profile;
 use super::Collector;
 use super::convert::{self, Keys, Period};
 use super::costs::Costs;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Ledgers};
 use super::open::OpenCall;
 use super::threads::{Resting, Seat};
-use super::trees::{self, Seen};
+use super::trees::Seen;
 use crate::store::{room, window};
 
 /// Runs a function with the collector, under its lock.
@@ -20,15 +20,14 @@ pub type Lend = fn(&mut dyn FnMut(&mut Collector));
 pub struct Reader {
     lend: Lend,
     pub(super) seen: Seen,
-    /// The current window, and everything since the last reset.
-    pub(super) ledgers: [Ledger; 2],
+    pub(super) ledgers: Ledgers,
     warmup: Option<Warmup>,
 }
 
 struct Warmup {
     ledger: Ledger,
     end_ns: u64,
-    /// The calls that it ended inside, which count from then on in the figures after it.
+    /// The calls that were open when it ended. Their later time belongs to the figures after it.
     open: Vec<OpenCall>,
     /// Whether `take` has yet to hand it out.
     is_in_window: bool,
@@ -46,7 +45,7 @@ pub enum Read {
 
 impl Reader {
     pub fn new(lend: Lend) -> Self {
-        Self { lend, seen: Seen::default(), ledgers: Default::default(), warmup: None }
+        Self { lend, seen: Seen::default(), ledgers: Ledgers::default(), warmup: None }
     }
 
     #[inline]
@@ -63,10 +62,10 @@ impl Reader {
 
     pub fn harvest(&mut self) -> Vec<Seat> {
         #[cfg(feature = "functions")]
-        super::functions::harvest(&mut self.ledgers);
+        super::functions::harvest(self.ledgers.kept());
         let seats = self.seats();
-        self.seen.harvest(&seats, &mut self.ledgers);
-        room::note_readouts(self.ledgers[1].size());
+        self.seen.harvest(&seats, self.ledgers.kept());
+        room::note_readouts(self.ledgers.since_reset().size());
         seats
     }
 
@@ -75,8 +74,8 @@ impl Reader {
         // Open time is held to the length of the window, so the window must end after it is read.
         let seats = self.harvest();
         let open = &match what {
-            Read::Take | Read::Scrape => trees::final_open_calls(&seats, &mut self.ledgers),
-            Read::Snapshot | Read::SinceReset => trees::open_calls(&seats),
+            Read::Take | Read::Scrape => self.seen.final_open_calls(&seats, self.ledgers.kept()),
+            Read::Snapshot | Read::SinceReset => self.seen.open_calls(&seats),
         };
         let is_whole = matches!(what, Read::SinceReset | Read::Scrape);
         let warmup = self.warmup.as_ref().filter(|warmup| is_whole || warmup.is_in_window);
@@ -93,8 +92,8 @@ impl Reader {
             (excerpt, journal, warmup.and_then(|_| collector.warmup.clone()))
         });
         let keys = if what == Read::Scrape { Keys::OfSectionsWithFew } else { Keys::All };
-        let (ledger, end_ns) = (&self.ledgers[usize::from(is_whole)], excerpt.now_ns);
-        let has_trace = what != Read::Scrape;
+        let ledger = if is_whole { self.ledgers.since_reset() } else { self.ledgers.window() };
+        let (end_ns, has_trace) = (excerpt.now_ns, what != Read::Scrape);
         let period = Period { ledger, journal, open, end_ns, has_trace };
         convert::fill(profile, &excerpt, period, keys, costs);
         if let (Some(Warmup { ledger, end_ns, open, .. }), Some(journal)) = (warmup, warmup_journal)
@@ -105,8 +104,7 @@ impl Reader {
             figures.is_warmup = true;
         }
         if what == Read::Take {
-            let window = &mut self.ledgers[0];
-            *window = Ledger::default();
+            let window = self.ledgers.restart_window();
             for call in open.iter().filter(|call| !call.absence.is_none()) {
                 *window.earlier_absence.at(call.id()) = call.absence;
             }
@@ -121,7 +119,7 @@ impl Reader {
         self.seen.harvest(&seats, &mut []);
         #[cfg(feature = "functions")]
         super::functions::harvest(&mut []);
-        trees::settle_tentative(&seats, &mut []);
+        self.seen.settle_tentative(&seats, &mut []);
         if is_tight {
             self.seen.mark_discarded(&seats);
         }
@@ -133,10 +131,11 @@ impl Reader {
         });
     }
 
-    /// Keeps everything so far as the warm-up, if `is_over` says so. That gets the collector last,
-    /// so that no other step can come between it and the new start.
+    /// Keeps everything so far as the warm-up, if `is_over` says so. It is asked under the same
+    /// hold of the collector's lock as the new start, so that no step can end between the two.
     pub fn end_warmup(&mut self, is_over: &mut dyn FnMut(&mut Collector) -> bool) {
-        let open = trees::final_open_calls(&self.harvest(), &mut self.ledgers);
+        let seats = self.harvest();
+        let open = self.seen.final_open_calls(&seats, self.ledgers.kept());
         let end_ns = self.collector(|collector| {
             is_over(collector).then(|| {
                 collector.warmup = Some(collector.restart());
@@ -145,7 +144,7 @@ impl Reader {
             })
         });
         if let Some(end_ns) = end_ns {
-            let [_, ledger] = std::mem::take(&mut self.ledgers);
+            let ledger = self.ledgers.restart();
             self.warmup = Some(Warmup { ledger, end_ns, open, is_in_window: true });
         }
     }
@@ -162,10 +161,10 @@ impl Reader {
             else {
                 continue;
             };
-            self.seen.harvest(&[seat], &mut self.ledgers);
-            trees::settle_tentative(&[seat], &mut self.ledgers);
+            self.seen.harvest(&[seat], self.ledgers.kept());
+            self.seen.settle_tentative(&[seat], self.ledgers.kept());
             seat.nodes().for_each(|node| node.tally.forget_extremes());
-            room::note_readouts(self.ledgers[1].size());
+            room::note_readouts(self.ledgers.since_reset().size());
             let resting = self.collector(|collector| {
                 collector.threads.vacate(storage);
                 collector.steppers.fold(tenant.id);
@@ -173,10 +172,10 @@ impl Reader {
             });
             if resting != Resting::Apart {
                 let warmup = self.warmup.as_mut().map(|warmup| &mut warmup.ledger);
-                for ledger in self.ledgers.iter_mut().chain(warmup) {
+                for ledger in self.ledgers.kept().iter_mut().chain(warmup) {
                     ledger.fold_thread(tenant.id, resting == Resting::Folded);
                 }
-                room::note_readouts(self.ledgers[1].size());
+                room::note_readouts(self.ledgers.since_reset().size());
             }
         }
     }

@@ -2,9 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use phasetime_report::order::grown_to;
+
 use super::ledger::Ledger;
 use super::open::{self, OpenCall, Openness};
 use super::threads::Seat;
+use crate::store::node::PathNode;
 use crate::store::readout::Readout;
 use crate::store::window;
 
@@ -12,9 +15,29 @@ use crate::store::window;
 /// returns well within it. One that was killed never does.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Each node's figures at the last harvest, by its tree's number and then its own.
+/// What the reader has seen of each tree, by the tree's number.
 #[derive(Default)]
-pub struct Seen(Vec<Vec<Readout>>);
+pub struct Seen(Vec<SeenTree>);
+
+#[derive(Default)]
+struct SeenTree {
+    /// Each node in order of creation, with its figures at the last harvest. Following the nodes'
+    /// own links would wait for one cache miss after another.
+    nodes: Vec<(&'static PathNode, Readout)>,
+    /// The few among them that futures had been polled on by the last harvest.
+    polled: Vec<&'static PathNode>,
+}
+
+impl SeenTree {
+    /// Adds the nodes that have been made since it last looked.
+    fn catch_up(&mut self, seat: &Seat) {
+        let next =
+            self.nodes.last().map_or(Some(seat.base.node.get()), |(last, _)| last.next.get());
+        for node in next.into_iter().flat_map(PathNode::onwards) {
+            self.nodes.push((node, Readout::default()));
+        }
+    }
+}
 
 impl Seen {
     /// Adds what the seats' threads wrote since the last harvest to the ledgers.
@@ -28,8 +51,13 @@ impl Seen {
         };
         for seat in seats {
             let Some(tenant) = seat.tenant else { continue };
-            for node in seat.nodes() {
-                let seen = self.of(node.place.serial);
+            let tree = grown_to(&mut self.0, tree_number(seat));
+            tree.catch_up(seat);
+            tree.polled.clear();
+            for &mut (node, ref mut seen) in &mut tree.nodes {
+                if node.tickets.get().is_some() {
+                    tree.polled.push(node);
+                }
                 if let Some(change) = node.tally.read_since(seen, window::current(), &mut retry) {
                     ledgers.iter_mut().for_each(|ledger| ledger.add(tenant.id, node, &change));
                 }
@@ -40,52 +68,52 @@ impl Seen {
     /// Stores in each node a fingerprint of the figures that a reset has discarded. Its thread can
     /// then tell whether it has been used since.
     pub fn mark_discarded(&mut self, seats: &[Seat]) {
-        for node in seats.iter().flat_map(Seat::nodes) {
-            node.discarded.set(self.of(node.place.serial).fingerprint());
+        for seat in seats {
+            let tree = grown_to(&mut self.0, tree_number(seat));
+            tree.catch_up(seat);
+            tree.nodes.iter().for_each(|(node, seen)| node.discarded.set(seen.fingerprint()));
         }
     }
 
-    fn of(&mut self, (tree, node): (u32, u32)) -> &mut Readout {
-        grown_to(grown_to(&mut self.0, tree as usize), node as usize)
+    /// The list is as old as the seat's last harvest, so the functions below must follow one.
+    fn polled(&self, seat: &Seat) -> &[&'static PathNode] {
+        self.0.get(tree_number(seat)).map_or(&[], |tree| &tree.polled)
     }
-}
 
-/// Makes the seats' tentative calls final, for a reader whose figures cannot be taken back.
-pub fn settle_tentative(seats: &[Seat], ledgers: &mut [Ledger]) {
-    for seat in seats {
-        let Some(tenant) = seat.tenant else { continue };
-        for node in seat.nodes() {
-            let calls = node.tickets.get().map_or(0, |book| book.tentative.take(u64::MAX));
-            for ledger in ledgers.iter_mut().filter(|_| calls > 0) {
-                ledger.add(tenant.id, node, &Readout::of_calls(calls));
+    /// Makes the seats' tentative calls final, for a reader whose figures cannot be taken back.
+    pub fn settle_tentative(&self, seats: &[Seat], ledgers: &mut [Ledger]) {
+        for seat in seats {
+            let Some(tenant) = seat.tenant else { continue };
+            for node in self.polled(seat) {
+                let calls = node.tickets.get().map_or(0, |book| book.tentative.take(u64::MAX));
+                for ledger in ledgers.iter_mut().filter(|_| calls > 0) {
+                    ledger.add(tenant.id, node, &Readout::of_calls(calls));
+                }
             }
         }
     }
-}
 
-pub fn grown_to<T: Default>(items: &mut Vec<T>, at: usize) -> &mut T {
-    while items.len() <= at {
-        items.push(T::default());
+    /// Makes the tentative calls final, adds them to the ledgers, and returns the other open calls.
+    pub fn final_open_calls(&self, seats: &[Seat], ledgers: &mut [Ledger]) -> Vec<OpenCall> {
+        self.settle_tentative(seats, ledgers);
+        let mut calls = self.open_calls(seats);
+        // Any tentative calls here came after they were settled, and are left for the next reading.
+        calls.retain(|call| !matches!(call.state, Openness::Tentative(_)));
+        calls
     }
-    &mut items[at]
-}
 
-/// Makes the tentative calls final, adds them to the ledgers, and returns the other open calls.
-pub fn final_open_calls(seats: &[Seat], ledgers: &mut [Ledger]) -> Vec<OpenCall> {
-    settle_tentative(seats, ledgers);
-    let mut calls = open_calls(seats);
-    // Any tentative calls here came after the line above, and are left for the next reading.
-    calls.retain(|call| !matches!(call.state, Openness::Tentative(_)));
-    calls
-}
-
-pub fn open_calls(seats: &[Seat]) -> Vec<OpenCall> {
-    let mut calls = Vec::new();
-    for seat in seats {
-        if let Some(tenant) = &seat.tenant {
-            open::add_calls(&mut calls, tenant, seat.base, seat.presence);
-            open::add_pending(&mut calls, tenant.id, seat.nodes());
+    pub fn open_calls(&self, seats: &[Seat]) -> Vec<OpenCall> {
+        let mut calls = Vec::new();
+        for seat in seats {
+            if let Some(tenant) = &seat.tenant {
+                open::add_calls(&mut calls, tenant, seat.base, seat.presence);
+                open::add_pending(&mut calls, tenant.id, self.polled(seat).iter().copied());
+            }
         }
+        calls
     }
-    calls
+}
+
+fn tree_number(seat: &Seat) -> usize {
+    seat.base.node.get().place.serial.0 as usize
 }

@@ -61,6 +61,10 @@ impl Entry<'_> {
         self.measure == Measure::Guard && self.record.nesting == Nesting::InSameKey
     }
 
+    pub fn operation_number(&self) -> usize {
+        operation_number(self.path.section, self.measure)
+    }
+
     pub fn in_step(&self) -> bool {
         self.record.step != StepRole::Outside
     }

@@ -4,19 +4,19 @@ use super::*;
 
 #[inline(never)]
 pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
-    let profile = facts.profile;
-    let mut sums = OrderedMap::<usize, (StatsSum, TimesByPosition)>::default();
-    for entry in &facts.entries {
-        let (sum, on_threads) = sums.at(entry.path.section);
-        sum.add(entry, entry.repeats_section(), facts.split);
-        if entry.measure == Measure::Guard && !entry.repeats_section() {
-            on_threads.add(entry.record.thread, from_ns(entry.record.figures.total_ns));
-        }
-    }
-    let (mut rows, mut unused) = (Vec::new(), Default::default());
+    let (profile, mut rows) = (facts.profile, Vec::with_capacity(facts.names.len()));
+    let mut members = facts.grouped(&|entry| Some(entry.path.section));
+    let runs = runs(&mut members);
+    let mut runs = runs.iter().copied().peekable();
     for (section, info) in profile.sections.iter().enumerate() {
-        let (sum, on_threads) = sums.find(&section).map_or(&mut unused, |at| sums.value_mut(at));
-        let stats = sum.finish(facts.split);
+        let members = runs.next_if(|run| run[0].0 == section).unwrap_or_default();
+        let stats = stats::stats(&facts.entries, members, facts.split, &|of| of.repeats_section());
+        let mut on_threads = TimesByPosition::default();
+        for entry in facts.among(members) {
+            if entry.measure == Measure::Guard && !entry.repeats_section() {
+                on_threads.add(entry.record.thread, from_ns(entry.record.figures.total_ns));
+            }
+        }
         let mut balance =
             Balance { threads: 0, mean: Duration::ZERO, busiest: 0, max: Duration::ZERO };
         for (thread, time) in on_threads.ranked() {
@@ -33,45 +33,58 @@ pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
     rows
 }
 
-#[derive(Default)]
-struct HotspotSum {
-    all: Sum,
-    in_steps: Option<Sum>,
+/// What the tree says of a section in one measure.
+#[derive(Clone, Copy, Default)]
+struct InTree {
     is_self_estimate: bool,
     /// Its part of the elapsed time that shares are of.
     inclusive_ns: f64,
 }
 
-/// `in_steps` holds the allotments of step time, if there are steps.
-#[inline(never)]
-pub(super) fn hotspots(facts: &Facts, tree: &Tree, in_steps: Option<&[Allotment]>) -> Vec<Hotspot> {
-    let mut sums = OrderedMap::<(usize, Measure), HotspotSum>::default();
-    for entry in &facts.entries {
-        let sum = sums.at((entry.path.section, entry.measure));
-        sum.all.add(entry, entry.repeats_section(), facts.split);
-        if in_steps.is_some() && entry.in_step() {
-            sum.in_steps.get_or_insert_default().add(entry, entry.repeats_section(), facts.split);
-        }
-    }
-    let allotments = in_steps.unwrap_or(&tree.allotments);
-    for (position, node) in tree.nodes.iter().enumerate() {
-        let Some(at) = sums.find(&(node.section, node.measure)) else { continue };
-        sums.value_mut(at).is_self_estimate |= node.is_self_estimate;
-        let mut above = allotments[position].parent;
+/// By [`operation_number`].
+fn in_tree(facts: &Facts, tree: &Tree, allotments: &[Allotment]) -> Vec<InTree> {
+    let mut sums = filled(InTree::default(), operation_number(facts.names.len(), Measure::Guard));
+    for (node, allotment) in tree.nodes.iter().zip(allotments) {
+        let sum = &mut sums[operation_number(node.section, node.measure)];
+        sum.is_self_estimate |= node.is_self_estimate;
+        let mut above = allotment.parent;
         while tree.nodes.get(above).is_some_and(|outer| outer.section != node.section) {
             above = allotments[above].parent;
         }
         // A call inside another one of its section is in that one's time already.
         if above == tree.nodes.len() {
-            sums.value_mut(at).inclusive_ns += allotments[position].inclusive;
+            sum.inclusive_ns += allotment.inclusive;
         }
     }
+    sums
+}
 
+/// `in_steps` holds the allotments of step time, if there are steps.
+#[inline(never)]
+pub(super) fn hotspots(
+    facts: &Facts,
+    sections: &[SectionRow],
+    tree: &Tree,
+    in_steps: Option<&[Allotment]>,
+) -> Vec<Hotspot> {
+    let allotments = in_steps.unwrap_or(&tree.allotments);
+    let (in_tree, whole_ns) =
+        (in_tree(facts, tree, allotments), allotments[tree.nodes.len()].inclusive);
     let (mut rows, mut wholes) = (Vec::new(), [Duration::ZERO; Measure::ALL.len()]);
-    let whole_ns = allotments[tree.nodes.len()].inclusive;
-    for &mut ((section, measure), ref mut sum) in sums.items_mut() {
-        let (timing, steps) = (sum.all.finish(facts.split), facts.steps_of(section, measure));
-        let stepped = sum.in_steps.as_mut().map(|sum| sum.finish(facts.split));
+    let mut members = facts.grouped(&|entry| Some(entry.operation_number()));
+    for &members in &runs(&mut members) {
+        let ((section, measure), sum) = (operation(members[0].0), in_tree[members[0].0]);
+        // Adding up histograms is most of the work, so a sum that is known already is shared.
+        let timing = match measure {
+            Measure::Guard => sections[section].stats.guard.clone(),
+            _ => facts.timing(members, &|entry| Some(entry.repeats_section())),
+        };
+        let stepped = match facts.among(members).filter(|entry| entry.in_step()).count() {
+            count if count == 0 || in_steps.is_none() => None,
+            count if count == members.len() => Some(timing.clone()),
+            _ => Some(facts.timing(members, &|of| of.in_step().then(|| of.repeats_section()))),
+        };
+        let steps = facts.steps_of(section, measure);
         let inclusive_share = match (measure, &stepped) {
             (_, None) if in_steps.is_some() => None,
             (Measure::Guard, _) => divide(sum.inclusive_ns, whole_ns).map(|share| share.min(1.0)),

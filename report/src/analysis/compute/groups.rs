@@ -1,60 +1,53 @@
 //! Answers queries.
 
-use super::{Measure, Query, Site, Stats, stats::StatsSum};
-use crate::{
-    model::{Profile, Record},
-    order::OrderedMap,
-};
+use super::*;
+use crate::model::Record;
 
 impl Profile {
     pub(in crate::analysis) fn stats_of_sections(&self, is_chosen: &[bool]) -> Stats {
-        let mut sum = StatsSum::default();
-        for entry in self.entries().iter().filter(|entry| is_chosen[entry.path.section]) {
-            sum.add(entry, entry.repeats_section(), self.split);
+        let (entries, mut members) = (self.entries(), Vec::new());
+        for (at, entry) in entries.iter().enumerate() {
+            members.extend(is_chosen[entry.path.section].then_some((0, at)));
         }
-        sum.finish(self.split)
+        stats::stats(&entries, &members, self.split, &|entry| entry.repeats_section())
     }
 }
 
 impl<'a> Query<'a> {
-    /// The statistics of groups that are numbered from zero.
+    /// The statistics of groups, which `group` numbers from zero without a gap.
     pub(crate) fn stats_of_groups(
         &self,
         group: &mut dyn FnMut(Site<'a>) -> Option<usize>,
     ) -> Vec<Stats> {
-        let (profile, mut stats) = (self.profile, Vec::new());
+        let profile = self.profile;
         let (entries, mut members) = (profile.entries(), Vec::new());
+        // The group of each path and thread that guards measured.
         let mut guarded = OrderedMap::<(usize, usize), usize>::default();
-        for entry in &entries {
+        for (at, entry) in entries.iter().enumerate() {
             let &Record { path, thread, .. } = entry.record;
             let kept = self.keeps(Some(path), thread, entry.in_step());
-            let Some(position) = kept.then(|| group(Site { profile, path, thread })).flatten()
-            else {
+            let Some(number) = kept.then(|| group(Site { profile, path, thread })).flatten() else {
                 continue;
             };
-            members.push((entry, position));
+            members.push((number, at));
             if entry.measure == Measure::Guard {
-                *guarded.at((path, thread)) = position;
+                *guarded.at((path, thread)) = number;
             }
         }
-        let mut sums = Vec::new();
-        for &(entry, position) in &members {
-            // A call is covered if a path above it is in the same group on the same thread. For a
-            // path of its own section, the recorded nesting decides, since attached work is no
-            // recursion.
-            let covers = |above: usize| {
-                guarded.get(&(above, entry.record.thread)) == Some(&position)
-                    && (entry.repeats_section()
-                        || profile.paths[above].section != entry.path.section)
-            };
-            let is_covered = entry.measure == Measure::Guard
-                && (entry.repeats_path || profile.ancestors(entry.record.path).any(covers));
-            while sums.len() <= position {
-                sums.push(StatsSum::default());
-            }
-            sums[position].add(entry, is_covered, profile.split);
-        }
-        sums.iter_mut().for_each(|sum| stats.push(sum.finish(profile.split)));
-        stats
+        let stats_of = |members: &[Numbered]| {
+            stats::stats(&entries, members, profile.split, &|entry| {
+                // A call is covered if a path above it is in the same group on the same thread. For
+                // a path of its own section, the recorded nesting decides, since attached work is
+                // no recursion.
+                let covers = |above: usize| {
+                    guarded.get(&(above, entry.record.thread)) == Some(&members[0].0)
+                        && (entry.repeats_section()
+                            || profile.paths[above].section != entry.path.section)
+                };
+                entry.measure == Measure::Guard
+                    && (entry.repeats_path || profile.ancestors(entry.record.path).any(covers))
+            })
+        };
+        runs(&mut members).into_iter().map(stats_of).collect()
     }
 }

@@ -5,29 +5,23 @@ use super::*;
 /// A section, a measure, and for integer keys the nearest other section above it.
 type TableId = (usize, Measure, Option<usize>);
 
-/// The entries that go into one table. Only their positions are kept, because a `Sum` is large and
-/// is needed only while its row is made.
+/// The entries that go into one table.
 #[derive(Default)]
 struct Members {
-    /// Positions in `Facts::keys` and `Facts::entries`: each key's calls.
-    calls: Vec<(usize, usize)>,
+    /// The calls of the section itself, numbered by their keys' positions in `Facts::keys`.
+    calls: Vec<Numbered>,
     /// The same, for whatever ran in or under an integer key.
-    under: Vec<(usize, usize)>,
+    under: Vec<Numbered>,
 }
 
-/// An operation's section and measure as one number.
-fn operation_number(section: usize, measure: Measure) -> usize {
-    section * Measure::ALL.len() + measure as usize
-}
-
-/// The tables of the sections with at most `most_keys` keys.
+/// The tables of all sections but those that `census` finds to have too many keys.
 #[inline(never)]
-pub(super) fn tables(facts: &Facts, most_keys: usize) -> (Vec<LayerTable>, Vec<KeyTable>) {
+pub(super) fn tables(facts: &Facts, census: &KeyCensus) -> (Vec<LayerTable>, Vec<KeyTable>) {
     let mut is_layer = filled(true, facts.names.len());
     for path in &facts.profile.paths {
         is_layer[path.section] &= matches!(path.key, None | Some(Key::Int(_) | Key::Other));
     }
-    let mut sums = members(facts, &is_layer, &has_few_keys(facts, most_keys));
+    let mut sums = members(facts, &is_layer, census);
     sort_by_key(&mut sums, |&((section, measure, _), _)| (section, measure));
 
     let (mut layers, mut others) = (OrderedMap::<Vec<usize>, Vec<KeyTable>>::default(), Vec::new());
@@ -58,23 +52,8 @@ pub(super) fn tables(facts: &Facts, most_keys: usize) -> (Vec<LayerTable>, Vec<K
     (tables, others)
 }
 
-/// For each section, whether it has at most so many keys.
-fn has_few_keys(facts: &Facts, most: usize) -> Vec<bool> {
-    let mut counts = filled(0, facts.names.len());
-    if facts.keys.len() > most {
-        let mut seen = OrderedMap::<(usize, usize), ()>::default();
-        for (path, key) in facts.profile.paths.iter().zip(&facts.key_numbers) {
-            if let Some(key) = key.filter(|_| counts[path.section] <= most) {
-                let known = seen.items().len();
-                counts[path.section] += usize::from(seen.position((path.section, key)) == known);
-            }
-        }
-    }
-    counts.iter().map(|&count| count <= most).collect()
-}
-
 #[inline(never)]
-fn members(facts: &Facts, is_layer: &[bool], is_wanted: &[bool]) -> Vec<(TableId, Members)> {
+fn members(facts: &Facts, is_layer: &[bool], census: &KeyCensus) -> Vec<(TableId, Members)> {
     let (profile, paths) = (facts.profile, &facts.profile.paths);
     let outer_sections = profile.inherit(|_, path, above: Option<Option<usize>>| {
         let parent = paths[path.parent?].section;
@@ -84,7 +63,9 @@ fn members(facts: &Facts, is_layer: &[bool], is_wanted: &[bool]) -> Vec<(TableId
     let mut guarded_keys = filled(None, paths.len());
     for (position, entry) in facts.entries.iter().enumerate() {
         let (path, section) = (entry.record.path, entry.path.section);
-        let Some(key) = facts.key_numbers[path].filter(|_| is_wanted[section]) else { continue };
+        let Some(key) = facts.key_numbers[path].filter(|_| !census.has_many(section)) else {
+            continue;
+        };
         let outer = outer_sections[path].filter(|_| is_layer[section]);
         let table = tables.position((section, entry.measure, outer));
         tables.value_mut(table).calls.push((key, position));
@@ -101,33 +82,24 @@ fn members(facts: &Facts, is_layer: &[bool], is_wanted: &[bool]) -> Vec<(TableId
     tables.into_items()
 }
 
-/// Sorts pairs by their first numbers, and returns the runs that share one.
-#[inline(never)]
-fn runs(pairs: &mut [(usize, usize)]) -> Vec<&[(usize, usize)]> {
-    sort_by_key(pairs, |&(first, _)| first);
-    pairs.chunk_by(|one, next| one.0 == next.0).collect()
-}
-
 impl Members {
     #[inline(never)]
     fn finish(&mut self, facts: &Facts, section: usize, measure: Measure) -> KeyTable {
-        let operation_of = |entry: &Entry| operation_number(entry.path.section, entry.measure);
-        let times_of = |pairs: &[(usize, usize)]| {
+        let times_of = |pairs: &[Numbered]| {
             let mut times = TimesByPosition::default();
-            for entry in pairs.iter().map(|&(_, at)| &facts.entries[at]) {
-                times.add(operation_of(entry), entry.exclusive());
+            for entry in facts.among(pairs) {
+                times.add(entry.operation_number(), entry.exclusive());
             }
             times.ranked()
         };
         let own = operation_number(section, measure);
-        if self.under.iter().all(|&(_, at)| operation_of(&facts.entries[at]) == own) {
+        if facts.among(&self.under).all(|entry| entry.operation_number() == own) {
             self.under = Vec::new();
         }
         let (mut columns, mut operations) = (OrderedMap::<usize, ()>::default(), Vec::new());
-        for (operation, time) in times_of(&self.under) {
-            columns.position(operation);
-            let (section, measure) =
-                (operation / Measure::ALL.len(), Measure::ALL[operation % Measure::ALL.len()]);
+        for (number, time) in times_of(&self.under) {
+            columns.position(number);
+            let (section, measure) = operation(number);
             operations.push(Operation {
                 name: facts.names[section].clone(),
                 section,
@@ -143,7 +115,7 @@ impl Members {
             let mut cells = times_of(under.get(at).copied().unwrap_or_default());
             cells.iter_mut().for_each(|(operation, _)| *operation = columns.position(*operation));
             sort_by_key(&mut cells, |&(column, _)| column);
-            let timing = timing(facts, calls, &|entry| entry.repeats_key());
+            let timing = facts.timing(calls, &|entry| Some(entry.repeats_key()));
             rows.push(KeyRow::new(facts.keys[calls[0].0].0.clone(), timing, cells));
         }
         let (total, mean, spread) = compare(&mut rows);
@@ -163,18 +135,8 @@ impl Members {
     }
 }
 
-/// The statistics of some entries. `is_covered` tells those whose time is inside another's.
-#[inline(never)]
-fn timing(facts: &Facts, calls: &[(usize, usize)], is_covered: &dyn Fn(&Entry) -> bool) -> Timing {
-    let mut sum = Sum::default();
-    for entry in calls.iter().map(|&(_, at)| &facts.entries[at]) {
-        sum.add(entry, is_covered(entry), facts.split);
-    }
-    sum.finish(facts.split)
-}
-
 /// A row for each name in some keys, if any name is in several. `keys` holds each key's calls.
-fn families(facts: &Facts, keys: &[&[(usize, usize)]]) -> Vec<KeyRow> {
+fn families(facts: &Facts, keys: &[&[Numbered]]) -> Vec<KeyRow> {
     let (mut names, mut members, mut named_keys) =
         (OrderedMap::<&str, ()>::default(), Vec::new(), 0);
     for calls in keys {
@@ -198,7 +160,8 @@ fn families(facts: &Facts, keys: &[&[(usize, usize)]]) -> Vec<KeyRow> {
             entry.repeats_key()
                 || entry.repeats_section() && profile.ancestors(entry.record.path).any(is_kin)
         };
-        rows.push(KeyRow::new(name.into(), timing(facts, calls, &is_covered), Vec::new()));
+        let timing = facts.timing(calls, &|entry| Some(is_covered(entry)));
+        rows.push(KeyRow::new(name.into(), timing, Vec::new()));
     }
     compare(&mut rows);
     rank(&mut rows);

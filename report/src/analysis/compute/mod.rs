@@ -1,6 +1,7 @@
 //! Computes the rows of an analysis. A build with profiling off leaves all of this out.
 
 mod causes;
+pub(super) mod census;
 mod devices;
 pub(super) mod elapsed;
 mod entries;
@@ -28,7 +29,7 @@ use std::{cmp::Reverse, time::Duration};
 use elapsed::{Allotment, ByState};
 use entries::{Absence, Entry};
 use names::table_names;
-use stats::{StatsSum, Sum};
+use stats::{Choice, Sum};
 use times::TimesByPosition;
 
 use super::{arithmetic::*, *};
@@ -53,6 +54,8 @@ pub(super) struct Facts<'a> {
     /// The distinct keys, and the position among them of each path's.
     keys: Vec<(&'a Key, ())>,
     key_numbers: Vec<Option<usize>>,
+    /// For each section, whether it was throttled.
+    is_throttled: Vec<bool>,
     /// For each section, the steps that its device time came from.
     device_steps: Vec<u64>,
     /// All the exclusive time of each measure, summed over threads.
@@ -62,17 +65,23 @@ pub(super) struct Facts<'a> {
 impl<'a> Facts<'a> {
     #[inline(never)]
     pub(super) fn new(profile: &'a Profile) -> Self {
+        let mut declared: Vec<_> =
+            profile.sections.iter().map(|of| (&*of.set, &*of.label, false)).collect();
+        profile.paths.iter().for_each(|path| declared[path.section].2 = true);
+        Self::with_names(profile, table_names(&declared))
+    }
+
+    #[inline(never)]
+    fn with_names(profile: &'a Profile, names: Vec<String>) -> Self {
         let categories = profile.inherit(|_, path, above: Option<Option<&str>>| {
             profile.sections[path.section].category.as_deref().or(above.flatten())
         });
-        let (mut declared, mut keys, mut key_numbers) =
-            (Vec::new(), OrderedMap::default(), Vec::new());
-        profile.sections.iter().for_each(|of| declared.push((&*of.set, &*of.label, false)));
-        for path in &profile.paths {
-            declared[path.section].2 = true;
-            key_numbers.push(path.key.as_ref().map(|key| keys.position(key)));
+        let (mut keys, mut key_numbers) =
+            (OrderedMap::default(), filled(None, profile.paths.len()));
+        for (path, number) in profile.paths.iter().zip(&mut key_numbers) {
+            *number = path.key.as_ref().map(|key| keys.position(key));
         }
-        let (entries, names, keys) = (profile.entries(), table_names(&declared), keys.into_items());
+        let (entries, keys) = (profile.entries(), keys.into_items());
         let (mut device_steps, mut exclusive) = (filled(0, names.len()), [Duration::ZERO; 3]);
         for entry in &entries {
             add(&mut exclusive[entry.measure as usize], entry.exclusive());
@@ -92,9 +101,31 @@ impl<'a> Facts<'a> {
             categories,
             keys,
             key_numbers,
+            is_throttled: throttled_sections(profile),
             device_steps,
             exclusive,
         }
+    }
+
+    /// Every entry's position, with the number of the group that it belongs to, if there is one.
+    #[inline(never)]
+    fn grouped(&self, group: &dyn Fn(&Entry) -> Option<usize>) -> Vec<Numbered> {
+        let mut members = Vec::with_capacity(self.entries.len());
+        for (at, entry) in self.entries.iter().enumerate() {
+            if let Some(number) = group(entry) {
+                members.push((number, at));
+            }
+        }
+        members
+    }
+
+    /// The entries at some positions.
+    fn among(&self, members: &[Numbered]) -> impl Iterator<Item = &Entry<'a>> {
+        members.iter().map(|&(_, at)| &self.entries[at])
+    }
+
+    fn timing(&self, members: &[Numbered], choose: Choice) -> Timing {
+        stats::timing(&self.entries, members, self.split, choose)
     }
 
     fn measured(&self, measure: Measure) -> impl Iterator<Item = &Entry<'a>> {
@@ -148,6 +179,28 @@ impl<'a> Facts<'a> {
     }
 }
 
+fn throttled_sections(profile: &Profile) -> Vec<bool> {
+    let mut is_throttled = filled(false, profile.sections.len());
+    if !profile.throttled.is_empty() {
+        let mut paths = OrderedMap::<&str, ()>::default();
+        profile.throttled.iter().for_each(|path| _ = paths.position(path));
+        for (section, is_throttled) in profile.sections.iter().zip(&mut is_throttled) {
+            *is_throttled = paths.find(&&*section.path()).is_some();
+        }
+    }
+    is_throttled
+}
+
+/// A section and a measure as one number, so that such pairs can be grouped by and sorted.
+fn operation_number(section: usize, measure: Measure) -> usize {
+    section * Measure::ALL.len() + measure as usize
+}
+
+/// The section and the measure that [`operation_number`] was given.
+fn operation(number: usize) -> (usize, Measure) {
+    (number / Measure::ALL.len(), Measure::ALL[number % Measure::ALL.len()])
+}
+
 impl<'a> Analysis<'a> {
     /// Lends a profile's analysis to a format.
     pub(crate) fn lend(profile: &Profile, borrower: &mut dyn FnMut(&Analysis)) {
@@ -167,10 +220,14 @@ impl<'a> Analysis<'a> {
 
     pub(super) fn compute(&mut self, extent: Extent) {
         let facts = &self.facts;
+        if extent == Extent::Trees {
+            self.tree = Tree::with_keys_summed(facts, &[]);
+            return;
+        }
         self.sections = flat::sections(facts);
         self.counters = flat::counters(self.profile);
-        if let Extent::Sums { most_keys } = extent {
-            (self.layers, self.keys) = keys::tables(facts, most_keys);
+        if extent == Extent::Sums {
+            (self.layers, self.keys) = keys::tables(facts, &KeyCensus::of(self.profile));
             return;
         }
         self.tree = Tree::with_keys_summed(facts, &[]);
@@ -179,15 +236,15 @@ impl<'a> Analysis<'a> {
         let in_steps = in_steps.as_deref();
         self.causes = Causes::new(facts, tree, in_steps);
         self.steps = in_steps.map(|in_steps| StepSummary::new(facts, tree, in_steps));
-        self.hotspots = flat::hotspots(facts, tree, in_steps);
+        self.hotspots = flat::hotspots(facts, &self.sections, tree, in_steps);
         self.rates = rates::rows(facts, &self.hotspots);
         self.summary = Summary::new(facts, tree, self.steps.as_ref(), &self.rates);
-        if let Extent::Paths = extent {
+        if extent == Extent::Paths {
             return;
         }
         self.categories = flat::categories(facts);
         self.threads = flat::threads(facts);
-        (self.layers, self.keys) = keys::tables(facts, usize::MAX);
+        (self.layers, self.keys) = keys::tables(facts, &KeyCensus::default());
         self.devices = devices::summaries(facts);
         self.host_phases = devices::host_phases(facts);
         self.notes = summary::notes(self);

@@ -14,7 +14,9 @@ pub(super) fn rows<'a>(
     let (mut rows, mut shares) = (Vec::new(), Vec::new());
     for step in facts.profile.steps.kept() {
         alone.hold(step);
-        let own_facts = Facts::new(&alone.profile);
+        // Its rows take their names from the whole profile.
+        let names = filled(String::new(), alone.profile.sections.len());
+        let own_facts = Facts::with_names(&alone.profile, names);
         let own_tree = Tree::with_a_node_for_each_path(&own_facts);
         let own_allotments = elapsed::allot(&own_facts, &own_tree, true);
         rows.push(SlowStep::new(facts, step, &own_facts, &own_tree, &own_allotments));

@@ -1,10 +1,7 @@
-//! The statistics of any choice of records.
+//! Adds up any choice of records into statistics.
 
 use super::*;
-use crate::model::{Figures, Histogram};
-
-/// The fewest buckets that are worth sorting into a sum's histogram.
-const BATCH_OF_BUCKETS: usize = 256;
+use crate::model::{Figures, HistogramSum};
 
 /// Adds records up into a [`Timing`].
 #[derive(Clone, Debug, Default)]
@@ -14,12 +11,8 @@ pub(super) struct Sum {
     open_in_window_ns: u64,
     absence: Absence,
     is_external: bool,
-    /// A sum of one record shares that record's histogram, without a copy.
-    histogram: Histogram,
-    /// The buckets of further records. They join `histogram` in batches, since merging record by
-    /// record would sort each time.
-    buckets: Vec<(u64, u64)>,
-    extremes: Option<(u64, u64)>,
+    histogram: HistogramSum,
+    /// The elapsed time and the number of the calls that make up the mean.
     elapsed_ns: u128,
     elapsed_calls: u128,
 }
@@ -42,18 +35,7 @@ impl Sum {
 
         let histogram = &figures.histogram;
         let (min_ns, max_ns) = (histogram.min_ns(), histogram.max_ns());
-        if !histogram.is_empty() {
-            let (least, greatest) = self.extremes.unwrap_or((min_ns, max_ns));
-            self.extremes = Some((least.min(min_ns), greatest.max(max_ns)));
-            if self.histogram.is_empty() {
-                self.histogram.clone_from(histogram);
-            } else {
-                self.buckets.extend_from_slice(histogram.buckets());
-            }
-            if self.buckets.len() > BATCH_OF_BUCKETS.max(self.histogram.buckets().len()) {
-                self.bin_batch();
-            }
-        }
+        self.histogram.add(histogram);
         let exact_ns = u128::from(figures.total_ns) + u128::from(figures.waiting_ns);
         let (mut binned_ns, mut binned) = (0u128, 0u128);
         for &(ns, calls) in histogram.buckets() {
@@ -77,32 +59,22 @@ impl Sum {
         self.elapsed_calls += calls;
     }
 
-    #[inline(never)]
-    fn bin_batch(&mut self) {
-        if let Some((least, greatest)) = self.extremes.filter(|_| !self.buckets.is_empty()) {
-            self.buckets.extend_from_slice(self.histogram.buckets());
-            self.histogram =
-                Histogram::from_pairs(std::mem::take(&mut self.buckets), least, greatest);
-        }
-    }
-
     /// Takes the statistics out, which leaves the sum without its durations.
     #[inline(never)]
     pub fn finish(&mut self, split: Split) -> Timing {
         let (ns, split) = (from_ns, if self.is_external { Split::Unknown } else { split });
         let mean_ns = self.elapsed_ns.checked_div(self.elapsed_calls).unwrap_or(0);
         let mut mean_ns = mean_ns.try_into().unwrap_or(u64::MAX);
-        let (mut min_ns, mut max_ns) = self.extremes.unwrap_or_default();
-        match self.extremes {
-            None => {}
+        let histogram = self.histogram.finish();
+        let (mut min_ns, mut max_ns) = (histogram.min_ns(), histogram.max_ns());
+        match self.is_external {
+            _ if histogram.is_empty() => {}
             // Calls that were recorded as a sum have no durations, but at least one of them must
             // reach the mean.
-            Some(_) if self.is_external => {
-                (min_ns, max_ns) = (min_ns.min(mean_ns), max_ns.max(mean_ns))
-            }
+            true => (min_ns, max_ns) = (min_ns.min(mean_ns), max_ns.max(mean_ns)),
             // A future's polls are in the total before its call is counted, which could put the
             // mean past the maximum.
-            Some(_) => mean_ns = mean_ns.clamp(min_ns, max_ns),
+            false => mean_ns = mean_ns.clamp(min_ns, max_ns),
         }
         let absence = self.absence.within(self.exclusive_ns, split);
         let mut timing = Timing::of_sums(&self.figures);
@@ -117,38 +89,49 @@ impl Sum {
         timing.open_in_window = ns(self.open_in_window_ns);
         let by_chance = Figures::DEVIATIONS_IN_A_MARGIN * self.figures.variance.sqrt();
         timing.margin = rounded(by_chance + self.figures.doubt_ns as f64);
-        self.bin_batch();
-        timing.histogram = std::mem::take(&mut self.histogram);
+        timing.histogram = histogram;
         timing
     }
 }
 
-/// Adds records up into [`Stats`].
-#[derive(Clone, Debug, Default)]
-pub(super) struct StatsSum {
-    guard: Sum,
-    external: Sum,
-    device: Sum,
-}
+/// Whether an entry belongs in a sum and, if so, whether its time is inside that of another one there.
+pub(super) type Choice<'c> = &'c dyn Fn(&Entry) -> Option<bool>;
 
-impl StatsSum {
-    pub fn add(&mut self, entry: &Entry, is_covered: bool, split: Split) {
-        match entry.measure {
-            Measure::Guard => self.guard.add(entry, is_covered, split),
-            Measure::Recorded => self.external.add(entry, is_covered, split),
-            Measure::Device => {
-                self.external.add(entry, is_covered, split);
-                self.device.add(entry, is_covered, split);
-            }
+/// The statistics of those among `members`, which are positions in `entries`, that are chosen.
+///
+/// A [`Sum`] is large, so tables group their entries first and then add up one group at a time.
+#[inline(never)]
+pub(super) fn timing(
+    entries: &[Entry],
+    members: &[Numbered],
+    split: Split,
+    choose: Choice,
+) -> Timing {
+    let mut sum = Sum::default();
+    for entry in members.iter().map(|&(_, at)| &entries[at]) {
+        if let Some(is_covered) = choose(entry) {
+            sum.add(entry, is_covered, split);
         }
     }
+    sum.finish(split)
+}
 
-    #[inline(never)]
-    pub fn finish(&mut self, split: Split) -> Stats {
-        Stats {
-            guard: self.guard.finish(split),
-            external: self.external.finish(Split::Unknown),
-            device: self.device.finish(Split::Unknown),
-        }
+/// The same by measure. `is_covered` tells the entries whose time is inside that of another one.
+#[inline(never)]
+pub(super) fn stats(
+    entries: &[Entry],
+    members: &[Numbered],
+    split: Split,
+    is_covered: &dyn Fn(&Entry) -> bool,
+) -> Stats {
+    let of = |split, measures: &[Measure]| {
+        timing(entries, members, split, &|entry| {
+            measures.contains(&entry.measure).then(|| is_covered(entry))
+        })
+    };
+    Stats {
+        guard: of(split, &[Measure::Guard]),
+        external: of(Split::Unknown, &[Measure::Recorded, Measure::Device]),
+        device: of(Split::Unknown, &[Measure::Device]),
     }
 }

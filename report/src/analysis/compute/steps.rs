@@ -34,22 +34,20 @@ impl<'a> StepSummary<'a> {
         let (profile, steps, ns) = (facts.profile, &facts.profile.steps, from_ns);
         let (total, whole) = (ns(steps.total_ns), &allotments[tree.nodes.len()]);
 
-        // By section and measure: the calls, and their part of step time.
-        let mut sums = OrderedMap::<(usize, Measure), (Sum, f64)>::default();
-        let mut is_counted = filled(false, tree.nodes.len());
-        for (entry, &node) in facts.entries.iter().zip(&tree.node_of_entry) {
-            if entry.record.step == StepRole::Phase {
-                let (sum, allotted_ns) = sums.at((entry.path.section, entry.measure));
-                sum.add(entry, entry.repeats_path, facts.split);
+        let mut members =
+            facts.grouped(&|of| (of.record.step == StepRole::Phase).then(|| of.operation_number()));
+        let in_slowest = steps.slowest.as_ref().map(Step::top_level).unwrap_or_default();
+        let (mut phases, mut is_counted) = (Vec::new(), filled(false, tree.nodes.len()));
+        for &members in &runs(&mut members) {
+            let (section, measure) = operation(members[0].0);
+            let mut allotted_ns = 0.0;
+            for node in members.iter().map(|&(_, entry)| tree.node_of_entry[entry]) {
                 if !std::mem::replace(&mut is_counted[node], true) {
-                    *allotted_ns += allotments[node].inclusive;
+                    allotted_ns += allotments[node].inclusive;
                 }
             }
-        }
-        let in_slowest = steps.slowest.as_ref().map(Step::top_level).unwrap_or_default();
-        let mut phases = Vec::new();
-        for &mut ((section, measure), (ref mut sum, allotted_ns)) in sums.items_mut() {
-            let (timing, info) = (sum.finish(facts.split), &profile.sections[section]);
+            let timing = facts.timing(members, &|entry| Some(entry.repeats_path));
+            let info = &profile.sections[section];
             let timed_steps = facts.steps_of(section, measure);
             let share = match measure {
                 Measure::Guard => divide(allotted_ns, whole.inclusive).map(|share| share.min(1.0)),

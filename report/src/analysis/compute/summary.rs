@@ -135,8 +135,12 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
         let discarded = counted(profile.backward_steps, "measurement");
         note(format_args!("The clock stepped backwards: {discarded} discarded."));
     }
-    let throttled: Vec<_> =
-        throttled(analysis).iter().map(|&at| analysis.facts.names[at].clone()).collect();
+    let mut throttled = Vec::new();
+    for (name, _) in
+        analysis.facts.names.iter().zip(&analysis.facts.is_throttled).filter(|of| *of.1)
+    {
+        throttled.push(name.clone());
+    }
     if !throttled.is_empty() {
         note(format_args!(
             "Throttled as tiny and hot: {}. Their later calls count as their callers' self time.",
@@ -168,26 +172,19 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
 
 const MOST_THROTTLED: usize = 20;
 
-/// The positions of the sections that were throttled.
-pub(super) fn throttled(analysis: &Analysis) -> Vec<usize> {
-    let Profile { sections, throttled, .. } = analysis.profile;
-    let mut paths = crate::order::OrderedMap::<&str, ()>::default();
-    throttled.iter().for_each(|path| _ = paths.position(path));
-    let all = if throttled.is_empty() { 0 } else { sections.len() };
-    (0..all).filter(|&at| paths.find(&&*sections[at].path()).is_some()).collect()
-}
-
 /// The names of the throttled functions whose time is in a section's self time, or in no section.
 /// More sections would not split that time.
 pub(super) fn throttled_under(analysis: &Analysis, section: Option<usize>) -> Vec<String> {
-    let (throttled, nodes) = (throttled(analysis), &analysis.tree.nodes);
-    let mut found = crate::order::OrderedMap::<usize, ()>::default();
-    for node in nodes.iter().filter(|node| throttled.contains(&node.section)) {
+    let (facts, nodes, mut names) = (&analysis.facts, &analysis.tree.nodes, Vec::new());
+    let mut is_named = filled(false, facts.names.len());
+    for node in nodes.iter().filter(|node| facts.is_throttled[node.section]) {
         let mut callers = core::iter::successors(node.parent, |&at| nodes[at].parent);
-        let recorded = callers.find(|&at| !throttled.contains(&nodes[at].section));
-        if recorded.map(|at| nodes[at].section) == section {
-            found.position(node.section);
+        let recorded = callers.find(|&at| !facts.is_throttled[nodes[at].section]);
+        if recorded.map(|at| nodes[at].section) == section
+            && !std::mem::replace(&mut is_named[node.section], true)
+        {
+            names.push(facts.names[node.section].clone());
         }
     }
-    found.items().iter().map(|&(at, ())| analysis.facts.names[at].clone()).collect()
+    names
 }

@@ -28,12 +28,12 @@ impl<'a> Tree<'a> {
         Self::new(facts, &positions(facts.profile.paths.len()))
     }
 
-    /// Siblings that differ only in their keys are summed, but for the keys at these positions in
-    /// `Facts::keys`.
-    pub(super) fn with_keys_summed(facts: &Facts<'a>, but_for: &[usize]) -> Self {
+    /// Siblings that differ only in their keys are summed, but for the keys whose positions in
+    /// `Facts::keys` are marked in `is_kept`.
+    pub(super) fn with_keys_summed(facts: &Facts<'a>, is_kept: &[bool]) -> Self {
         let mut firsts = OrderedMap::default();
         let leaders = facts.profile.inherit(|position, path, parent: Option<usize>| {
-            let key = facts.key_numbers[position].filter(|key| but_for.contains(key));
+            let key = facts.key_numbers[position].filter(|&key| is_kept.get(key) == Some(&true));
             let identity = (parent, path.section, path.overflow, key);
             let first = firsts.position_with(identity, |_| position);
             firsts.items()[first].1
@@ -47,10 +47,11 @@ impl<'a> Tree<'a> {
     #[inline(never)]
     fn new(facts: &Facts<'a>, leaders: &[usize]) -> Self {
         let (paths, entries) = (&facts.profile.paths, &facts.entries);
-        let node_key = |&at: &usize| (leaders[entries[at].record.path], entries[at].measure);
-        let mut order = positions(entries.len());
-        sort_by_key(&mut order, node_key);
-        let mut order = &order[..];
+        // A leader and a measure are numbered in the way that a section and a measure are.
+        let mut members = facts
+            .grouped(&|entry| Some(operation_number(leaders[entry.record.path], entry.measure)));
+        let runs = runs(&mut members);
+        let mut runs = runs.iter().copied().peekable();
 
         let mut is_parent = filled(false, paths.len());
         for entry in entries {
@@ -68,14 +69,12 @@ impl<'a> Tree<'a> {
         for (position, path) in paths.iter().enumerate() {
             let parent = path.parent.and_then(|parent| guard_nodes[leaders[parent]]);
             for measure in Measure::ALL {
-                let count =
-                    order.iter().take_while(|at| node_key(at) == (position, measure)).count();
-                if count > 0 || measure == Measure::Guard && is_parent[position] {
+                let members = runs.next_if(|run| run[0].0 == operation_number(position, measure));
+                if members.is_some() || measure == Measure::Guard && is_parent[position] {
                     if measure == Measure::Guard {
                         guard_nodes[position] = Some(tree.nodes.len());
                     }
-                    tree.push(facts, position, measure, parent, &order[..count]);
-                    order = &order[count..];
+                    tree.push(facts, position, measure, parent, members.unwrap_or_default());
                 }
             }
         }
@@ -93,33 +92,30 @@ impl<'a> Tree<'a> {
         path: usize,
         measure: Measure,
         parent: Option<usize>,
-        entries: &[usize],
+        entries: &[Numbered],
     ) {
         let (position, first) = (self.nodes.len(), &facts.profile.paths[path]);
-        let (mut sum, mut is_recursive) = (Sum::default(), false);
+        let mut is_recursive = false;
         let (mut key, mut keys) = (first.key.as_ref().filter(|_| entries.is_empty()), Vec::new());
-        for &at in entries {
+        for &(_, at) in entries {
             let entry = &facts.entries[at];
             self.node_of_entry[at] = position;
-            sum.add(entry, entry.repeats_path, facts.split);
             is_recursive |= entry.repeats_section();
             if let Some(number) = facts.key_numbers[entry.record.path] {
-                keys.push(number);
+                keys.push((number, at));
                 key = key.filter(|&key| *key == Key::Other).or(entry.path.key.as_ref());
             }
         }
-        sort_numbers(&mut keys);
-        keys.dedup();
-        let key_count = keys.len().max(key.is_some().into());
+        let key_count = runs(&mut keys).len().max(key.is_some().into());
         let (section, mark) =
             (&facts.names[first.section], if first.overflow { " (overflow)" } else { "" });
         let name = match key {
-            None => format!("{section}{mark}"),
+            None => section.clone() + mark,
             Some(key) if key_count == 1 => format!("{section} [{key}]{mark}"),
             Some(Key::Other) => format!("{section} [{}+ keys]{mark}", key_count - 1),
             Some(_) => format!("{section} [{key_count} keys]{mark}"),
         };
-        let timing = sum.finish(facts.split);
+        let timing = facts.timing(entries, &|entry| Some(entry.repeats_path));
         match parent.map(|parent| &mut self.nodes[parent]) {
             Some(parent) => {
                 parent.children.push(position);

@@ -46,12 +46,16 @@ impl Detail {
         let section_of = |path: usize| profile.paths[path].section;
         let guards = profile.records.iter().filter(|record| record.source == Source::Guard);
         let guarded: HashSet<_> = guards.map(|record| section_of(record.path)).collect();
+        let mut positions = vec![None; profile.sections.len()];
         for record in profile.records.iter().filter(|of| of.nesting == Nesting::Outermost) {
             let (section, figures) = (section_of(record.path), &record.figures);
             let source = if guarded.contains(&section) { Source::Guard } else { Source::External };
             if record.source == source {
                 let info = &profile.sections[section];
-                let times = self.sections.at((info.set.clone(), info.label.clone()));
+                let position = *positions[section].get_or_insert_with(|| {
+                    self.sections.position((info.set.clone(), info.label.clone()))
+                });
+                let times = self.sections.value_mut(position);
                 let ns = figures.total_ns as f64 + figures.waiting_ns as f64;
                 match (record.step == StepRole::Outside, is_warmup) {
                     (false, false) => times.in_steps += ns,

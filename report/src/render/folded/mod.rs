@@ -29,17 +29,18 @@ fn render(analysis: &Analysis, measure: Measure, is_elapsed: bool) -> String {
     let (tree, mut text) = (analysis.paths(), String::new());
     #[cfg(feature = "functions")]
     let leaves = (measure == Measure::Guard).then(|| functions::Leaves::new(analysis));
-    for node in &tree.nodes {
+    let mut stack = super::Stack::new(tree, ";", frame);
+    for (position, node) in tree.nodes.iter().enumerate() {
         let time =
             if is_elapsed { elapsed(node) } else { node.timing.self_cpu.unwrap_or_default() };
         if node.measure != measure || time.is_zero() {
             continue;
         }
-        let stack = super::stack(tree, node, ";", frame);
+        let stack = stack.down_to(position);
         #[cfg(feature = "functions")]
         let time = leaves.as_ref().map_or(time, |leaves| {
             let running = if is_elapsed { node.own_running.min(time) } else { time };
-            time - leaves.write(node.path, &stack, running, &mut text)
+            time - leaves.write(node.path, stack, running, &mut text)
         });
         if !time.is_zero() {
             append!(text, "{stack}{} {}\n", measure.mark(), nanoseconds(time));

@@ -42,17 +42,16 @@ impl Analysis<'_> {
         let is_its = |section, measure| (Some(section), measure) == (cause.section, cause.measure);
         let rows = &self.keys.iter().find(|table| is_its(table.section, table.measure))?.rows;
         // A tree with every key would double the memory of a report on very many.
-        let longest = &rows[..rows.len().min(MOST_KEYS)];
-        let is_candidate =
-            |key: &Key| key.family().is_some() && longest.iter().any(|row| row.key == *key);
-        let mut candidates = positions(facts.keys.len());
-        candidates.retain(|&key| is_candidate(facts.keys[key].0));
-        let tree = Tree::with_keys_summed(facts, &candidates);
+        let mut longest = OrderedMap::<&Key, ()>::default();
+        rows.iter().take(MOST_KEYS).for_each(|row| _ = longest.position(&row.key));
+        let is_candidate = |&(key, ()): &(&Key, ())| key.family().and(longest.find(&key)).is_some();
+        let is_candidate: Vec<_> = facts.keys.iter().map(is_candidate).collect();
+        let tree = Tree::with_keys_summed(facts, &is_candidate);
         for node in tree.nodes.iter().filter(|node| is_its(node.section, node.measure)) {
             let time =
                 if cause.measure == Measure::Guard { node.own_elapsed } else { node.timing.total };
             add(&mut whole, time);
-            if let Some(key) = facts.key_numbers[node.path].filter(|key| candidates.contains(key)) {
+            if let Some(key) = facts.key_numbers[node.path].filter(|&key| is_candidate[key]) {
                 keys.add(key, time);
             }
         }

@@ -137,16 +137,17 @@ fn unexplained_steps(analysis: &Analysis, found: &mut Findings) -> Option<()> {
 
 pub fn unbalanced_threads(analysis: &Analysis, found: &mut Findings) {
     let unbalanced = analysis.sections.iter().enumerate().filter_map(|(section, row)| {
+        let balance = row.balance.filter(|of| share(of.max, of.mean) > UNBALANCED)?;
+        let excess = less(balance.max, balance.mean);
         // Futures are left out, since an executor decides where they run. So are sections that
         // mostly wait, since an uneven wait is only an effect.
         let asleep = plus(row.stats.self_blocked, row.stats.self_off_cpu);
-        let is_in_futures = analysis.profile.steps.waiting_ns > 0
-            && analysis.hotspot(Some(section)).is_some_and(|of| of.in_steps.is_some());
-        let works =
-            row.stats.waiting.is_zero() && !is_in_futures && share(asleep, row.stats.total) <= 0.5;
-        let balance = row.balance.filter(|of| works && share(of.max, of.mean) > UNBALANCED)?;
-        let excess = less(balance.max, balance.mean);
-        (share(excess, analysis.summary.wall) >= LEAST_EXCESS_OF_WALL)
+        let works = row.stats.waiting.is_zero() && share(asleep, row.stats.total) <= 0.5;
+        let is_in_futures = || {
+            analysis.profile.steps.waiting_ns > 0
+                && analysis.hotspot(Some(section)).is_some_and(|of| of.in_steps.is_some())
+        };
+        (works && share(excess, analysis.summary.wall) >= LEAST_EXCESS_OF_WALL && !is_in_futures())
             .then_some((section, balance, excess))
     });
     // The sections inside an unbalanced one would only repeat it.

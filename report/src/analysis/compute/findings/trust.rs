@@ -23,12 +23,12 @@ pub fn debug_build(analysis: &Analysis, found: &mut Findings) {
 pub fn overhead(analysis: &Analysis, found: &mut Findings) {
     let (all, run) =
         (analysis.summary.overhead, analysis.facts.summed_wall.max(analysis.summary.measured.time));
-    let (mut costly, throttled) = (Vec::new(), summary::throttled(analysis));
+    let mut costly = Vec::new();
     for row @ Hotspot { timing, measure, .. } in &analysis.hotspots {
         if *measure == Measure::Guard
             && timing.calls >= FEWEST_CALLS
             && !timing.is_estimate()
-            && !throttled.contains(&row.section)
+            && !analysis.facts.is_throttled[row.section]
             && (timing.overhead_share() > OVERHEAD_SHARE || timing.total.is_zero())
             && share(timing.overhead, run) >= LEAST_SHARE_OF_RUN
         {
