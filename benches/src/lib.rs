@@ -2,6 +2,7 @@
 //!
 //! Each subject is a process of its own. It prints `name=value` lines, which `table` gathers.
 
+mod swept;
 pub mod usage;
 
 use std::hint::black_box;
@@ -49,7 +50,14 @@ fn read_counter() -> u64 {
 
 /// The subject's name, from the command line.
 pub fn subject() -> String {
-    std::env::args().nth(1).expect("usage: SUBJECT [THREADS]")
+    std::env::args().nth(1).expect("usage: SUBJECT [threads=N] [sweep=BYTES] [reader=MS]")
+}
+
+/// The number in the argument `name=NUMBER`, if there is one.
+pub fn option(name: &str) -> Option<usize> {
+    std::env::args().find_map(|argument| {
+        Some(argument.strip_prefix(name)?.strip_prefix('=')?.parse().expect("a whole number"))
+    })
 }
 
 pub fn print(name: &str, value: f64) {
@@ -91,7 +99,23 @@ pub fn repeat(calls: u64, function: impl Fn(u64) -> u64) {
 
 /// Measures a function that has one section around `tiny`.
 pub fn measure(timed: impl Fn(u64) -> u64 + Sync) {
-    measure_batches(|calls| repeat(calls, &timed));
+    measure_in_frames(|calls| calls(), timed);
+}
+
+/// Like `measure`, for a profiler that needs its calls inside frames or requests. `frame` runs one.
+pub fn measure_in_frames(
+    frame: impl Fn(&mut dyn FnMut()) + Sync,
+    timed: impl Fn(u64) -> u64 + Sync,
+) {
+    const CALLS_PER_FRAME: u64 = 1000;
+    if let Some(bytes) = option("sweep") {
+        return swept::measure(bytes, &frame, &timed);
+    }
+    measure_batches(|calls| {
+        for _ in 0..calls / CALLS_PER_FRAME {
+            frame(&mut || repeat(CALLS_PER_FRAME, &timed));
+        }
+    });
 }
 
 /// Like `measure`, for a subject that has its own loop.
@@ -106,15 +130,26 @@ pub fn measure_against(
     floor: impl Fn(u64) + Sync,
     timed: impl Fn(u64) + Sync,
 ) {
-    let threads =
-        std::env::args().nth(2).map_or(1, |text| text.parse().expect("a number of threads"));
+    let threads = option("threads").unwrap_or(1);
     // A batch should be shorter than a time slice. Threads must still overlap for most of one,
     // though a barrier wakes them unevenly.
     let (batches, calls) = match threads {
         _ if cfg!(debug_assertions) => (200, 1_000),
         1 => (1250, 4_000),
-        _ => ((200 / threads).max(10), 50_000),
+        _ => ((200 / threads).max(30), 50_000),
     };
+    measure_sized(batches, calls, plain, floor, timed);
+}
+
+/// Like `measure_against`, in so many batches of so many calls.
+pub fn measure_sized(
+    batches: usize,
+    calls: u64,
+    plain: impl Fn(u64) + Sync,
+    floor: impl Fn(u64) + Sync,
+    timed: impl Fn(u64) + Sync,
+) {
+    let threads = option("threads").unwrap_or(1);
     let barrier = Barrier::new(threads);
     let run = || -> Vec<[f64; 3]> {
         let ns_per_call = |batch: &dyn Fn(u64)| {
@@ -131,6 +166,7 @@ pub fn measure_against(
         others.into_iter().flat_map(|thread| thread.join().expect("no panic")).chain(own).collect()
     });
     let added = |at: usize| median(samples.iter().map(|sample| sample[at] - sample[0]).collect());
+    print("plain", median(samples.iter().map(|sample| sample[0]).collect()));
     print("floor", added(1));
     print("added", added(2));
     // A sampled section has costly spells, which a median hides. A batch that lost its core is far

@@ -13,8 +13,8 @@ use phasetime::{
     profile_counters, profile_sections, record, scope, switch, time, timed,
 };
 use phasetime_benches::{
-    between_reads, floor, measure, measure_against, measure_batches, plain, print, repeat, subject,
-    tiny,
+    between_reads, floor, measure, measure_against, measure_batches, measure_sized, option, plain,
+    print, repeat, subject, tiny,
 };
 use seq_macro::seq;
 
@@ -161,10 +161,11 @@ fn drive(future: impl Future<Output = u64>) -> u64 {
     }
 }
 
-async fn pending_once(x: u64) -> u64 {
-    let mut is_ready = false;
+async fn polled<const TIMES: u32>(x: u64) -> u64 {
+    let mut polls = 0;
     std::future::poll_fn(|_| {
-        if std::mem::replace(&mut is_ready, true) { Poll::Ready(()) } else { Poll::Pending }
+        polls += 1;
+        if black_box(polls) == TIMES { Poll::Ready(()) } else { Poll::Pending }
     })
     .await;
     tiny(x)
@@ -221,6 +222,38 @@ fn attachments() {
     });
 }
 
+/// What a step adds to 8 sections in it. Of 2,048 paths, the steps take turns at so many `groups` of 8.
+fn steps_of_8_paths(groups: u64) {
+    #[inline(never)]
+    fn sections(group: u64) -> u64 {
+        (0..8)
+            .map(|at| time!(Phase::Leaf, key = 8 * group + at, tiny(at)))
+            .fold(0, u64::wrapping_add)
+    }
+    let in_step = |group| {
+        let _step = phasetime::step();
+        sections(group)
+    };
+    repeat(256, in_step);
+    measure_sized(
+        400,
+        1024,
+        |calls| repeat(calls, |x| sections(x % groups)),
+        |calls| repeat(calls, |x| between_reads(|| sections(x % groups))),
+        |calls| repeat(calls, |x| in_step(x % groups)),
+    );
+}
+
+/// What one section adds to the whole life of a thread.
+fn thread_starts() {
+    let threads = |function: fn(u64) -> u64| {
+        move |calls| {
+            repeat(calls, |x| std::thread::spawn(move || function(x)).join().expect("no panic"))
+        }
+    };
+    measure_sized(30, 40, threads(plain), threads(floor), threads(exact));
+}
+
 fn configured(config: Config, function: fn(u64) -> u64) {
     phasetime::configure(config);
     measure(function);
@@ -228,6 +261,14 @@ fn configured(config: Config, function: fn(u64) -> u64) {
 
 fn main() {
     phasetime::configure(Config::new().out("none"));
+    if let Some(period_ms) = option("reader") {
+        std::thread::spawn(move || {
+            loop {
+                std::thread::sleep(Duration::from_millis(period_ms as u64));
+                black_box(phasetime::snapshot());
+            }
+        });
+    }
     let names = |count| (0..count).map(|at| intern(&format!("kernel_{at}")));
     let mut random = fastrand::Rng::with_seed(7);
     match subject().as_str() {
@@ -291,7 +332,12 @@ fn main() {
         }),
         "async" => futures(ready, timed_ready),
         "async-ext" => futures(ready, |x| ready(x).timed(Phase::Leaf)),
-        "async-pending" => futures(pending_once, |x| pending_once(x).timed(Phase::Leaf)),
+        "async-3" => futures(polled::<3>, |x| polled::<3>(x).timed(Phase::Leaf)),
+        "as-step" => futures(ready, |x| ready(x).as_step()),
+        "as-step-3" => futures(polled::<3>, |x| polled::<3>(x).as_step()),
+        "step-8" => steps_of_8_paths(1),
+        "step-8-changing" => steps_of_8_paths(256),
+        "thread" => thread_starts(),
         "attach" => attachments(),
         "allocator" => allocations(),
         "idle" => {

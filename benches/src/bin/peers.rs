@@ -7,14 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use busy_time::{CALLS, TOTAL_NS, add_since};
-use phasetime_benches::{measure, measure_batches, repeat, subject, tiny};
-
-/// The calls in one frame or request, for the peers that need those marked.
-const CALLS_PER_FRAME: u64 = 1000;
-
-fn in_frames(frame: impl Fn(u64) + Sync) {
-    measure_batches(|calls| (0..calls / CALLS_PER_FRAME).for_each(|_| frame(CALLS_PER_FRAME)));
-}
+use phasetime_benches::{measure, measure_in_frames, subject, tiny};
 
 #[inline(never)]
 fn by_hand(x: u64) -> u64 {
@@ -82,11 +75,12 @@ mod with_fastrace {
 
     pub fn run() {
         fastrace::set_reporter(Sums, Config::default());
-        super::in_frames(|calls| {
+        let request = |calls: &mut dyn FnMut()| {
             let root = Span::root("request", SpanContext::random());
             let _parent = root.set_local_parent();
-            super::repeat(calls, leaf);
-        });
+            calls();
+        };
+        super::measure_in_frames(request, leaf);
         fastrace::flush();
     }
 }
@@ -119,11 +113,12 @@ fn main() {
         }
         "puffin" => {
             puffin::set_scopes_on(true);
-            in_frames(|calls| {
+            let frame = |calls: &mut dyn FnMut()| {
                 puffin::GlobalProfiler::lock().new_frame();
                 puffin::profile_scope!("frame");
-                repeat(calls, with_puffin);
-            });
+                calls();
+            };
+            measure_in_frames(frame, with_puffin);
         }
         "tracing" => with_tracing::run(),
         other => panic!("there is no subject {other}"),

@@ -1,6 +1,6 @@
-//! The cost of one call: through each interface, and beside the peers.
+//! The cost of one call, through each interface.
 
-use crate::subject::{Figures, cargo, command, interleave, is_prebuilt};
+use crate::subject::{cargo, command, interleave, is_prebuilt};
 use crate::{heading, row, verdict};
 
 /// The subject, what it is, and its target in multiples of the floor.
@@ -37,9 +37,13 @@ const INTERFACES: &[(&str, &str, Option<f64>)] = &[
     ("record", "`record!`", None),
     ("stopwatch", "`Stopwatch` and `record!`", None),
     ("step", "`step()`", Some(3.0)),
+    ("step-8", "`step()` around the same 8 of 2,048 paths", Some(3.0 + 8.0 * 0.5)),
+    ("step-8-changing", "`step()` around another 8 of them each time", Some(3.0 + 8.0 * 0.5)),
+    ("as-step", "`as_step()`, ready at its first poll", Some(3.0)),
+    ("as-step-3", "`as_step()`, three polls", None),
     ("async", "`async fn`, ready at its first poll", Some(1.6)),
     ("async-ext", "`.timed()`, ready at its first poll", Some(1.6)),
-    ("async-pending", "`.timed()`, two polls", None),
+    ("async-3", "`.timed()`, three polls", Some(3.6)),
     ("attach", "`attach()`", None),
     ("allocator", "`CountingAllocator`, an allocation", None),
     ("os-clock", "On the operating system's clock", None),
@@ -57,9 +61,9 @@ pub fn interfaces() {
         rows.iter().map(|&(subject, ..)| command(program(subject), &[subject])).collect();
     if !is_prebuilt() {
         cargo(&["build", "--no-default-features", "--bin", "calls"]);
-        rows.push(("debug", "In a debug build", Some(8.0)));
-        commands.push(command("../debug/calls", &["exact"]));
     }
+    rows.push(("debug", "In a debug build", Some(8.0)));
+    commands.push(command("../debug/calls", &["exact"]));
     let results = interleave(commands);
     let of =
         |wanted| &results[rows.iter().position(|&(subject, ..)| subject == wanted).expect("a row")];
@@ -82,87 +86,4 @@ pub fn interfaces() {
         let target = verdict("within 30%", (estimated / measured - 1.0).abs() <= 0.3);
         row(&[name, &format!("{estimated:.1}"), &format!("{measured:.1}"), &target]);
     }
-}
-
-/// The program, the subject, what it is, and whether it keeps statistics.
-const PROFILERS: &[(&str, &str, &str, bool)] = &[
-    ("calls", "exact", "**phasetime, exact**", true),
-    ("calls", "sampled", "**phasetime, sampled**", true),
-    ("tracy", "tracy", "tracy-client, no viewer (events, not statistics)", false),
-    ("peers", "fastrace", "fastrace (events, summed by a reporter)", false),
-    ("peers", "puffin", "puffin (events, not statistics)", false),
-    ("peers", "by-hand", "By hand: `Instant` and two `fetch_add`", true),
-    ("peers", "coarse-prof", "coarse-prof", true),
-    ("peers", "metered", "metered (2 threads at most)", true),
-    ("peers", "hotpath", "hotpath", true),
-    ("peers", "tracing", "`tracing` with a busy-time layer", true),
-];
-
-/// metered spins on one lock, and on 16 threads it does not finish in a useful time.
-fn threads_for(subject: &str, threads: usize) -> usize {
-    if subject == "metered" { threads.min(2) } else { threads }
-}
-
-pub fn peers() {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut counts = vec![1, 2.min(cores), cores];
-    counts.dedup();
-    let runs = PROFILERS.iter().flat_map(|&(program, subject, ..)| {
-        counts.iter().map(move |&threads| {
-            command(program, &[subject, &threads_for(subject, threads).to_string()])
-        })
-    });
-    let results = interleave(runs.collect());
-    let results: Vec<&[Figures]> = results.chunks(counts.len()).collect();
-
-    let threads = counts
-        .iter()
-        .map(|count| format!("ns, {count} thread{}", if *count == 1 { "" } else { "s" }));
-    let columns: Vec<_> = ["Profiler".into()]
-        .into_iter()
-        .chain(threads)
-        .chain(["Process CPU, ns a call".into(), "Peak MB".into()])
-        .collect();
-    heading(&columns.iter().map(String::as_str).collect::<Vec<_>>());
-    let by_threads = |name: &str, runs: &[Figures], figure: &str| -> Vec<String> {
-        [name.to_owned()]
-            .into_iter()
-            .chain(runs.iter().map(|run| format!("{:.1}", run[figure])))
-            .collect()
-    };
-    row(&[by_threads("Floor", results[0], "floor"), vec![String::new(); 2]].concat());
-    for ((_, _, name, _), runs) in PROFILERS.iter().zip(&results) {
-        let cpu_ns = runs[0]["cpu"] * 1e9 / runs[0]["calls"] - runs[0]["baseline"];
-        row(&[
-            by_threads(name, runs, "added"),
-            vec![format!("{cpu_ns:.0}"), format!("{:.0}", runs[0]["megabytes"])],
-        ]
-        .concat());
-    }
-
-    let cheapest = |statistics_only: bool| {
-        let peers =
-            PROFILERS.iter().zip(&results).skip(2).filter(|(peer, _)| peer.3 || !statistics_only);
-        peers.map(|(_, runs)| runs[0]["added"]).fold(f64::MAX, f64::min)
-    };
-    let (exact, sampled) = (results[0][0]["added"], results[1][0]["added"]);
-    let scaling = results[0][counts.len() - 1]["added"] / exact;
-    heading(&["Ratio", "Result", "Target"]);
-    let ratio =
-        |name: &str, result: f64, target| row(&[name.to_owned(), format!("{result:.2}x"), target]);
-    ratio(
-        "Cheapest peer with statistics / exact",
-        cheapest(true) / exact,
-        verdict("2.7x", cheapest(true) / exact >= 2.7),
-    );
-    ratio(
-        "Cheapest peer / sampled",
-        cheapest(false) / sampled,
-        verdict("15x", cheapest(false) / sampled >= 15.0),
-    );
-    ratio(
-        &format!("Exact on {cores} threads / on one"),
-        scaling,
-        verdict("1.1x at most", scaling <= 1.1),
-    );
 }

@@ -1,21 +1,26 @@
 //! Prints every cost beside its target, as Markdown.
 //!
-//! `cargo run --release -- [calls] [peers] [scale] [bounds] [split] [build] [cold] [train] [server]`
-//! runs the named parts, or all. With `--prebuilt`, the first five use the programs that lie beside this one.
+//! `cargo run --release -- [PART]...` runs the parts that `PARTS` names, or all. With `--prebuilt`, those
+//! before `build` use the programs that lie beside this one. `rounds=N` sets how often each runs.
 
 mod bounds;
 mod build;
 mod calls;
 mod cold;
+mod cores;
+mod peers;
 mod scale;
 mod server;
 mod split;
 mod subject;
+mod swept;
 mod train;
 
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 11] = [
     ("calls", calls::interfaces),
-    ("peers", calls::peers),
+    ("peers", peers::run),
+    ("swept", swept::run),
+    ("cores", cores::run),
     ("scale", scale::run),
     ("bounds", bounds::run),
     ("split", split::run),
@@ -26,8 +31,10 @@ const PARTS: [(&str, fn()); 9] = [
 ];
 
 fn main() {
-    let named: Vec<_> =
-        std::env::args().skip(1).filter(|argument| argument != "--prebuilt").collect();
+    let named: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| word != "--prebuilt" && !word.starts_with("rounds="))
+        .collect();
     if let Some(unknown) = named.iter().find(|name| PARTS.iter().all(|(known, _)| known != name)) {
         eprintln!(
             "there is no part {unknown:?}; the parts are {}",
@@ -38,11 +45,18 @@ fn main() {
     if !subject::is_prebuilt() {
         subject::cargo(&["build", "--release", "--bins"]);
     }
+    print_machine();
     for (_, run) in
         PARTS.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|named| named == name))
     {
         run();
     }
+}
+
+fn print_machine() {
+    phasetime::configure(phasetime::Config::new().out("none"));
+    let run = phasetime::snapshot().run;
+    println!("Measured on: {}, {} cores.", run.cpu, cores::count());
 }
 
 fn heading(columns: &[&str]) {

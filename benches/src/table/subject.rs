@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use phasetime_benches::{median, usage};
-
-const ROUNDS: usize = 5;
+use phasetime_benches::{median, option, usage};
 
 pub fn is_prebuilt() -> bool {
     std::env::args().any(|argument| argument == "--prebuilt")
@@ -62,8 +60,9 @@ pub fn run_once(command: &mut Command) -> Figures {
 
 /// Runs the commands in turn, several times over, and gives each one's medians.
 pub fn interleave(mut commands: Vec<Command>) -> Vec<Figures> {
-    let rounds: Vec<Vec<_>> =
-        (0..ROUNDS).map(|_| commands.iter_mut().map(run_once).collect()).collect();
+    let rounds: Vec<Vec<_>> = (0..option("rounds").unwrap_or(5))
+        .map(|_| commands.iter_mut().map(run_once).collect())
+        .collect();
     let medians = |at: usize| {
         let of = |name: &String| {
             (name.clone(), median(rounds.iter().map(|round| round[at][name]).collect()))

@@ -1,0 +1,48 @@
+//! How the cost of each operation grows when every core does it at once.
+
+use crate::subject::{Figures, command, interleave};
+use crate::{heading, row, verdict};
+
+const OPERATIONS: [(&str, &str); 6] = [
+    ("exact", "A section"),
+    ("step", "`step()`"),
+    ("as-step", "`as_step()`"),
+    ("attach", "`attach()`"),
+    ("intern", "`intern`"),
+    ("thread", "A thread with one section"),
+];
+
+pub fn count() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// An operation's cost in multiples of its floor. That of a thread is a thread with no section.
+fn cost(subject: &str, figures: &Figures) -> f64 {
+    match subject {
+        "thread" => 1.0 + figures["added"] / figures["plain"],
+        _ => figures["added"] / figures["floor"],
+    }
+}
+
+pub fn run() {
+    let (threads, many) = (format!("threads={}", count()), format!("{} threads", count()));
+    let settings: [&[&str]; 3] = [&[], &[&threads], &[&threads, "reader=10"]];
+    let runs = OPERATIONS.iter().flat_map(|&(subject, _)| {
+        settings.map(|setting| command("calls", &[&[subject], setting].concat()))
+    });
+    let results = interleave(runs.collect());
+    heading(&[
+        "Operation, x floor",
+        "1 thread",
+        &many,
+        "With a reader",
+        "Worst / 1 thread",
+        "Target",
+    ]);
+    for ((subject, name), runs) in OPERATIONS.iter().zip(results.chunks(settings.len())) {
+        let [one, all, read] = [0, 1, 2].map(|at| cost(subject, &runs[at]));
+        let growth = all.max(read) / one;
+        let [one, all, read, worst] = [one, all, read, growth].map(|ratio| format!("{ratio:.2}"));
+        row(&[name.to_string(), one, all, read, worst, verdict(1.1, growth <= 1.1)]);
+    }
+}
