@@ -22,6 +22,7 @@ fn a_bad_value_gives_one_line_and_the_program_goes_on() {
         ("PHASETIME_PEAK", "1.5 TFLAP/s", "FLOP/s"),
         ("PHASETIME_MEMORY", "256", "the least is 4 MB"),
         ("PHASETIME_MEMORY", "1 GiG", "unknown unit"),
+        ("PHASETIME_SPLIT", "offf", "\"off\""),
         ("PHASETIME_CLOCK", "oss", "\"os\""),
     ];
     for (variable, value, advice) in cases {
@@ -74,4 +75,17 @@ fn a_variable_wins_over_the_program() {
         (10, 10, 0)
     );
     assert_eq!(run.files(), ["asked.json"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_split_can_be_turned_off() {
+    let has_cpu_time = |split| {
+        let variables =
+            [("PHASETIME", "on"), ("PHASETIME_OUT", "out.json"), ("PHASETIME_SPLIT", split)];
+        let profile = scenario("steps", &variables).profile("out.json");
+        assert!(profile.steps.count > 0);
+        profile.split != phasetime::report::model::Split::Unknown
+    };
+    assert_eq!([has_cpu_time(""), has_cpu_time(" Off")], [true, false]);
 }

@@ -9,6 +9,7 @@ mod interleavings;
 mod model;
 mod overlapping_steps;
 mod percentiles;
+mod quick_steps;
 mod recursion;
 mod sampled_margins;
 mod sampling;

@@ -372,3 +372,18 @@ fn steps_that_overlap_in_untimed_tasks_wait_while_their_executor_sleeps() {
         assert!(steps.kept().all(|step| step.waiting_ns > 20_000_000), "{steps:?}");
     });
 }
+
+#[test]
+fn the_overhead_includes_the_checks_at_a_sections_boundaries() {
+    on_real_clocks(|| {
+        for _ in 0..20 {
+            compute(MS * 3);
+            time!(A, ());
+        }
+        let profile = take();
+        // Each call came after the deadline, and so made a system call.
+        let cheapest =
+            (0..100).map(|_| (cpu_time(), cpu_time())).map(|(a, b)| b - a).min().unwrap();
+        assert!(profile.section(A).overhead >= cheapest * 20, "{:?}", profile.section(A));
+    });
+}

@@ -13,7 +13,7 @@ impl<const BITS: u32> Buckets<BITS> {
     /// The bucket that holds `value`.
     #[inline(always)]
     pub const fn index(value: u64) -> usize {
-        let shift = (value | 1 << BITS).ilog2() - BITS;
+        let shift = ((value | 1 << BITS).leading_zeros() ^ 63) - BITS;
         ((shift as usize) << BITS) + (value >> shift) as usize
     }
 
@@ -125,21 +125,49 @@ impl Histogram {
     /// Adds one duration.
     #[cfg_attr(not(feature = "render"), inline)]
     pub fn add(&mut self, ns: u64) {
+        self.widen(ns, ns);
+        self.add_to_bucket(bin(ns), 1);
+    }
+
+    /// Like `merge`, for a histogram that goes on growing. It is never copied, however large it is.
+    #[inline]
+    pub(crate) fn add_all(&mut self, other: &Self) {
+        if !other.is_empty() {
+            self.widen(other.min_ns, other.max_ns);
+            other.buckets().iter().for_each(|&(value, count)| self.add_to_bucket(value, count));
+        }
+    }
+
+    #[inline]
+    fn widen(&mut self, min_ns: u64, max_ns: u64) {
+        self.min_ns = if self.is_empty() { min_ns } else { self.min_ns.min(min_ns) };
+        self.max_ns = self.max_ns.max(max_ns);
+    }
+
+    #[inline]
+    fn add_to_bucket(&mut self, value: u64, more: u64) {
         const NEAR_BUCKETS: usize = 8;
-        let Pairs::Growing(buckets) = &mut self.buckets else {
-            self.buckets = Pairs::Growing(self.buckets.to_vec());
-            return self.add(ns);
-        };
-        self.min_ns = if buckets.is_empty() { ns } else { self.min_ns.min(ns) };
-        self.max_ns = self.max_ns.max(ns);
-        let value = bin(ns);
+        if let Pairs::Shared(buckets) = &self.buckets {
+            self.buckets = Pairs::Growing(buckets.to_vec());
+        }
+        let Pairs::Growing(buckets) = &mut self.buckets else { return };
         // Most durations are near the shortest, and most buckets hold the long tail.
         let near = buckets.iter().take(NEAR_BUCKETS).position(|&(bucket, _)| bucket >= value);
         let at = near.unwrap_or_else(|| place_of(value, buckets));
         match buckets.get_mut(at).filter(|(bucket, _)| *bucket == value) {
-            Some((_, count)) => *count = count.saturating_add(1),
-            None => buckets.insert(at, (value, 1)),
+            Some((_, count)) => *count = count.saturating_add(more),
+            None => buckets.insert(at, (value, more)),
         }
+    }
+
+    /// Removes every duration, and keeps the memory that `add` has taken.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        match &mut self.buckets {
+            Pairs::Growing(buckets) => buckets.clear(),
+            shared => *shared = Pairs::default(),
+        }
+        (self.min_ns, self.max_ns) = (0, 0);
     }
 
     /// Adds every duration of `other`, losing nothing.

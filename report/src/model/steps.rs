@@ -50,7 +50,14 @@ impl Steps {
     #[doc(hidden)]
     #[inline]
     pub fn would_keep(&self, duration_ns: u64) -> bool {
-        self.next_slowest.get(Self::KEPT - 2).is_none_or(|last| duration_ns > last.duration_ns)
+        duration_ns >= self.shortest_to_keep_ns()
+    }
+
+    /// The length from which a step would be among the slowest.
+    #[doc(hidden)]
+    #[inline]
+    pub fn shortest_to_keep_ns(&self) -> u64 {
+        self.next_slowest.get(Self::KEPT - 2).map_or(0, |last| last.duration_ns.saturating_add(1))
     }
 
     /// Puts a step in its place among the slowest, if it has one. No sum changes.
@@ -70,15 +77,46 @@ impl Steps {
 
     /// Adds a step. `describe` runs only if it is among the slowest so far.
     pub fn add(&mut self, duration_ns: u64, covered_ns: u64, describe: impl FnOnce() -> Step) {
+        self.add_to_sums(duration_ns, covered_ns);
+        if self.would_keep(duration_ns) {
+            self.keep(describe());
+        }
+        let (count, total_ns, min_ns, max_ns) = (1, duration_ns, duration_ns, duration_ns);
+        self.add_to_history(StepSpan { first: 0, count, total_ns, min_ns, max_ns });
+    }
+
+    /// Adds a step to the count, the sums and the histogram.
+    #[doc(hidden)]
+    #[inline]
+    pub fn add_to_sums(&mut self, duration_ns: u64, covered_ns: u64) {
         self.count += 1;
         self.total_ns = self.total_ns.saturating_add(duration_ns);
         self.covered_ns = self.covered_ns.saturating_add(covered_ns);
         self.histogram.add(duration_ns);
-        if self.would_keep(duration_ns) {
-            self.keep(describe());
-        }
+    }
+
+    /// Undoes every `add_to_sums`, and keeps the histogram's memory for the next ones.
+    #[doc(hidden)]
+    #[inline]
+    pub fn clear_sums(&mut self) {
+        (self.count, self.total_ns, self.covered_ns, self.waiting_ns) = (0, 0, 0, 0);
+        self.histogram.clear();
+    }
+
+    /// Adds steps that came after these, of which only the sums and the histogram are known.
+    #[doc(hidden)]
+    #[inline]
+    pub fn add_later(&mut self, later: &Self) {
+        self.add_sums(later);
+        let (min_ns, max_ns) = (later.histogram.min_ns(), later.histogram.max_ns());
+        let (count, total_ns) = (later.count, later.total_ns);
+        self.add_to_history(StepSpan { first: 0, count, total_ns, min_ns, max_ns });
+    }
+
+    fn add_to_history(&mut self, steps: StepSpan) {
         // The first step is also the slowest so far, and the rest are numbered on from it.
-        self.history.add(duration_ns, self.slowest.as_ref().map_or(0, |step| step.number));
+        let first = self.slowest.as_ref().map_or(0, |step| step.number);
+        self.history.add(StepSpan { first, ..steps });
     }
 
     /// Adds other steps to everything but the history, whose order only the caller knows.
@@ -96,7 +134,7 @@ impl Steps {
         ] {
             *sum = sum.saturating_add(more);
         }
-        self.histogram.merge(&other.histogram);
+        self.histogram.add_all(&other.histogram);
         for step in other.kept() {
             if self.would_keep(step.duration_ns) {
                 self.keep(step.clone());
@@ -246,19 +284,38 @@ impl StepHistory {
         strides.min().unwrap_or(1).max(1)
     }
 
-    /// `number` counts only for the first step.
-    fn add(&mut self, ns: u64, number: u64) {
-        let first = self.spans.last().map_or(number, |last| last.first.saturating_add(last.count));
-        let step = StepSpan { first, count: 1, total_ns: ns, min_ns: ns, max_ns: ns };
-        if let [first, .., last] = &mut self.spans[..] {
-            if last.count < first.count {
-                *last = last.join(step);
-                return;
+    /// How many more steps go into the last span.
+    #[doc(hidden)]
+    #[inline]
+    pub fn room_in_last_span(&self) -> u64 {
+        match self.spans[..] {
+            [first, .., last] => first.count.saturating_sub(last.count),
+            _ => 0,
+        }
+    }
+
+    /// Steps that do not fit in one span share their total evenly. `steps.first` counts only for the
+    /// very first step.
+    fn add(&mut self, mut steps: StepSpan) {
+        while steps.count > 0 {
+            let room = self.room_in_last_span();
+            let count = steps.count.min(room.max(1));
+            let total_ns = match count == steps.count {
+                true => steps.total_ns,
+                false => steps.total_ns / steps.count * count,
+            };
+            (steps.count, steps.total_ns) = (steps.count - count, steps.total_ns - total_ns);
+            let after = |last: &StepSpan| last.first.saturating_add(last.count);
+            let first = self.spans.last().map_or(steps.first, after);
+            let part = StepSpan { first, count, total_ns, ..steps };
+            if let Some(last) = self.spans.last_mut().filter(|_| room > 0) {
+                *last = last.join(part);
+                continue;
             }
+            if self.spans.len() == Self::CAPACITY {
+                self.spans = self.spans.chunks_exact(2).map(|pair| pair[0].join(pair[1])).collect();
+            }
+            self.spans.push(part);
         }
-        if self.spans.len() == Self::CAPACITY {
-            self.spans = self.spans.chunks_exact(2).map(|pair| pair[0].join(pair[1])).collect();
-        }
-        self.spans.push(step);
     }
 }

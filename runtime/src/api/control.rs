@@ -94,7 +94,10 @@ pub fn metadata(key: &str, value: impl Display) {
 /// earlier callback. It may read profiles.
 #[inline]
 pub fn on_step(callback: impl Fn(&Step) + Send + Sync + 'static) {
-    if_on!(drop(session::with(|session| session.step_callback.replace(Arc::new(callback)))))
+    if_on!(drop(session::with(|session| {
+        session.collector.recall_batches();
+        session.step_callback.replace(Arc::new(callback))
+    })))
 }
 
 /// Registers the function that waits for a device to finish its work.

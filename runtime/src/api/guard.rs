@@ -111,7 +111,7 @@ impl Drop for Guard {
     fn drop(&mut self) {
         match self.call {
             Held::None => {}
-            Held::Exact(frame) => call::exit(frame),
+            Held::Exact(frame) => call::exit::<call::InCaller>(frame),
             Held::Sampled(call) => sampling::exit(call),
         }
     }

@@ -79,7 +79,7 @@ pub fn enter<S: AsSection>(section: &S) -> Guard {
         match glance(declaration(section), S::IS_COMPILED_IN) {
             Named { id: 0, .. } => Guard::idle(),
             named if section.takes_samples() => Guard::sampled(sampling::enter(named, ())),
-            named => Guard::exact(call::enter_unkeyed(named)),
+            named => Guard::exact(call::enter_unkeyed::<call::InCaller>(named)),
         },
         Guard::idle()
     )

@@ -15,11 +15,20 @@ use crate::store::absence::{Checkpoint, TimeAway};
 pub const NOISE_NS: u64 = 2_000;
 /// A reading of the CPU clock that takes longer than this has been preempted.
 const INTERRUPTED_NS: u64 = 100_000;
+/// A reading can take this long with cold caches, in a virtual machine.
+const SLOW_READING_NS: u64 = 10_000;
+
+/// The number of the finest `Split` that this process gets, once that is known.
+static FINEST: AtomicU8 = AtomicU8::new(u8::MAX);
+
+/// Call it before any thread records.
+pub fn turn_split_off() {
+    FINEST.store(Split::Unknown as u8, Relaxed);
+}
 
 /// How finely self time can be split while `ticker` is the clock.
 pub fn split(ticker: &Ticker) -> Split {
     const KNOWN: [Split; 3] = [Split::Unknown, Split::CpuOnly, Split::Whole];
-    static FINEST: AtomicU8 = AtomicU8::new(u8::MAX);
     if !ticker.is_real() {
         return Split::Unknown;
     }
@@ -64,6 +73,7 @@ impl Checkpoint {
     /// That is common on a busy machine, because reading the CPU clock makes the scheduler notice
     /// that a time slice is over. The counts of switches that are read next include the preemption,
     /// so the elapsed time must too.
+    #[inline(always)]
     pub fn advance(
         &mut self,
         thread: OsThread,
@@ -73,14 +83,16 @@ impl Checkpoint {
     ) -> Found {
         let (first_cpu_ns, after) = (thread.cpu_ns(), ticker.read());
         let ns_per_tick = ticker.ns_per_tick();
-        let was_preempted = super::to_ns(after.saturating_sub(now), ns_per_tick) > INTERRUPTED_NS;
+        let reading_ns = super::to_ns(after.saturating_sub(now), ns_per_tick);
+        let was_preempted = reading_ns > INTERRUPTED_NS;
         let (now, cpu_ns) =
             if was_preempted { (ticker.read(), thread.cpu_ns()) } else { (now, first_cpu_ns) };
         let Some(cpu_ns) = cpu_ns else { return Found::default() };
         let elapsed_ns = super::to_ns(now.saturating_sub(self.ticks), ns_per_tick);
         let away_ns = elapsed_ns.saturating_sub(cpu_ns.saturating_sub(self.cpu_ns));
         (self.ticks, self.cpu_ns) = (now, cpu_ns);
-        if away_ns < NOISE_NS {
+        // The longer a reading takes, the less is known of the moment that it describes.
+        if away_ns < NOISE_NS.max(if was_preempted { 0 } else { reading_ns.min(SLOW_READING_NS) }) {
             return Found::default();
         }
         let found = self.explain(thread, away_ns, budget);
@@ -88,6 +100,8 @@ impl Checkpoint {
     }
 
     /// Says in nanoseconds what the thread was doing for the `away_ns` since the last checkpoint.
+    #[cold]
+    #[inline(never)]
     fn explain(&mut self, thread: OsThread, away_ns: u64, budget: QueueBudget) -> Found {
         let mut found = Found { absence: TimeAway::unexplained(away_ns), ..Found::default() };
         let Some(switches) = thread.switches() else { return found };

@@ -30,11 +30,19 @@ pub fn origin() -> Pair {
     *ORIGIN.get_or_init(read_pair)
 }
 
+static SETTLED_RATE: AtomicU64 = AtomicU64::new(0);
+
+#[inline(always)]
 pub fn ns_per_tick() -> f64 {
-    static SETTLED_RATE: AtomicU64 = AtomicU64::new(0);
-    if let settled @ 1.. = SETTLED_RATE.load(Relaxed) {
-        return f64::from_bits(settled);
+    match SETTLED_RATE.load(Relaxed) {
+        0 => measure_rate(),
+        settled => f64::from_bits(settled),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn measure_rate() -> f64 {
     let stated = counter::stated_hertz().map(|hertz| Rate::Settled(1e9 / hertz as f64));
     match stated.unwrap_or_else(|| rate::measure(origin(), read_pair)) {
         Rate::Provisional(rate) => rate,

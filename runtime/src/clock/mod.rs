@@ -7,21 +7,18 @@ mod rate;
 mod run_queue;
 mod ticker;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 pub use counter::{fence, processor_name, read as counter};
 pub use run_queue::{QueueBudget, TIME_SLICE_NS};
 pub use ticker::{Moment, Ticker};
 
 use crate::input::config::Clock;
 use crate::store::link::Link;
-use crate::store::stack;
+use crate::store::{stack, window};
 
 pub type SyncHook = Box<dyn Fn() + Send + Sync>;
 
 static TICKER: Link<Ticker> = Link::none();
 static SYNC: Link<SyncHook> = Link::none();
-static IS_PLAIN: AtomicBool = AtomicBool::new(false);
 
 pub fn choose(clock: Clock) {
     TICKER.set(Some(Ticker::choose(clock)));
@@ -31,7 +28,7 @@ pub fn choose(clock: Clock) {
 /// Sets the hook to call before each reading at a section's boundary.
 pub fn set_sync_hook(hook: Option<&'static SyncHook>) {
     SYNC.set(hook);
-    IS_PLAIN.store(ticker().is_counter() && hook.is_none(), Relaxed);
+    window::set_clock_plain(ticker().is_counter() && hook.is_none());
 }
 
 /// The clock in use, unless the session has yet to start.
@@ -53,7 +50,7 @@ pub fn is_measurable() -> bool {
 /// Whether a section's boundary is just a read of the processor's counter.
 #[inline(always)]
 pub fn is_plain() -> bool {
-    IS_PLAIN.load(Relaxed)
+    window::is_clock_plain()
 }
 
 #[inline]

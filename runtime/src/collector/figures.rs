@@ -44,7 +44,8 @@ pub fn of(
     figures.variance = (deviation * ns_per_tick).powi(2);
     figures.doubt_ns = ns(own_doubt as u64);
     let watching_ns = costs.exact * readout.kept(Bookkeeping::Watched) as f64;
-    figures.overhead_ns = (costs.of(node.kind(), readout.writes, untimed) + watching_ns) as u64;
+    figures.overhead_ns = (costs.of(node.kind(), readout.writes, untimed) + watching_ns) as u64
+        + ns(readout.kept(Bookkeeping::Checking));
     let (min, max) = readout.extremes.unwrap_or_default();
     let buckets = readout
         .buckets

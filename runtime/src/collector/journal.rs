@@ -32,9 +32,10 @@ pub struct StepLog {
 }
 
 impl StepLog {
+    /// The duration from which a step is among those that are kept.
     #[inline(always)]
-    pub fn would_keep(&self, duration_ns: u64) -> bool {
-        self.sums.would_keep(duration_ns) && duration_ns >= self.least_kept_ns
+    pub fn shortest_to_keep_ns(&self) -> u64 {
+        self.sums.shortest_to_keep_ns().max(self.least_kept_ns)
     }
 
     /// Call it after adding a step, which `sums` keeps whenever it has a place free.

@@ -4,6 +4,7 @@
 //! what threads hand in, and all that is done with it is brief. The [`Reader`] does the long work,
 //! on copies: it harvests the threads' trees, and converts the result.
 
+pub mod batch;
 mod breakdown;
 pub mod catalogue;
 mod convert;
@@ -36,6 +37,7 @@ pub use steps::steps_ended;
 use crate::clock;
 use crate::store::storage::ThreadId;
 use crate::store::{trace, window};
+use batch::Batches;
 use catalogue::Catalogue;
 use journal::Journal;
 use steppers::Steppers;
@@ -53,6 +55,7 @@ pub struct Collector {
     window: Journal,
     /// Whose steps are in `window`.
     steppers: Steppers,
+    batches: Batches,
     since_reset: Journal,
     /// Until a part of it is taken, the window's steps serve `since_reset` too, and are added only once.
     has_own_steps: bool,
@@ -75,7 +78,9 @@ impl Collector {
         Self { catalogue: Catalogue::of_program(), ..Self::default() }
     }
 
-    fn excerpt(&self) -> Excerpt {
+    /// It also brings the journals up to date, so take it before copying one.
+    fn excerpt(&mut self) -> Excerpt {
+        self.recall_batches();
         Excerpt {
             catalogue: self.catalogue.clone(),
             metadata: self.metadata.clone(),
@@ -115,6 +120,7 @@ impl Collector {
 
     /// Starts both journals anew, and returns the longer one.
     fn restart(&mut self) -> Journal {
+        self.recall_batches();
         // Open time is held to the length of the window, so the window must start first.
         let (now_ns, now) = (clock::wall_ns(), clock::now());
         self.threads.note_reset(now);
@@ -146,6 +152,7 @@ impl Collector {
         std::mem::forget((
             std::mem::take(&mut self.window),
             std::mem::take(&mut self.steppers),
+            std::mem::take(&mut self.batches),
             std::mem::take(&mut self.since_reset),
             self.warmup.take(),
         ));

@@ -40,8 +40,9 @@ impl Reader {
             own.earlier_absence = window.restart_absence(thread, open);
         }
         let (excerpt, journal) = self.collector(|collector| {
+            let excerpt = collector.excerpt();
             collector.keep_steps_since_reset();
-            let (excerpt, window) = (collector.excerpt(), &mut collector.window);
+            let window = &mut collector.window;
             let (resets, taken_ns) = TAKEN_AT.replace((window.resets, excerpt.now_ns));
             let start_ns = window.start_ns.max(if resets == window.resets { taken_ns } else { 0 });
             let steps = thread.map(|thread| collector.steppers.take(thread, &mut window.steps));

@@ -167,6 +167,7 @@ impl Reader {
             room::note_readouts(self.ledgers.since_reset().size());
             let resting = self.collector(|collector| {
                 collector.threads.vacate(storage);
+                collector.recall_batch_of(tenant.id);
                 collector.steppers.fold(tenant.id);
                 collector.threads.names.note_exit(tenant.id, room::admits_exited())
             });

@@ -5,11 +5,11 @@ const MAX_PIECES: usize = 256;
 
 /// The time that intervals cover. They are expected roughly in the order of their ends.
 ///
-/// It is exact unless an interval starts inside a fused piece, which takes one that outlasts a
-/// hundred others that were apart from each other. The piece is then taken to be evenly covered.
+/// It is exact while no two partly covered pieces overlap, and no interval starts or ends inside one.
+/// Otherwise such a piece is taken to be evenly covered.
 #[derive(Clone, Default)]
 pub struct Coverage {
-    /// In order, and not touching.
+    /// In order, and not overlapping.
     pieces: Vec<Piece>,
 }
 
@@ -22,11 +22,29 @@ struct Piece {
 }
 
 impl Piece {
-    /// How much of what it covers lies outside the interval.
-    fn covered_outside(&self, start: u64, end: u64) -> u64 {
-        let outside = start.saturating_sub(self.start) + self.end.saturating_sub(end);
-        let length = (self.end - self.start).max(1);
-        (u128::from(self.covered) * u128::from(outside) / u128::from(length)) as u64
+    #[inline(always)]
+    fn full(start: u64, end: u64) -> Self {
+        Self { start, end, covered: end - start }
+    }
+
+    fn len(&self) -> u64 {
+        self.end - self.start
+    }
+
+    fn is_full(&self) -> bool {
+        self.covered == self.len()
+    }
+
+    /// The share of `ticks` that is as large as the covered share of this piece.
+    fn share_of(&self, ticks: u64) -> u64 {
+        (u128::from(self.covered) * u128::from(ticks) / u128::from(self.len().max(1))) as u64
+    }
+
+    /// Cuts off and returns the part before `at`.
+    fn cut(&mut self, at: u64) -> Self {
+        let head = Self { start: self.start, end: at, covered: self.share_of(at - self.start) };
+        (self.start, self.covered) = (at, self.covered - head.covered);
+        head
     }
 }
 
@@ -38,37 +56,79 @@ impl Coverage {
     #[inline]
     pub fn add(&mut self, start: u64, end: u64) {
         if self.pieces.last().is_none_or(|last| last.end < start) {
-            self.pieces.push(Piece { start, end, covered: end - start });
+            self.pieces.push(Piece::full(start, end));
         } else {
             self.join(start, end);
         }
-        if self.pieces.len() == MAX_PIECES {
-            self.fuse();
-        }
+        self.keep_bounded();
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        other.pieces.iter().for_each(|&piece| self.overlay(piece));
+        self.keep_bounded();
+    }
+
+    pub fn clear(&mut self) {
+        self.pieces.clear();
     }
 
     /// Adds an interval that does not come after all the pieces.
     #[inline(never)]
     fn join(&mut self, start: u64, end: u64) {
-        let mut joined = Piece { start, end, covered: end - start };
-        let mut at = self.pieces.len();
-        while let Some(&piece) = self.pieces[..at].last().filter(|piece| piece.end >= start) {
-            at -= 1;
-            if piece.start <= end {
-                joined.covered += piece.covered_outside(start, end);
-                (joined.start, joined.end) =
-                    (joined.start.min(piece.start), joined.end.max(piece.end));
-                self.pieces.remove(at);
-            }
+        let new = Piece::full(start, end);
+        while self.pieces.last().is_some_and(|last| new.start <= last.start && last.end <= new.end)
+        {
+            self.pieces.pop();
         }
-        self.pieces.insert(at, joined);
+        match self.pieces.last_mut() {
+            Some(last) if last.is_full() && (last.start..=last.end).contains(&new.start) => {
+                last.end = last.end.max(new.end);
+                last.covered = last.len();
+            }
+            _ => self.overlay(new),
+        }
     }
 
-    #[cold]
-    fn fuse(&mut self) {
-        let extent = self.pieces[MAX_PIECES - 1].end - self.pieces[0].start;
+    /// Lays `rest` over the pieces from left to right, and fills the gaps between them.
+    fn overlay(&mut self, mut rest: Piece) {
+        let mut at = self.pieces.partition_point(|old| old.end <= rest.start);
+        while rest.len() > 0 {
+            let next_start = self.pieces.get(at).map_or(u64::MAX, |old| old.start);
+            let piece = match self.pieces.get_mut(at).filter(|_| next_start <= rest.start) {
+                None => Some(rest.cut(next_start.min(rest.end))),
+                Some(old) if old.is_full() => {
+                    rest.cut(old.end.min(rest.end));
+                    None
+                }
+                Some(old) if old.start < rest.start => Some(old.cut(rest.start)),
+                Some(old) => {
+                    let new = rest.cut(old.end.min(rest.end));
+                    let mut both = old.cut(new.end);
+                    both.covered += new.share_of(both.len() - both.covered);
+                    if old.len() == 0 {
+                        self.pieces.remove(at);
+                    }
+                    Some(both)
+                }
+            };
+            piece.into_iter().for_each(|piece| self.pieces.insert(at, piece));
+            at += 1;
+        }
+    }
+
+    #[inline]
+    fn keep_bounded(&mut self) {
+        if self.pieces.len() >= MAX_PIECES {
+            self.fuse_into(MAX_PIECES as u64 / 2);
+        }
+    }
+
+    /// Fuses neighbours until about `count` pieces are left, at most.
+    #[inline(never)]
+    pub fn fuse_into(&mut self, count: u64) {
+        let [first, .., last] = self.pieces[..] else { return };
         // Any two neighbours that stay apart are then longer than this together.
-        let longest = extent / (MAX_PIECES as u64 / 4);
+        let longest = (last.end - first.start) / (count / 2);
         self.pieces.dedup_by(|next, piece| {
             let is_short = next.end - piece.start <= longest;
             if is_short {

@@ -2,30 +2,69 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use phasetime_report::model::Step;
+use phasetime_report::model::{Step, Steps};
 
 use super::Collector;
+use super::batch::StepBatch;
 use super::breakdown::Breakdown;
 use super::journal::StepLog;
+use super::span::Coverage;
 use crate::clock;
+use crate::store::absence::TimeAway;
 use crate::store::label::Label;
 use crate::store::node::PathNode;
+use crate::store::stints::Stints;
 use crate::store::storage::ThreadId;
-use crate::store::stretches::Stretches;
 use crate::store::watch::Gain;
 
-/// Written under the session's lock, read without it.
+/// It is written under the session's lock, and read without it.
 static STEPS_ENDED: AtomicU64 = AtomicU64::new(0);
 
+/// The steps that the collector has counted. Once a device has a timeline, those are all that ended.
 #[inline]
 pub fn steps_ended() -> u64 {
     STEPS_ENDED.load(Relaxed)
 }
 
+/// All that is needed of a step which is not among the slowest.
+#[derive(Clone, Copy)]
+pub struct StepTimes {
+    /// When it began and ended, in ticks.
+    start: u64,
+    pub(super) end: u64,
+    pub(super) duration_ns: u64,
+    /// The part of its duration in sections, and the part spent waiting.
+    pub(super) covered_ns: u64,
+    waiting_ns: u64,
+}
+
+impl StepTimes {
+    #[inline(always)]
+    pub fn new(Stints { polls, covered, .. }: &Stints, end: u64, ns_per_tick: f64) -> Self {
+        // If the clock has stepped backwards, this is only the time that was seen to pass.
+        let ticks = end.saturating_sub(polls.first_start).max(polls.busy);
+        let ns = |ticks| if ticks == 0 { 0 } else { clock::to_ns(ticks, ns_per_tick) };
+        Self {
+            start: end.saturating_sub(ticks),
+            end,
+            duration_ns: ns(ticks),
+            covered_ns: ns(*covered),
+            waiting_ns: ns(ticks - polls.busy),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add_waiting_and_span(&self, sums: &mut Steps, span: &mut Coverage) {
+        sums.waiting_ns = sums.waiting_ns.saturating_add(self.waiting_ns);
+        span.add(self.start, self.end);
+    }
+}
+
 /// A step as the recorder measured it.
 pub struct EndedStep<'a> {
-    pub stretches: Stretches,
-    pub end: u64,
+    pub times: StepTimes,
+    /// The ticks that its thread was off its core, in no section.
+    pub absence: TimeAway,
     pub gains: &'a [(&'static PathNode, Gain)],
     pub label: &'a Label,
     pub ns_per_tick: f64,
@@ -48,12 +87,16 @@ impl Turn {
 impl Collector {
     /// Counts a step if that is brief. It is not if the step ends the warm-up, or if it is among the
     /// slowest and has no description yet.
-    #[inline(always)]
     pub fn try_add_step(&mut self, ended: &EndedStep, described: Option<&Step>) -> Option<Turn> {
-        let (duration_ns, ends_warmup) = (ended.ns(ended.ticks()), self.steps_to_skip == 1);
-        let is_slow = |log: &&mut StepLog| log.would_keep(duration_ns);
-        let is_ready = described.is_some() || !self.logs().iter().flatten().any(is_slow);
-        (is_ready && !ends_warmup).then(|| self.add_step(ended, described))
+        let thread = ThreadId::current_or_folded();
+        match described {
+            // A step that is kept shows its number, which must count every step before it.
+            Some(_) => self.recall_batches(),
+            None => self.recall_batch_of(thread),
+        }
+        let is_slow = |log: &&mut StepLog| ended.times.duration_ns >= log.shortest_to_keep_ns();
+        let is_ready = described.is_some() || !self.logs_of(thread).iter().flatten().any(is_slow);
+        (is_ready && self.steps_to_skip != 1).then(|| self.add_step(ended, described))
     }
 
     #[inline(never)]
@@ -61,47 +104,37 @@ impl Collector {
         let turn = Turn { number: steps_ended() + 1, is_warmup: self.steps_to_skip > 0 };
         STEPS_ENDED.store(turn.number, Relaxed);
         self.steps_to_skip -= u64::from(turn.is_warmup);
-        let (ticks, [duration_ns, covered_ns, waiting_ns]) = (ended.ticks(), ended.times_ns());
-        for log in self.logs().iter_mut().flatten() {
-            let StepLog { sums, span, .. } = log;
-            sums.add(duration_ns, covered_ns, || turn.of(described.cloned().unwrap_or_default()));
-            sums.waiting_ns = sums.waiting_ns.saturating_add(waiting_ns);
-            span.add(ended.end.saturating_sub(ticks), ended.end);
+        let (thread, times) = (ThreadId::current_or_folded(), &ended.times);
+        for log in self.logs_of(thread).iter_mut().flatten() {
+            let describe = || turn.of(described.cloned().unwrap_or_default());
+            log.sums.add(times.duration_ns, times.covered_ns, describe);
+            times.add_waiting_and_span(&mut log.sums, &mut log.span);
             log.drop_if_too_quick();
         }
         if described.is_some() {
-            self.steppers.keep_within_room(ThreadId::current_or_folded());
+            self.steppers.keep_within_room(thread);
         }
         turn
     }
 
-    /// The logs that a step of the calling thread belongs in.
+    pub(super) fn add_batch(&mut self, thread: ThreadId, batch: &StepBatch) {
+        STEPS_ENDED.store(steps_ended() + batch.sums.count, Relaxed);
+        for log in self.logs_of(thread).iter_mut().flatten() {
+            log.sums.add_later(&batch.sums);
+            log.span.add_all(&batch.span);
+        }
+    }
+
+    /// The logs that a step of this thread belongs in.
     #[inline(always)]
-    fn logs(&mut self) -> [Option<&mut StepLog>; 3] {
-        let own = self.steppers.log_of(ThreadId::current_or_folded(), &self.window.steps);
+    pub(super) fn logs_of(&mut self, thread: ThreadId) -> [Option<&mut StepLog>; 3] {
+        let own = self.steppers.log_of(thread, &self.window.steps);
         let since_reset = self.has_own_steps.then_some(&mut self.since_reset.steps);
         [own, Some(&mut self.window.steps), since_reset]
     }
 }
 
 impl EndedStep<'_> {
-    fn ns(&self, ticks: u64) -> u64 {
-        clock::to_ns(ticks, self.ns_per_tick)
-    }
-
-    /// If the clock has stepped backwards, only the time that was seen to pass.
-    fn ticks(&self) -> u64 {
-        let polls = &self.stretches.polls;
-        self.end.saturating_sub(polls.first_start).max(polls.busy)
-    }
-
-    /// Its duration, the part in sections, and the part spent waiting.
-    #[inline(always)]
-    fn times_ns(&self) -> [u64; 3] {
-        let (ticks, stretches) = (self.ticks(), &self.stretches);
-        [self.ns(ticks), self.ns(stretches.covered), self.ns(ticks - stretches.polls.busy)]
-    }
-
     /// The step with every path that ran in it.
     pub fn describe_in_full(&self) -> Step {
         self.describe(&Breakdown::of(self.gains))
@@ -114,12 +147,13 @@ impl EndedStep<'_> {
 
     #[inline(never)]
     fn describe(&self, breakdown: &Breakdown) -> Step {
-        let (mut step, Stretches { polls, absence, .. }) = (Step::default(), self.stretches);
+        let (mut step, times) = (Step::default(), &self.times);
         step.label = self.label.text();
-        step.start_ns = clock::ticker().to_wall_ns(polls.first_start, self.ns_per_tick);
-        [step.duration_ns, step.covered_ns, step.waiting_ns] = self.times_ns();
-        step.other_blocked_ns = self.ns(absence.blocked());
-        step.other_preempted_ns = self.ns(absence.preempted());
+        step.start_ns = clock::ticker().to_wall_ns(times.start, self.ns_per_tick);
+        (step.duration_ns, step.covered_ns) = (times.duration_ns, times.covered_ns);
+        step.waiting_ns = times.waiting_ns;
+        step.other_blocked_ns = clock::to_ns(self.absence.blocked(), self.ns_per_tick);
+        step.other_preempted_ns = clock::to_ns(self.absence.preempted(), self.ns_per_tick);
         breakdown.fill(&mut step, self.ns_per_tick);
         step
     }

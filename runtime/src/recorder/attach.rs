@@ -37,7 +37,7 @@ fn attach(slow: &SlowPath, site: Site, step: Option<StepRef>) -> Option<&'static
     // The duration matters only to a suspended call, whose self time it must leave.
     let start =
         if is_at_top_level(here) { Frame::UNCLOCKED } else { boundary::unsynchronised().start };
-    Some(call::open(marker, frame, start))
+    Some(call::open(&stack::here(), marker, frame, start))
 }
 
 /// Attaches to the place where a future began, unless the thread is on the same path.

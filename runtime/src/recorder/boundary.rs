@@ -9,7 +9,8 @@ use phasetime_report::order::sort_by_key;
 
 use super::{resets, split, thread};
 use crate::clock::{self, Ticker};
-use crate::store::stack;
+use crate::store::node::PathNode;
+use crate::store::stack::{self, Here};
 
 /// The two sides of a boundary. Any time that the recorder took between them goes to neither call.
 #[derive(Clone, Copy)]
@@ -29,34 +30,47 @@ impl Edge {
 
 /// The time, if nothing else has to be done at this boundary.
 #[inline(always)]
-pub fn quick() -> Option<u64> {
+pub fn quick(here: &Here) -> Option<u64> {
     if !clock::is_plain() {
         return None;
     }
     let now = clock::counter();
-    (now < stack::deadline()).then_some(now)
+    if now < here.deadline() { Some(now) } else { None }
 }
 
 #[inline(always)]
 pub fn edge() -> Edge {
-    quick().map_or_else(careful, Edge::at)
+    #[cold]
+    #[inline(never)]
+    fn slowly() -> Edge {
+        careful()
+    }
+    quick(&stack::here()).map_or_else(slowly, Edge::at)
 }
 
 /// A boundary that is no section's, and so does not wait for the device.
 #[inline(always)]
 pub fn unsynchronised() -> Edge {
-    quick().map_or_else(|| settle(false), Edge::at)
+    quick(&stack::here()).map_or_else(|| settle(false), Edge::at)
 }
 
-#[cold]
-#[inline(never)]
-pub fn careful() -> Edge {
+#[inline(always)]
+fn careful() -> Edge {
     clock::synchronise();
     settle(false)
 }
 
+/// A boundary of a call of `node`, when `quick` has refused it.
+#[inline(always)]
+pub fn careful_for(node: &PathNode) -> Edge {
+    let edge = careful();
+    split::bill(node);
+    edge
+}
+
 /// Reads the clock, and does what has come due. A check that `may_wait` is left to the next boundary
 /// unless it is well overdue.
+#[cold]
 #[inline(never)]
 fn settle(may_wait: bool) -> Edge {
     let ticker = clock::ticker();
@@ -77,7 +91,7 @@ fn settle(may_wait: bool) -> Edge {
 /// The start of a sample, which the code before it cannot overlap.
 #[inline(always)]
 pub fn sample_start() -> u64 {
-    fenced(quick).unwrap_or_else(careful_sample_start)
+    fenced(|| quick(&stack::here())).unwrap_or_else(careful_sample_start)
 }
 
 /// A system call leaves the processor cold, and a sample stands for many calls. So the check is

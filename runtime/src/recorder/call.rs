@@ -16,8 +16,18 @@ use crate::input::Amounts;
 use crate::input::key::IntoKey;
 use crate::store::identity::{Identity, Named, NodeKind};
 use crate::store::node::PathNode;
-use crate::store::stack::{self, Frame, likely_callee};
+use crate::store::stack::{self, Frame, Here, likely_callee};
 use crate::store::window;
+
+/// Picks this crate's copy of `enter_unkeyed` or `exit`.
+pub enum InRuntime {}
+/// Has the annotated crate compile its own copy. A program's crate can address thread-locals directly,
+/// where a library must save registers for a look-up, which is a sixth of a call's instructions.
+#[cfg(not(debug_assertions))]
+pub enum InCaller {}
+/// A debug build gains nothing by that, and often has only its dependencies optimised.
+#[cfg(debug_assertions)]
+pub type InCaller = InRuntime;
 
 /// The frame for a call of `node`. At the limit of depth there is none, and the call is counted at
 /// once, without its time.
@@ -36,26 +46,34 @@ fn count_too_deep(node: &'static PathNode) {
 }
 
 #[inline(always)]
-pub fn open(node: &'static PathNode, frame: &'static Frame, now: u64) -> &'static Frame {
-    frame.push(node);
+pub fn open(
+    here: &Here,
+    node: &'static PathNode,
+    frame: &'static Frame,
+    now: u64,
+) -> &'static Frame {
+    here.push(frame, node);
     frame.start.set(now);
     frame
 }
 
 #[inline(never)]
-pub fn enter_unkeyed(named: Named) -> Option<&'static Frame> {
-    enter_inline(named, ())
+#[expect(clippy::extra_unused_type_parameters, reason = "it picks the crate that compiles this")]
+pub fn enter_unkeyed<Crate>(named: Named) -> Option<&'static Frame> {
+    let here = &stack::here();
+    let top = here.top();
+    if let Some(node) = top.node.get().likely_unkeyed_child(named, NodeKind::Exact) {
+        if let Some(frame) = top.above.get() {
+            return open_now(here, node, frame);
+        }
+    }
+    enter_slowly(named, (), None)
 }
 
 #[inline(never)]
 pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
-    enter_inline(named, key)
-}
-
-#[inline(always)]
-fn enter_inline<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
     match likely_callee(&Identity { key: key.raw(), named, kind: NodeKind::Exact }) {
-        Some((node, frame)) => open_now(node, frame),
+        Some((node, frame)) => open_now(&stack::here(), node, frame),
         None => enter_slowly(named, key, None),
     }
 }
@@ -63,9 +81,13 @@ fn enter_inline<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
 /// The result is always `Some`. It has the type that callers return, so that the cold call is a jump
 /// and the hot path saves no registers.
 #[inline(always)]
-pub fn open_now(node: &'static PathNode, frame: &'static Frame) -> Option<&'static Frame> {
-    match boundary::quick() {
-        Some(now) => Some(open(node, frame, now)),
+pub fn open_now(
+    here: &Here,
+    node: &'static PathNode,
+    frame: &'static Frame,
+) -> Option<&'static Frame> {
+    match boundary::quick(here) {
+        Some(now) => Some(open(here, node, frame, now)),
         None => open_carefully(node, frame),
     }
 }
@@ -74,7 +96,7 @@ pub fn open_now(node: &'static PathNode, frame: &'static Frame) -> Option<&'stat
 #[inline(never)]
 fn open_carefully(node: &'static PathNode, frame: &'static Frame) -> Option<&'static Frame> {
     // The compiler must not learn that the result is `frame`, or the caller would keep its own copy.
-    std::hint::black_box(Some(open(node, frame, boundary::careful().start)))
+    std::hint::black_box(Some(open(&stack::here(), node, frame, boundary::careful_for(node).start)))
 }
 
 /// `at` is the clock read that a switch has already made.
@@ -85,13 +107,16 @@ fn enter_slowly<K: IntoKey>(named: Named, key: K, at: Option<u64>) -> Option<&'s
     let slow = SlowPath::begin();
     let node = slow.displaced_callee(&Identity { key: key.raw(), named, kind })?;
     let frame = frame_for(node)?;
-    at.map_or_else(|| open_now(node, frame), |now| Some(open(node, frame, now)))
+    let here = &stack::here();
+    at.map_or_else(|| open_now(here, node, frame), |now| Some(open(here, node, frame, now)))
 }
 
 #[inline(never)]
-pub fn exit(frame: &'static Frame) {
-    match boundary::quick() {
-        Some(now) => exit_at(frame, now),
+#[expect(clippy::extra_unused_type_parameters, reason = "it picks the crate that compiles this")]
+pub fn exit<Crate>(frame: &'static Frame) {
+    let here = &stack::here();
+    match boundary::quick(here) {
+        Some(now) => exit_at(here, frame, now),
         None => exit_carefully(frame),
     }
 }
@@ -99,15 +124,26 @@ pub fn exit(frame: &'static Frame) {
 #[cold]
 #[inline(never)]
 fn exit_carefully(frame: &'static Frame) {
-    exit_at(frame, boundary::careful().end);
+    exit_at(&stack::here(), frame, boundary::careful_for(frame.node.get()).end);
     current::hand_in_attached_work();
 }
 
 #[inline(always)]
-fn exit_at(frame: &'static Frame, now: u64) {
+fn exit_at(here: &Here, frame: &'static Frame, now: u64) {
     if frame.irregular.get() != 0 {
         exit_with_work(frame, now);
-    } else if try_exit(frame, now, |_| None).is_none() {
+    } else if !try_exit(here, frame, now, false) {
+        exit_refused(frame, now);
+    }
+}
+
+/// Ends a call that the fast path has refused. Often that is only because its path ran in no recent step.
+#[cold]
+#[inline(never)]
+fn exit_refused(frame: &'static Frame, now: u64) {
+    if frame.node.get().resume_fast_path() {
+        exit_with_work(frame, now);
+    } else {
         ending::close(frame, now);
     }
 }
@@ -115,54 +151,71 @@ fn exit_at(frame: &'static Frame, now: u64) {
 /// This is a function of its own so that a call without work has fewer registers to save.
 #[inline(never)]
 fn exit_with_work(frame: &'static Frame, now: u64) {
-    if frame.ends_in_full() || try_exit(frame, now, Frame::take_work).is_none() {
+    if frame.ends_in_full() {
         ending::close(frame, now);
+    } else if !try_exit(&stack::here(), frame, now, true) {
+        exit_refused(frame, now);
     }
 }
 
-/// Ends the call if that is routine, and returns its caller's frame.
+/// Ends the call and returns `true`, if that is routine.
 #[inline(always)]
-fn try_exit(
+fn try_exit(here: &Here, frame: &'static Frame, now: u64, may_have_work: bool) -> bool {
+    let Some(below) = here.caller_of_top(frame) else { return false };
+    let (node, elapsed) = (frame.node.get(), now.wrapping_sub(frame.start.get()));
+    try_add(
+        node,
+        elapsed,
+        #[inline(always)]
+        || {
+            leave(here, node, frame, below, elapsed);
+            if may_have_work { frame.take_work() } else { None }
+        },
+    )
+}
+
+/// Takes the top frame off the stack, and adds its time to its node and its caller. Call it inside
+/// `Tally::write`.
+#[inline(always)]
+pub fn leave(
+    here: &Here,
+    node: &PathNode,
     frame: &'static Frame,
-    now: u64,
-    work: impl FnOnce(&Frame) -> Option<Amounts>,
-) -> Option<&'static Frame> {
-    let below = (stack::top() == frame).then(|| frame.below.get())??;
-    let node = frame.node.get();
-    let elapsed = now.wrapping_sub(frame.start.get());
-    try_add(node, elapsed, || {
-        node.tally.of(Quantity::SelfTime).add(elapsed.wrapping_sub(frame.children.get()));
-        frame.mark_closed();
-        work(frame)
-    })?;
+    below: &'static Frame,
+    elapsed: u64,
+) {
+    node.tally.of(Quantity::Total).add(elapsed);
+    node.tally.of(Quantity::SelfTime).add(elapsed.wrapping_sub(frame.children.get()));
+    frame.mark_closed();
     below.children.add(elapsed);
-    stack::set_top(below);
-    Some(below)
+    here.set_top(below);
 }
 
-/// Adds one call, if its window and octave are known and it is no new extreme. That last test also
-/// catches a clock that stepped backwards.
+/// Adds one call of this duration, if its window and octave are known and it is no new extreme. That
+/// last test also catches a clock that stepped backwards. `rest` adds its time, and gives its work.
 #[inline(always)]
-fn try_add(node: &PathNode, ticks: u64, rest: impl FnOnce() -> Option<Amounts>) -> Option<()> {
+pub fn try_add(node: &PathNode, ticks: u64, rest: impl FnOnce() -> Option<Amounts>) -> bool {
     let tally = &node.tally;
-    if node.fast_window.get() != window::current() || !tally.is_within_extremes(ticks) {
-        return None;
+    if !node.has_open_fast_path() || !tally.is_within_extremes(ticks) {
+        return false;
     }
-    let bucket = tally.bucket(ticks)?;
-    tally.write(|| {
-        tally.bin_another(bucket);
-        tally.of(Quantity::Total).add(ticks);
-        if let Some(work) = rest() {
-            node.add_work(work);
-        }
-    });
-    Some(())
+    let Some(bucket) = tally.bucket(ticks) else { return false };
+    tally.write(
+        #[inline(always)]
+        || {
+            tally.bin_another(bucket);
+            if let Some(work) = rest() {
+                node.add_work(work);
+            }
+        },
+    );
+    true
 }
 
 /// Ends one call and starts the next on one clock read.
 #[inline(never)]
 pub fn switch<K: IntoKey>(frame: &'static Frame, named: Named, key: K) -> Option<&'static Frame> {
-    match boundary::quick() {
+    match boundary::quick(&stack::here()) {
         Some(now) => switch_at(frame, named, key, now),
         None => switch_carefully(frame, named, key),
     }
@@ -175,7 +228,7 @@ fn switch_carefully<K: IntoKey>(
     named: Named,
     key: K,
 ) -> Option<&'static Frame> {
-    let edge = boundary::careful();
+    let edge = boundary::careful_for(frame.node.get());
     switch_at(frame, named, key, edge.end).inspect(|next| next.start.set(edge.start))
 }
 
@@ -186,13 +239,13 @@ fn switch_at<K: IntoKey>(
     key: K,
     now: u64,
 ) -> Option<&'static Frame> {
-    let is_regular = frame.irregular.get() == 0;
-    let Some(below) = is_regular.then(|| try_exit(frame, now, |_| None)).flatten() else {
+    let here = &stack::here();
+    if frame.irregular.get() != 0 || !try_exit(here, frame, now, false) {
         return switch_slowly(frame, named, key, now);
-    };
+    }
     let identity = Identity { key: key.raw(), named, kind: NodeKind::Switched };
-    match below.node.get().likely_child(&identity) {
-        Some(node) => Some(open(node, frame, now)),
+    match here.top().node.get().likely_child(&identity) {
+        Some(node) => Some(open(here, node, frame, now)),
         None => enter_slowly(named, key, Some(now)),
     }
 }
@@ -237,7 +290,11 @@ pub fn record<K: IntoKey>(named: Named, key: K, work: Amounts, summed: Option<u6
     let identity = || Identity { key: key.raw(), named, kind: NodeKind::External };
     let work = (work != Amounts::NONE).then_some(work);
     if let (None, Some(node)) = (summed, stack::top().node.get().likely_child(&identity())) {
-        if try_add(node, ns, || work).is_some() {
+        let add_time = || {
+            node.tally.of(Quantity::Total).add(ns);
+            work
+        };
+        if try_add(node, ns, add_time) {
             return;
         }
     }

@@ -1,6 +1,6 @@
 //! Keys made from run-time text.
 
-use super::thread;
+use super::thread::SlowPath;
 use crate::session::{self, names};
 use crate::store::{room, stack};
 
@@ -13,7 +13,7 @@ pub fn intern(text: &str) -> &'static str {
         return OTHER;
     }
     let shared = || session::with(|session| session.names.intern(text));
-    let name = thread::peek(|storage| {
+    let name = SlowPath::begin().with_storage(|storage, _| {
         let known = storage.names.get(text).copied();
         known.or_else(|| {
             shared().inspect(|name| {

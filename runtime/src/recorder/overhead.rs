@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use phasetime_report::Declaration;
 
+use super::call::InRuntime;
 use super::{boundary, call, sampling, thread};
 use crate::clock;
 use crate::collector::costs::Costs;
@@ -20,10 +21,12 @@ fn run_each_path() -> Costs {
     static PROBE: Declaration = Declaration::new("", "", "", "", "", "");
     let named = || black_box(Named { declaration: &PROBE, id: Named::id_of(1) });
     let sampled = || sampling::enter(named(), ()).into_iter().for_each(sampling::exit);
-    let exact = ns_per_call(|| call::enter_unkeyed(named()).into_iter().for_each(call::exit));
-    let mut phase = call::enter_unkeyed(named());
+    let exact = ns_per_call(|| {
+        call::enter_unkeyed::<InRuntime>(named()).into_iter().for_each(call::exit::<InRuntime>)
+    });
+    let mut phase = call::enter_unkeyed::<InRuntime>(named());
     let switched = ns_per_call(|| phase = phase.and_then(|frame| call::switch(frame, named(), ())));
-    phase.into_iter().for_each(call::exit);
+    phase.into_iter().for_each(call::exit::<InRuntime>);
     let external = ns_per_call(|| call::record(named(), (), Amounts::NONE, None, black_box(1)));
     let sample = ns_per_call(sampled);
     stack::top().node.get().onwards().for_each(|node| node.sampler.time_no_call());

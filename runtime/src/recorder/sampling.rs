@@ -7,7 +7,7 @@
 use super::audit::{self, ALWAYS_TIMED, LAP_CALLS};
 use super::ending::{self, Increment};
 use super::thread::{self, SlowPath};
-use super::{boundary, call};
+use super::{boundary, call, split};
 use crate::clock;
 use crate::input::Amounts;
 use crate::input::key::IntoKey;
@@ -60,7 +60,7 @@ pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<SampledCall> {
     let caller = stack::top();
     match stack::likely_callee(&Identity { key: key.raw(), named, kind: NodeKind::Sampled }) {
         Some((node, frame)) if is_skipped(node) => {
-            frame.push(node);
+            stack::here().push(frame, node);
             Some(SampledCall { frame, node, caller })
         }
         _ => enter_slowly(named, key).map(|frame| SampledCall {
@@ -83,9 +83,10 @@ fn enter_slowly<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
 fn begin(node: &'static PathNode) -> Option<&'static Frame> {
     let frame = call::frame_for(node)?;
     let is_watched = !is_skipped(node) && plan(node);
-    frame.push(node);
+    stack::here().push(frame, node);
     if !is_skipped(node) {
         frame.end_in_full();
+        split::bill(node);
         frame.start.set(if is_watched { boundary::edge().start } else { boundary::sample_start() });
     } else if thread::is_exiting() {
         frame.end_in_full();

@@ -43,6 +43,15 @@ impl Suspended {
         })
     }
 
+    /// Whether its next poll needs no step to be put back on the stack, and no other node.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        self.held.is_none()
+            && self.inner_step.is_none()
+            && !self.step.is_some_and(guard::has_guard)
+            && !self.node.is_overflow_row()
+    }
+
     /// The call's node under the top frame, after attaching to its first caller if that is needed.
     fn locate(&self, slow: &SlowPath) -> (Option<&'static PathNode>, Option<&'static Frame>) {
         let top = stack::top();
@@ -58,8 +67,21 @@ impl Suspended {
     }
 }
 
+/// Opens the next poll of a call.
 #[inline(never)]
 pub fn resume(call: &Suspended) -> Option<OpenPoll> {
+    let top = stack::top();
+    // Its ticket has kept a reset from giving its node to another key.
+    let is_routine = top.node.get() == call.caller && call.is_plain() && call.ticket.is_some();
+    match top.above.get().filter(|_| is_routine) {
+        Some(frame) => call::open_now(&stack::here(), call.node, frame)
+            .map(|frame| OpenPoll { frame, attached: None }),
+        None => resume_in_full(call),
+    }
+}
+
+#[inline(never)]
+fn resume_in_full(call: &Suspended) -> Option<OpenPoll> {
     if let Some(poll) = call.held_here() {
         return Some(poll);
     }
@@ -70,7 +92,7 @@ pub fn resume(call: &Suspended) -> Option<OpenPoll> {
         attached.into_iter().for_each(|frame| attach::detach(slow, frame));
         return None;
     };
-    let frame = call::open_now(node, frame)?;
+    let frame = call::open_now(&stack::here(), node, frame)?;
     call.inner_step.into_iter().for_each(guard::resume_inside);
     Some(OpenPoll { frame, attached })
 }
@@ -79,6 +101,90 @@ pub fn resume(call: &Suspended) -> Option<OpenPoll> {
 /// after the last.
 #[inline(never)]
 pub fn end_poll(poll: OpenPoll, state: &mut Option<Suspended>, completes: bool) {
+    let is_routine = poll.attached.is_none() && poll.frame.irregular.get() == 0;
+    let Some(below) = stack::here().caller_of_top(poll.frame).filter(|_| is_routine) else {
+        return end_poll_in_full(poll, state, completes, None);
+    };
+    let now = boundary::edge().end;
+    let ended = match completes {
+        true => try_complete(poll.frame, below, state, now),
+        false => try_suspend(poll.frame, below, state, now),
+    };
+    if ended.is_none() {
+        end_poll_in_full(poll, state, completes, Some(now));
+    }
+}
+
+/// The ticks of the poll in `frame`, if nothing about its end needs the slow path.
+#[inline(always)]
+fn routine_ticks(frame: &Frame, earlier: Option<&Suspended>, now: u64) -> Option<u64> {
+    let node = frame.node.get();
+    let follows_on = |call: &Suspended| {
+        call.node == node && call.polls.resets == window::resets() && call.ticket.is_some()
+    };
+    // Reading the clock may have found an absence, which makes the frame irregular.
+    let is_routine = node.has_open_fast_path() && frame.irregular.get() == 0;
+    now.checked_sub(frame.start.get()).filter(|_| is_routine && earlier.is_none_or(follows_on))
+}
+
+/// Ends a poll that returned `Pending`, if that is routine.
+#[inline(always)]
+fn try_suspend(
+    frame: &'static Frame,
+    below: &'static Frame,
+    state: &mut Option<Suspended>,
+    now: u64,
+) -> Option<()> {
+    let (node, start) = (frame.node.get(), frame.start.get());
+    let ticks = routine_ticks(frame, state.as_ref(), now)?;
+    node.tally.write_without_call(|| call::leave(&stack::here(), node, frame, below, ticks));
+    let (caller, step) = (below.node.get(), current::get());
+    step.into_iter().for_each(guard::note_pending);
+    if let Some(call) = state {
+        call.polls.busy = call.polls.busy.saturating_add(ticks);
+        let since = call.polls.first_start.wrapping_add(call.polls.busy);
+        call.ticket.iter_mut().for_each(|ticket| ticket.renew(since));
+        (call.caller, call.step, call.last_end) = (caller, step, now);
+        (call.inner_step, call.held) = (None, None);
+    } else {
+        let polls = EarlierPolls::after(None, start, ticks, None);
+        let (last_end, ticket) = (now, Some(Ticket::issue(node, now)));
+        let (inner_step, held) = (None, None);
+        *state = Some(Suspended { node, caller, polls, last_end, step, inner_step, held, ticket });
+    }
+    Some(())
+}
+
+/// Ends the last poll and the call, if that is routine.
+#[inline(always)]
+fn try_complete(
+    frame: &'static Frame,
+    below: &'static Frame,
+    state: &mut Option<Suspended>,
+    now: u64,
+) -> Option<()> {
+    let (call, node) = (state.as_mut()?, frame.node.get());
+    let ticks = routine_ticks(frame, Some(call), now)?;
+    let (duration, busy) = (now.checked_sub(call.polls.first_start)?, call.polls.busy);
+    call::try_add(node, duration, || {
+        call::leave(&stack::here(), node, frame, below, ticks);
+        node.tally.add(Quantity::Waiting, duration.saturating_sub(busy.saturating_add(ticks)));
+        None
+    })
+    .then_some(())?;
+    call.ticket.take().into_iter().for_each(|ticket| ticket.redeem(node));
+    *state = None;
+    Some(())
+}
+
+/// `now` is the reading of the clock, if that has been made.
+#[inline(never)]
+fn end_poll_in_full(
+    poll: OpenPoll,
+    state: &mut Option<Suspended>,
+    completes: bool,
+    now: Option<u64>,
+) {
     let holds_step = stack::top().node.get().place.in_step && !poll.frame.node.get().place.in_step;
     let mut inner_step = None;
     if holds_step && !completes {
@@ -89,7 +195,8 @@ pub fn end_poll(poll: OpenPoll, state: &mut Option<Suspended>, completes: bool) 
     }
     let fate = if completes { Fate::Completed } else { Fate::Pending };
     let ticket = state.as_mut().and_then(|call| call.ticket.take());
-    *state = close_poll(poll, state.as_ref().map(|call| call.polls), ticket, fate);
+    let now = now.unwrap_or_else(|| boundary::edge().end);
+    *state = close_poll(poll, state.as_ref().map(|call| call.polls), ticket, fate, now);
     state.iter_mut().for_each(|call| call.inner_step = inner_step);
 }
 
@@ -115,14 +222,14 @@ enum Fate {
 }
 
 /// Returns the call, if it goes on.
-#[inline(always)]
 fn close_poll(
     poll: OpenPoll,
     earlier: Option<EarlierPolls>,
     ticket: Option<Ticket>,
     fate: Fate,
+    now: u64,
 ) -> Option<Suspended> {
-    let (slow, now) = (&SlowPath::begin(), boundary::edge().end);
+    let slow = &SlowPath::begin();
     let task = EarlierPolls::task(earlier, fate == Fate::Pending);
     let Ended { node, caller, start, window, mut increment, .. } =
         ending::pop_linked(slow, poll.frame, now, task)?;
@@ -163,6 +270,6 @@ pub fn begin_cancelling(call: &Suspended) {
 pub fn end_cancelling() {
     let latest = SlowPath::begin().with_storage(|storage, _| storage.cancelling.pop());
     if let Some((poll, earlier)) = latest.flatten().flatten() {
-        close_poll(poll, Some(earlier), None, Fate::Cancelled);
+        close_poll(poll, Some(earlier), None, Fate::Cancelled, boundary::edge().end);
     }
 }

@@ -4,11 +4,13 @@ use std::cell::Cell;
 
 use phasetime_report::Declaration;
 
-use super::call;
+use super::call::InRuntime;
+use super::{call, task};
 use crate::input::Amounts;
 use crate::input::config::{Clock, Config};
 use crate::session;
 use crate::store::identity::Named;
+use crate::store::poll::OpenPoll;
 
 thread_local! {
     static SLOW_PATHS: Cell<u64> = const { Cell::new(0) };
@@ -27,13 +29,19 @@ fn routine_calls_on_an_injected_clock_stay_on_the_fast_paths() {
     let named = Named { declaration: &SECTION, id: session::meet(&SECTION, false) };
     let slow_paths_of_a_round = || {
         let before = SLOW_PATHS.get();
-        let outer = call::enter_unkeyed(named).unwrap();
+        let outer = call::enter_unkeyed::<InRuntime>(named).unwrap();
         let keyed = call::enter(named, 7).unwrap();
         let switched = call::switch(keyed, named, 8).unwrap();
         switched.add_work(Amounts { items: 1, ..Amounts::NONE });
         call::record(named, (), Amounts::NONE, None, 100);
-        call::exit(switched);
-        call::exit(outer);
+        call::exit::<InRuntime>(switched);
+        let (frame, mut future) = (call::enter(named, 9).unwrap(), None);
+        task::end_poll(OpenPoll { frame, attached: None }, &mut future, false);
+        for completes in [false, true] {
+            let poll = task::resume(future.as_ref().unwrap()).unwrap();
+            task::end_poll(poll, &mut future, completes);
+        }
+        call::exit::<InRuntime>(outer);
         SLOW_PATHS.get() - before
     };
     assert!(slow_paths_of_a_round() > 0, "new paths need the slow path");

@@ -38,6 +38,7 @@ impl SlowPath {
 
     /// Runs `work` unrecorded, with this thread's storage and its top frame. `None` if the thread is
     /// already in the profiler's own code.
+    #[inline]
     pub fn with_storage<R>(
         &self,
         work: impl FnOnce(&mut Storage, &'static Frame) -> R,
@@ -159,7 +160,7 @@ pub fn with_scratch<R>(work: impl FnOnce() -> R) -> R {
     stack::set_top(scratch.base);
     let storage = STORAGE.replace(Some(scratch));
     let resets_seen = resets::replace_seen(window::resets());
-    let (presence, deadline) = (PRESENCE.take(), stack::deadline());
+    let (presence, deadline) = (PRESENCE.take(), stack::here().deadline());
     stack::set_deadline(u64::MAX);
     let result = work();
     stack::set_deadline(deadline);

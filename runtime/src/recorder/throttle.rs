@@ -10,6 +10,7 @@ use phasetime_report::Declaration;
 use phasetime_report::model::{Nesting, Quantity};
 
 use super::call;
+use super::call::InRuntime;
 use crate::clock;
 use crate::input::key::IntoKey;
 use crate::store::identity::Named;
@@ -38,14 +39,14 @@ pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
 #[inline(never)]
 pub fn enter_unkeyed(declaration: &'static Declaration) -> Option<&'static Frame> {
     let named = Named { declaration, id: declaration.state.load(Relaxed) };
-    let frame = if named.id == 0 { None } else { call::enter_unkeyed(named) };
+    let frame = if named.id == 0 { None } else { call::enter_unkeyed::<InRuntime>(named) };
     frame.inspect(|frame| count(declaration, frame))
 }
 
 #[cold]
 #[inline(never)]
 pub fn exit(frame: &'static Frame) {
-    call::exit(frame);
+    call::exit::<InRuntime>(frame);
 }
 
 /// Notes that a call has begun in `frame`.

@@ -24,6 +24,7 @@ pub struct Held<T: 'static> {
 struct Count;
 
 impl Drop for Count {
+    #[inline]
     fn drop(&mut self) {
         compiler_fence(SeqCst);
         HELD.set(HELD.get() - 1);
@@ -31,6 +32,7 @@ impl Drop for Count {
 }
 
 impl Count {
+    #[inline]
     fn new() -> Self {
         HELD.set(HELD.get() + 1);
         compiler_fence(SeqCst);
@@ -43,6 +45,7 @@ pub fn hold<T>(mutex: &'static Mutex<T>) -> Held<T> {
     Held { value: mutex.lock().unwrap_or_else(PoisonError::into_inner), _count: count }
 }
 
+#[inline(always)]
 pub fn hold_if_free<T>(mutex: &'static Mutex<T>) -> Option<Held<T>> {
     let count = Count::new();
     Some(Held { value: mutex.try_lock().ok()?, _count: count })

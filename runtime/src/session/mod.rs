@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex};
 use phasetime_report::model::Step;
 use phasetime_report::settings::Filter;
 
-pub use stepping::{FollowUp, end_step};
+pub use stepping::{FollowUp, end_step, try_batch_step};
 pub use switches::{is_recording, meet, resolve};
 
 use crate::clock::Ticker;
@@ -144,6 +144,9 @@ impl Session {
             files: Files::default(),
             reporter: Some(Reporter::default()),
         }));
+        if session.settings.is_split_off {
+            clock::absence::turn_split_off();
+        }
         session.apply_settings(&Renewed { filter: true, skip: true, clock: true }, "PHASETIME");
         // If recording is on from the start, wall time counts from when the program was loaded.
         session.collector.start_wall_clock(0);
@@ -156,6 +159,7 @@ impl Session {
 
     /// Puts the settings into effect. Complaints about a new filter name it as `filter_source`.
     fn apply_settings(&mut self, renewed: &Renewed, filter_source: &str) {
+        self.collector.recall_batches();
         clock::set_sync_hook(self.settings.active_sync_hook());
         if renewed.clock {
             clock::choose(self.settings.clock());

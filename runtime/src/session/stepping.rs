@@ -1,9 +1,12 @@
 //! What the process does when a step ends: count it, call back, report.
 
+use std::cell::Cell;
+
 use phasetime_report::model::Step;
 
-use super::{Session, StepCallback, output, reading};
-use crate::collector::steps::{EndedStep, Turn};
+use super::{Session, StepCallback, lock, output, reading};
+use crate::collector::batch::SharedBatch;
+use crate::collector::steps::{EndedStep, StepTimes, Turn};
 use crate::input::config::Every;
 use crate::os;
 use crate::settings::Settings;
@@ -18,16 +21,28 @@ pub struct FollowUp {
     reports: bool,
 }
 
-/// Counts the step. Most need nothing more.
+thread_local! {
+    /// The batch that this thread was last lent. The batch itself says whether that still holds.
+    static BATCH: Cell<Option<SharedBatch>> = const { Cell::new(None) };
+}
+
+/// Counts the step without the session's lock, if nobody needs to know more of it than its times.
 #[inline(always)]
+pub fn try_batch_step(times: &StepTimes) -> bool {
+    BATCH.get().and_then(lock::hold_if_free).is_some_and(|mut batch| batch.value.try_add(times))
+}
+
+/// Counts the step. Most need nothing more.
 pub fn end_step(ended: &EndedStep) -> Option<Box<FollowUp>> {
     let (mut turn, mut is_followed) = (None, false);
-    super::with_shared(&mut |session| {
-        turn = session.collector.try_add_step(ended, None);
-        let settings = &session.settings;
-        is_followed = session.step_callback.is_some()
-            || settings.prints_step_lines()
-            || turn.is_none_or(|turn| is_report_due(settings, turn));
+    super::with_shared(&mut |Session { collector, settings, step_callback, .. }| {
+        turn = collector.try_add_step(ended, None);
+        let is_shown = step_callback.is_some() || settings.prints_step_lines();
+        is_followed = is_shown || turn.is_none_or(|turn| is_report_due(settings, turn));
+        let may_batch = !is_followed && !matches!(settings.every(), Some(Every::Steps(_)));
+        BATCH.set(
+            may_batch.then(|| collector.lend_batch(&ended.times, ended.ns_per_tick)).flatten(),
+        );
     });
     is_followed.then(|| follow_up(ended, turn))
 }

@@ -43,6 +43,9 @@ pub struct Settings {
     pub enabled: Option<bool>,
     pub sync_hook: Option<&'static SyncHook>,
     pub rank: Option<Rank>,
+    /// Whether `PHASETIME_SPLIT` turns the CPU split off. Threads start on it with their first call, so
+    /// a `Config` would come too late.
+    pub is_split_off: bool,
 }
 
 /// The settings that act once, at the moment when they are made. Each field says whether that has
@@ -79,7 +82,8 @@ impl Settings {
             signals: variable("PHASETIME_SIGNALS", parse_switch),
             memory: variable("PHASETIME_MEMORY", parse_memory),
         };
-        Self { environment, rank: rank::from_environment(), ..Self::default() }
+        let is_split_off = variable("PHASETIME_SPLIT", parse_switch) == Some(false);
+        Self { environment, rank: rank::from_environment(), is_split_off, ..Self::default() }
     }
 
     /// Takes in the settings that `config` names. One that the environment overrides does not count

@@ -102,6 +102,7 @@ pub struct QueueAccount {
 impl Checkpoint {
     const WORDS: usize = 10;
 
+    #[inline(always)]
     fn to_words(self) -> [u64; Self::WORDS] {
         let QueueAccount { explained_ns, unread_ns, shares, has_been_read } = self.queue;
         let share = |at: usize| shares[at].map_or(u64::MAX, |share| share.to_bits().into());
@@ -119,6 +120,7 @@ impl Checkpoint {
         ]
     }
 
+    #[inline(always)]
     fn from_words(words: [u64; Self::WORDS]) -> Self {
         let [ticks, cpu_ns, voluntary_switches, involuntary_switches, explained_ns, ..] = words;
         let share = |at: usize| words[at].try_into().ok().map(f32::from_bits);
@@ -151,6 +153,7 @@ pub struct Presence {
 impl Presence {
     /// The latest checkpoint, or the readings of a later reset. Returns `None` while the thread is
     /// writing the next.
+    #[inline(always)]
     pub fn checkpoint(&self, ticker: u64) -> Option<Checkpoint> {
         let version = self.version.get();
         fence(Ordering::Acquire);
@@ -163,6 +166,7 @@ impl Presence {
         (version % 2 == 0 && self.version.get() == version).then_some(checkpoint)
     }
 
+    #[inline(always)]
     pub fn set_checkpoint(&self, checkpoint: &Checkpoint) {
         self.version.add(1);
         fence(Ordering::Release);

@@ -49,6 +49,18 @@ impl Named {
     pub const fn id_of(number: u32) -> u32 {
         (number.wrapping_mul(0x9e37_79b9 >> 5) << 4) & i32::MAX as u32
     }
+
+    /// `Identity::tag` without a key.
+    #[inline(always)]
+    pub const fn tag(self, kind: NodeKind) -> u64 {
+        self.id.wrapping_add(kind as u32) as u64
+    }
+
+    /// `Identity::hash` without a key.
+    #[inline(always)]
+    pub const fn hash(self, kind: NodeKind) -> u32 {
+        (self.id << 1).wrapping_add((kind as u32).wrapping_mul(0x1f83_d9ab))
+    }
 }
 
 /// The declaration of the nodes that are neither section nor counter. Its state says whether
@@ -71,7 +83,7 @@ impl Identity {
     /// All of the identity but the key's value, in one word.
     #[inline(always)]
     pub const fn tag(&self) -> u64 {
-        self.named.id.wrapping_add(self.kind as u32) as u64 | (self.key.shape as u64) << 32
+        self.named.tag(self.kind) | (self.key.shape as u64) << 32
     }
 
     /// Multiples of an irrational number spread consecutive values evenly over the top bits, so an
@@ -84,14 +96,14 @@ impl Identity {
         let address = |flag: u8, text: &str| {
             if key.shape & flag == 0 { 0 } else { text.as_ptr().addr() as u64 }
         };
-        let rest = ((self.kind as u64 | u64::from(key.shape) << 4)
-            .wrapping_mul(0x1f83_d9ab_fb41_bd6b))
-        .wrapping_add(fold(0).wrapping_mul(0x6a09_e667_f3bc_c909))
-        .wrapping_add(fold(1).wrapping_mul(0xbb67_ae85_84ca_a73b))
-        .wrapping_add(fold(2).wrapping_mul(0xa54f_f53a_5f1d_36f1))
-        .wrapping_add(address(RawKey::TEXT, key.text).wrapping_mul(0x510e_527f_ade6_82d1))
-        .wrapping_add(address(RawKey::NAMED, key.name).wrapping_mul(0x9b05_688c_2b3e_6c1f));
-        (self.named.id << 1).wrapping_add((rest >> 32) as u32)
+        let rest = u64::from(key.shape)
+            .wrapping_mul(0xf83d_9abf_b41b_d6b0)
+            .wrapping_add(fold(0).wrapping_mul(0x6a09_e667_f3bc_c909))
+            .wrapping_add(fold(1).wrapping_mul(0xbb67_ae85_84ca_a73b))
+            .wrapping_add(fold(2).wrapping_mul(0xa54f_f53a_5f1d_36f1))
+            .wrapping_add(address(RawKey::TEXT, key.text).wrapping_mul(0x510e_527f_ade6_82d1))
+            .wrapping_add(address(RawKey::NAMED, key.name).wrapping_mul(0x9b05_688c_2b3e_6c1f));
+        self.named.hash(self.kind).wrapping_add((rest >> 32) as u32)
     }
 
     /// The same section, with the key that stands for all those which found no room.

@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering, fence};
+use std::thread::LocalKey;
 
 /// Keeps a value for ever. Values share large chunks: small blocks scattered through the program's
 /// heap would split its free space, move its buffers, and so change what is being measured.
@@ -59,8 +60,9 @@ impl<T: Sync> Link<T> {
 
     #[inline(always)]
     pub fn get(&self) -> Option<&'static T> {
-        // SAFETY: `set` stores only null or a `&'static T`, and releases what this load acquires.
-        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+        // SAFETY: `set` stores only null or a `&'static T`, and releases what this load acquires. An
+        // `Option<&T>` has that same layout, and `as_ref` would be a call in a debug build.
+        unsafe { std::mem::transmute::<*mut T, Option<&T>>(self.0.load(Ordering::Acquire)) }
     }
 
     #[inline(always)]
@@ -155,12 +157,30 @@ impl<T> LocalRef<T> {
     #[inline(always)]
     pub fn get(&self) -> &'static T {
         // SAFETY: `new` and `set` store only a `&'static T`.
-        unsafe { self.0.get().as_ref().unwrap_unchecked() }
+        unsafe { &**self.0.as_ptr() }
     }
 
     #[inline(always)]
     pub fn set(&self, value: &'static T) {
-        self.0.set(value);
+        // SAFETY: no reference into the cell exists. `Cell::set` would be a call in a debug build.
+        unsafe { *self.0.as_ptr() = value };
+    }
+}
+
+/// A thread-local value that has been looked up. In a debug build each look-up takes several calls.
+pub struct LookedUp<T>(*const T);
+
+impl<T> LookedUp<T> {
+    #[inline(always)]
+    pub fn new(key: &'static LocalKey<T>) -> Self {
+        const { assert!(!std::mem::needs_drop::<T>()) };
+        Self(key.with(ptr::from_ref))
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> &T {
+        // SAFETY: a value without a destructor lives as long as its thread, which `Self` cannot leave.
+        unsafe { &*self.0 }
     }
 }
 
@@ -194,16 +214,25 @@ impl<T: Sync> SlotTable<T> {
     /// The slots, and the position among them where a search for `hash` starts.
     #[inline(always)]
     pub fn locate(&self, hash: u32) -> (&'static [Ref<T>], usize) {
+        let (first, shift) = self.unpack();
+        // SAFETY: `first` starts `2^(32 - shift)` slots.
+        let slots = unsafe { std::slice::from_raw_parts(first, (u32::MAX >> shift) as usize + 1) };
+        (slots, (hash >> shift) as usize)
+    }
+
+    /// What is in the slot where a search for `hash` starts.
+    #[inline(always)]
+    pub fn first_for(&self, hash: u32) -> &'static T {
+        let (first, shift) = self.unpack();
+        // SAFETY: `first` starts `2^(32 - shift)` slots, and the position has that many bits.
+        unsafe { &*first.wrapping_add((hash >> shift) as usize) }.get()
+    }
+
+    /// Undoes `pack`, whose lines are `'static` and 64-aligned, and whose shift is below 32.
+    #[inline(always)]
+    fn unpack(&self) -> (*const Ref<T>, usize) {
         let packed = self.0.load(Ordering::Acquire);
-        let shift = packed.addr() % 32;
-        let first = packed.map_addr(|address| address & !(LINE_BYTES - 1));
-        let len = (u32::MAX >> shift) as usize + 1;
-        let home = (hash >> shift) as usize;
-        // SAFETY: `pack` made `packed` from 64-aligned `'static` lines that hold at least
-        // `2^(32 - shift)` slots, with `shift` below 32. `home` has that many bits.
-        unsafe {
-            std::hint::assert_unchecked(home < len);
-            (std::slice::from_raw_parts(first, len), home)
-        }
+        let low_bits = packed.addr() & (LINE_BYTES - 1);
+        (packed.wrapping_byte_sub(low_bits), low_bits & 31)
     }
 }

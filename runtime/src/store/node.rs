@@ -5,14 +5,15 @@ use std::ptr;
 use phasetime_report::model::{Nesting, Quantity};
 
 use super::histogram_charge::HistogramCharge;
-use super::identity::{Identity, NodeKind};
-use super::link::{Link, Ref, SLOTS_PER_LINE, SlotLine, SlotTable};
+use super::identity::{Identity, Named, NodeKind};
+use super::link::{Link, Ref, SLOTS_PER_LINE, SlotLine, SlotTable, leak};
 use super::node_identity::NodeIdentity;
 use super::pending::TicketBook;
 use super::room;
 use super::sampler::Sampler;
 use super::tally::{Bookkeeping, Tally};
 use super::watch::Watch;
+use super::window;
 use super::word::Word;
 use crate::input::Amounts;
 use crate::input::key::RawKey;
@@ -186,6 +187,11 @@ impl PathNode {
         }
     }
 
+    #[inline(always)]
+    pub fn has_open_fast_path(&self) -> bool {
+        self.fast_window.get() == window::current()
+    }
+
     /// Sends the next end of a call to the slow path.
     pub fn close_fast_path(&self) {
         self.fast_window.set(0);
@@ -226,9 +232,15 @@ impl PathNode {
     /// The child, if it is in the first slot that it could be in. It nearly always is.
     #[inline(always)]
     pub fn likely_child(&self, identity: &Identity) -> Option<&'static Self> {
-        let (slots, home) = self.children.locate(identity.hash());
-        let child = slots[home].get();
-        child.is(identity).then_some(child)
+        let child = self.children.first_for(identity.hash());
+        if child.is(identity) { Some(child) } else { None }
+    }
+
+    /// Like `likely_child`, for a call without a key. It spares a debug build the work on an empty one.
+    #[inline(always)]
+    pub fn likely_unkeyed_child(&self, named: Named, kind: NodeKind) -> Option<&'static Self> {
+        let child = self.children.first_for(named.hash(kind));
+        if child.tag == named.tag(kind) { Some(child) } else { None }
     }
 
     #[inline(always)]
@@ -289,8 +301,14 @@ impl PathNode {
     /// Outgrown tables are not freed. They halve in size, so together they are smaller than the
     /// one in use.
     fn rehash(&self, old: &[Ref<Self>], lines: usize) {
-        room::keep(lines * size_of::<SlotLine<Self>>());
-        self.children.set(Vec::leak((0..lines).map(|_| empty_line()).collect()));
+        self.children.set(match lines {
+            // Most tables are this small. Beside its first child, one costs a cold call no further page.
+            1 => std::slice::from_ref(leak(empty_line())),
+            _ => {
+                room::keep(lines * size_of::<SlotLine<Self>>());
+                Vec::leak((0..lines).map(|_| empty_line()).collect())
+            }
+        });
         for child in old.iter().map(Ref::get).filter(|child| child.kind() != NodeKind::Nowhere) {
             self.slot_for(&child.identity.get()).set(child);
         }

@@ -12,7 +12,7 @@ use super::label::Label;
 use super::link::Link;
 use super::node::PathNode;
 use super::stack::Frame;
-use super::stretches::StretchesCell;
+use super::stints::StintsCell;
 use super::watch::Gain;
 use super::window;
 use super::word::Word;
@@ -35,7 +35,7 @@ pub struct StepSlot {
     pub caller: Link<PathNode>,
     pub began_after: Word,
     pub origin: Origin,
-    pub so_far: StretchesCell,
+    pub so_far: StintsCell,
     record: Mutex<StepRecord>,
     forks: u64,
 }
@@ -67,10 +67,24 @@ impl Origin {
 
 #[derive(Default)]
 pub struct StepRecord {
+    /// The step that it describes. Most steps end without a look at their record, so it is emptied
+    /// only when a later one needs it.
+    generation: u64,
     pub gains: Gains,
     pub label: Label,
     /// The gains of threads that found this record in use. Each goes on adding to its own.
     parcels: Vec<Parcel>,
+}
+
+impl StepRecord {
+    #[inline(always)]
+    fn make_current(&mut self, generation: u64) {
+        if std::mem::replace(&mut self.generation, generation) != generation {
+            self.gains.clear();
+            self.label.clear();
+            self.parcels.clear();
+        }
+    }
 }
 
 pub type Parcel = Arc<Mutex<Gains>>;
@@ -97,7 +111,7 @@ impl StepSlot {
             caller: Link::none(),
             began_after: Word::new(0),
             origin: Origin::default(),
-            so_far: StretchesCell::default(),
+            so_far: StintsCell::default(),
             record: Mutex::default(),
             forks: FORKS.load(Relaxed),
         }))
@@ -130,7 +144,16 @@ impl StepRef {
 
     /// `None` once the step has ended.
     pub fn record(self) -> Option<MutexGuard<'static, StepRecord>> {
-        self.is_open().then(|| self.slot.hold(&self.slot.record))?.filter(|_| self.is_open())
+        self.own(self.is_open().then(|| self.slot.hold(&self.slot.record))??)
+    }
+
+    /// The slot's record, unless the step has ended and a later one may be using it.
+    #[inline(always)]
+    fn own(self, mut record: MutexGuard<'_, StepRecord>) -> Option<MutexGuard<'_, StepRecord>> {
+        self.is_open().then(|| {
+            record.make_current(self.generation);
+            record
+        })
     }
 
     /// Lets `add` add to the step, unless that has ended. A thread keeps `parcel` between calls, so
@@ -139,7 +162,7 @@ impl StepRef {
     pub fn add(self, parcel: &mut Option<(Self, Parcel)>, add: impl FnOnce(Option<&mut Gains>)) {
         let (mut record, mut own) = (None, None);
         if parcel.as_ref().is_none_or(|(step, _)| *step != self) {
-            record = self.slot.record.try_lock().ok();
+            record = self.slot.record.try_lock().ok().and_then(|record| self.own(record));
             *parcel = record.is_none().then(|| self.new_parcel()).flatten().map(|it| (self, it));
         }
         if let Some((_, gains)) = parcel {
@@ -171,21 +194,21 @@ impl StepRef {
         }
     }
 
-    /// Ends the step, lends out all that was done for it, and leaves its slot ready for another.
+    /// Ends the step, and leaves its slot ready for another.
     #[inline(always)]
-    pub fn close<R>(self, read: impl FnOnce(&mut StepRecord) -> R) -> R {
+    pub fn close(self) {
         self.slot.generation.add(1);
+    }
+
+    /// Like `close`, and lends out all that was done for the step.
+    #[inline(always)]
+    pub fn close_and_read<R>(self, read: impl FnOnce(&mut StepRecord) -> R) -> R {
+        self.close();
         let (mut held, mut lost) = (self.slot.hold(&self.slot.record), None);
         let record = held.as_deref_mut().unwrap_or_else(|| lost.get_or_insert_default());
-        if !record.parcels.is_empty() {
-            self.collect(record);
-            record.parcels.clear();
-        }
-        record.gains.since_reset();
-        let result = read(record);
-        record.gains.clear();
-        record.label.clear();
-        result
+        record.make_current(self.generation);
+        self.collect(record);
+        read(record)
     }
 }
 

@@ -62,6 +62,12 @@ impl Ticket {
         Self { book, since }
     }
 
+    /// Has the waiting count from `since`, after a further poll. For the writer of its node only.
+    #[inline(always)]
+    pub fn renew(&mut self, since: u64) {
+        self.book.add(0, since.wrapping_sub(std::mem::replace(&mut self.since, since)));
+    }
+
     /// Gives it up. The writer of `node` spares that node's tickets the atomic additions.
     #[inline(always)]
     pub fn redeem(self, node: &PathNode) {

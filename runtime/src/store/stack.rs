@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::absence::TimeAway;
 use super::identity::{Identity, NodeKind};
-use super::link::{Link, LocalRef, Ref};
+use super::link::{Link, LocalRef, LookedUp, Ref};
 use super::node::{NOWHERE, PathNode};
 use super::open_step::{StepRef, StepSlot};
 use super::word::Word;
@@ -113,13 +113,6 @@ impl Frame {
         let on_thread =
             self.node.get().lineage().take_while(|node| node.kind() != NodeKind::Attached);
         on_thread.skip(1).take_while(has_ended).filter(|node| node.kind().is_guarded())
-    }
-
-    /// Makes this frame, which is next above the top, the top.
-    #[inline(always)]
-    pub fn push(&'static self, node: &'static PathNode) {
-        self.node.set(node);
-        set_top(self);
     }
 
     #[inline(always)]
@@ -231,25 +224,58 @@ thread_local! {
     static LOCAL: Local = const { Local { top: LocalRef::new(&UNREGISTERED), deadline: Cell::new(0) } };
 }
 
+/// The calling thread's stack. A fast path looks it up once, and passes it on.
+pub struct Here(LookedUp<Local>);
+
+#[inline(always)]
+pub fn here() -> Here {
+    Here(LookedUp::new(&LOCAL))
+}
+
+impl Here {
+    #[inline(always)]
+    pub fn top(&self) -> &'static Frame {
+        self.0.get().top.get()
+    }
+
+    #[inline(always)]
+    pub fn set_top(&self, frame: &'static Frame) {
+        self.0.get().top.set(frame);
+    }
+
+    /// The frame below `frame`, if that is the innermost open call.
+    #[inline(always)]
+    pub fn caller_of_top(&self, frame: &Frame) -> Option<&'static Frame> {
+        if ptr::eq(self.top(), frame) { frame.below.get() } else { None }
+    }
+
+    /// Makes `frame`, which is next above the top, the top, for a call of `node`.
+    #[inline(always)]
+    pub fn push(&self, frame: &'static Frame, node: &'static PathNode) {
+        frame.node.set(node);
+        self.set_top(frame);
+    }
+
+    /// The value of the processor's counter from which a section's boundary must leave the fast path.
+    #[inline(always)]
+    pub fn deadline(&self) -> u64 {
+        self.0.get().deadline.get()
+    }
+}
+
 #[inline(always)]
 pub fn top() -> &'static Frame {
-    LOCAL.with(|local| local.top.get())
+    here().top()
 }
 
 #[inline(always)]
 pub fn set_top(frame: &'static Frame) {
-    LOCAL.with(|local| local.top.set(frame));
-}
-
-/// The value of the processor's counter from which a section's boundary must leave the fast path.
-#[inline(always)]
-pub fn deadline() -> u64 {
-    LOCAL.with(|local| local.deadline.get())
+    here().set_top(frame);
 }
 
 #[inline]
 pub fn set_deadline(ticks: u64) {
-    LOCAL.with(|local| local.deadline.set(ticks));
+    here().0.get().deadline.set(ticks);
 }
 
 /// The node for a call from the top frame and the frame to hold it, if both are at hand.

@@ -19,6 +19,10 @@ use super::word::Word;
 const BITS: u32 = 5;
 const PER_OCTAVE: usize = 1 << BITS;
 const OCTAVES: usize = TickBuckets::COUNT / PER_OCTAVE;
+/// The octaves that a node has room for in itself, which reach to several seconds. Their number also
+/// makes a node an odd number of cache lines, so that siblings spread over all the sets of a cache.
+const NEAR_OCTAVES: usize = 30;
+type Octave = Link<[Word; PER_OCTAVE]>;
 pub type TickBuckets = Buckets<BITS>;
 
 /// The sums that the recorder keeps for its own arithmetic, beside each [`Quantity`]. They all wrap.
@@ -39,6 +43,8 @@ pub enum Bookkeeping {
     Doubt,
     /// The untimed calls that were watched, at the cost of two reads of the clock.
     Watched,
+    /// The ticks that the CPU split has taken at this node's boundaries.
+    Checking,
     /// Calls whose duration was discarded because the clock stepped backwards.
     Backward,
 }
@@ -60,7 +66,7 @@ struct QuantitySlots {
 
 /// `Calls` comes first in the list and last here. A plain call never stores to it, and the two
 /// quantities that it does store to must share the node's first cache line.
-const QUANTITY_SLOTS: QuantitySlots = {
+const QUANTITY_SLOTS: &QuantitySlots = &{
     const COUNT: usize = Quantity::RECORDED.len();
     let mut slots = QuantitySlots { positions: [0; COUNT], narrow: 0, wide: 0 };
     while slots.narrow + slots.wide < COUNT {
@@ -106,7 +112,8 @@ pub struct Tally {
     wide_sums: [[Word; 2]; WIDE_SUMS],
     /// The window that `min` and `spread` describe. Windows count from 1.
     window: Word,
-    octaves: [Link<[Word; PER_OCTAVE]>; OCTAVES],
+    near_octaves: [Octave; NEAR_OCTAVES],
+    far_octaves: Link<[Octave; OCTAVES - NEAR_OCTAVES]>,
 }
 
 static NO_BUCKET: Word = Word::new(0);
@@ -122,7 +129,8 @@ impl Tally {
             sums: [const { Word::new(0) }; SUMS],
             wide_sums: [const { [Word::new(0), Word::new(0)] }; WIDE_SUMS],
             window: Word::new(0),
-            octaves: [const { Link::none() }; OCTAVES],
+            near_octaves: [const { Link::none() }; NEAR_OCTAVES],
+            far_octaves: Link::none(),
         }
     }
 
@@ -162,6 +170,16 @@ impl Tally {
         self.version.set(version.wrapping_add(2));
     }
 
+    /// Like `write`, for stores that stand for no call and no duration.
+    #[inline(always)]
+    pub fn write_without_call(&self, stores: impl FnOnce()) {
+        self.write(|| {
+            self.of(Quantity::Calls).add(u64::MAX);
+            self.kept(Bookkeeping::Binned).add(u64::MAX);
+            stores();
+        });
+    }
+
     #[inline(always)]
     fn add_wide(&self, slot: usize, amount: u128) {
         let [low, high] = &self.wide_sums[slot];
@@ -173,11 +191,16 @@ impl Tally {
         }
     }
 
-    /// The bucket for `ticks`, if its octave exists.
+    /// The bucket for `ticks`, if its octave is near and exists.
     #[inline(always)]
+    #[expect(clippy::question_mark, reason = "it is two calls in a debug build")]
     pub fn bucket(&self, ticks: u64) -> Option<&'static Word> {
         let index = TickBuckets::index(ticks);
-        Some(&self.octaves.get(index / PER_OCTAVE)?.get()?[index % PER_OCTAVE])
+        if index >= NEAR_OCTAVES * PER_OCTAVE {
+            return None;
+        }
+        let Some(octave) = self.near_octaves[index / PER_OCTAVE].get() else { return None };
+        Some(&octave[index % PER_OCTAVE])
     }
 
     /// Adds one to `bucket`, on a tally that already holds a duration. Call it inside `write`.
@@ -200,11 +223,18 @@ impl Tally {
         }
     }
 
+    /// The bucket for `ticks`, after allocating whatever it lacks.
     pub fn allocate_bucket(&self, ticks: u64) -> &'static Word {
         let index = TickBuckets::index(ticks);
-        let octave = leak([const { Word::new(0) }; PER_OCTAVE]);
-        self.octaves[index / PER_OCTAVE].set(Some(octave));
-        &octave[index % PER_OCTAVE]
+        let link = self.near_octaves.get(index / PER_OCTAVE).unwrap_or_else(|| {
+            let new = || leak([const { Link::none() }; OCTAVES - NEAR_OCTAVES]);
+            &self.far_octaves.get_or_set(new)[index / PER_OCTAVE - NEAR_OCTAVES]
+        });
+        &link.get_or_set(|| leak([const { Word::new(0) }; PER_OCTAVE]))[index % PER_OCTAVE]
+    }
+
+    fn octaves(&self) -> impl Iterator<Item = &Octave> {
+        self.near_octaves.iter().chain(self.far_octaves.get().map_or(&[][..], |far| far))
     }
 
     #[inline(always)]
@@ -232,7 +262,7 @@ impl Tally {
     /// Zeroes everything. Sound only when no reader exists, as just after a fork.
     pub fn clear(&self) {
         let zero = |words: &[Word]| words.iter().for_each(|word| word.set(0));
-        for octave in &self.octaves {
+        for octave in self.octaves() {
             zero(octave.get().map_or(&[], |words| words));
         }
         zero(&self.sums);
@@ -249,7 +279,7 @@ impl Tally {
 
     /// How many buckets of the histogram hold a duration, the pending one included.
     pub fn used_buckets(&self) -> usize {
-        let words = self.octaves.iter().filter_map(Link::get).flatten();
+        let words = self.octaves().filter_map(Link::get).flatten();
         words.filter(|&word| word.get() != 0 || std::ptr::eq(word, self.pending.get())).count()
     }
 
@@ -340,7 +370,7 @@ impl Tally {
     }
 
     fn index_of(&self, bucket: &Word) -> Option<u16> {
-        self.octaves.iter().enumerate().find_map(|(at, octave)| {
+        self.octaves().enumerate().find_map(|(at, octave)| {
             let within = octave.get()?.iter().position(|word| std::ptr::eq(word, bucket))?;
             Some((at * PER_OCTAVE + within) as u16)
         })
@@ -348,7 +378,7 @@ impl Tally {
 
     fn read_buckets(&self) -> Counts {
         let mut buckets = Vec::new();
-        for (at, octave) in self.octaves.iter().enumerate() {
+        for (at, octave) in self.octaves().enumerate() {
             let Some(words) = octave.get() else { continue };
             for (within, word) in words.iter().enumerate() {
                 if let count @ 1.. = word.get() {

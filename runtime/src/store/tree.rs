@@ -233,7 +233,7 @@ impl CallTree {
             node.sampler.time_every_call();
         }
         if place.in_step {
-            node.watch.prepare();
+            node.watch.prepare(self.root);
         }
         if identity.kind == NodeKind::Counter {
             parent.watch_counter(node);

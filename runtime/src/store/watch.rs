@@ -1,29 +1,39 @@
 //! Finds what a thread has recorded inside steps since it last looked, at a cost that follows the
 //! paths that ran and not those that exist.
 //!
-//! A node in a step joins its tree's list when a call ends on the slow path. It leaves after a few
-//! looks that found nothing, and its fast path is then closed, so that its next call brings it back.
+//! A node in a step joins its tree's list when a call of it ends. It leaves after a few looks that found
+//! nothing, and its fast path is then paused, so that its next call brings it back.
 
 use phasetime_report::model::Quantity;
 
 use super::absence::TimeAway;
 use super::link::{Link, leak};
 use super::node::PathNode;
+use super::window;
 use super::word::Word;
 
-/// Enough for a path to stay listed while a request's other polls run.
+/// This many looks let a path stay listed while a request's other polls run.
 const IDLE_LOOKS: u64 = 6;
+/// The patience of a node that was away for longer than that, and so leaves again at the next look.
+const ONE_LOOK: u64 = u64::MAX;
 
 /// A node's place in the list, which starts at the root, and its figures at the last look.
 pub struct Watch {
     next: Link<PathNode>,
-    /// How many more looks may find nothing. Zero for a node that is not listed.
+    /// How many more looks may find nothing. It is zero for a node that is not listed.
     patience: Word,
+    /// The number of the look at which the node left the list. In the root, that of the latest look.
+    last_look: Word,
     /// The counters directly under the node, linked by `next`. A count has no slow path, so they are
     /// looked at with the node.
     counters: Link<PathNode>,
     /// Only a node in a step needs these.
-    marks: Link<[Word; Gain::FIGURES]>,
+    marks: Link<Marks>,
+}
+
+struct Marks {
+    figures: [Word; Gain::FIGURES],
+    root: &'static PathNode,
 }
 
 impl Watch {
@@ -31,19 +41,21 @@ impl Watch {
         Self {
             next: Link::none(),
             patience: Word::new(0),
+            last_look: Word::new(0),
             counters: Link::none(),
             marks: Link::none(),
         }
     }
 
-    /// Call it when a node is made in a step.
-    pub fn prepare(&self) {
-        self.marks.set(Some(leak([const { Word::new(0) }; Gain::FIGURES])));
+    /// Call it when a node is made in a step, in the tree of `root`.
+    pub fn prepare(&self, root: &'static PathNode) {
+        let figures = [const { Word::new(0) }; Gain::FIGURES];
+        self.marks.set(Some(leak(Marks { figures, root })));
     }
 
-    /// For a node whose tally has been cleared.
+    /// Call it for a node whose tally has been cleared.
     pub fn clear(&self) {
-        self.marks.get().into_iter().flatten().for_each(|mark| mark.set(0));
+        self.marks.get().iter().flat_map(|marks| &marks.figures).for_each(|mark| mark.set(0));
     }
 }
 
@@ -98,16 +110,45 @@ impl PathNode {
     #[inline(always)]
     pub fn watch_in_step(&'static self) {
         if self.place.in_step && self.watch.patience.get() == 0 {
-            self.join_list();
+            self.join_for_a_while();
         }
     }
 
     #[inline(never)]
-    fn join_list(&'static self) {
-        let Some(root) = self.lineage().last() else { return };
-        self.watch.patience.set(IDLE_LOOKS);
+    fn join_for_a_while(&'static self) {
+        self.join_list(|_| IDLE_LOOKS);
+    }
+
+    /// `patience` is given the number of looks that the node has missed.
+    #[inline(always)]
+    fn join_list(&'static self, patience: impl FnOnce(u64) -> u64) {
+        let Some(Marks { root, .. }) = self.watch.marks.get() else { return };
+        self.watch.patience.set(patience(root.watch.last_look.get() - self.watch.last_look.get()));
         self.watch.next.set(root.watch.next.get());
         root.watch.next.set(Some(self));
+    }
+
+    /// Opens the fast path and returns `true`, if all that closed it was leaving the list.
+    #[inline(always)]
+    pub fn resume_fast_path(&'static self) -> bool {
+        let window = window::current();
+        let is_paused = self.fast_window.get() == !window;
+        if is_paused {
+            self.fast_window.set(window);
+            if self.watch.patience.get() == 0 {
+                self.join_list(|missed| if missed > IDLE_LOOKS { ONE_LOOK } else { IDLE_LOOKS });
+            }
+        }
+        is_paused
+    }
+
+    /// No window has a number with the top bit set, so the inverted number closes the path.
+    #[inline(always)]
+    fn pause_fast_path(&self) {
+        match self.fast_window.get() {
+            window if window == window::current() => self.fast_window.set(!window),
+            _ => self.close_fast_path(),
+        }
     }
 
     /// Has a new counter looked at whenever this node, its parent, is.
@@ -119,22 +160,29 @@ impl PathNode {
     /// Gives `found` every gain in the tree of this root since the last look.
     #[inline(always)]
     pub fn look(&self, mut found: impl FnMut(&'static Self, Gain)) {
+        self.watch.last_look.add(1);
         let mut link = &self.watch.next;
         while let Some(node) = link.get() {
-            let (watch, mut patience) = (&node.watch, node.watch.patience.get() - 1);
+            let (watch, mut has_gained) = (&node.watch, false);
             let mut next = Some(node);
             let mut counters = &watch.counters;
             while let Some(looked_at) = next {
                 if let Some(gain) = looked_at.take_gain() {
                     found(looked_at, gain);
-                    patience = IDLE_LOOKS;
+                    has_gained = true;
                 }
                 next = counters.get();
                 counters = next.map_or(counters, |counter| &counter.watch.next);
             }
+            let patience = match watch.patience.get() {
+                ONE_LOOK => 0,
+                _ if has_gained => IDLE_LOOKS,
+                patience => patience - 1,
+            };
             watch.patience.set(patience);
             if patience == 0 {
-                node.close_fast_path();
+                watch.last_look.set(self.watch.last_look.get());
+                node.pause_fast_path();
                 link.set(watch.next.get());
             } else {
                 link = &watch.next;
@@ -144,7 +192,7 @@ impl PathNode {
 
     #[inline(always)]
     fn take_gain(&self) -> Option<Gain> {
-        let (tally, marks) = (&self.tally, self.watch.marks.get()?);
+        let (tally, marks) = (&self.tally, &self.watch.marks.get()?.figures);
         let (calls, total) = tally.progress();
         if calls == marks[0].get() && total == marks[1].get() {
             return None;

@@ -1,33 +1,41 @@
-//! How writers learn that a window has ended.
+//! How writers learn that a window has ended, or that the clock has changed.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-/// The number of the current window. It has a cache line of its own, since every call reads it.
+/// What every call reads of the process's state. It has one cache line to itself.
 #[repr(align(128))]
-struct Window(AtomicU64);
+struct Notices {
+    window: AtomicU64,
+    resets: AtomicU64,
+    is_clock_plain: AtomicBool,
+}
 
-static WINDOW: Window = Window(AtomicU64::new(1));
-static RESETS: AtomicU64 = AtomicU64::new(0);
+static NOTICES: Notices = Notices {
+    window: AtomicU64::new(1),
+    resets: AtomicU64::new(0),
+    is_clock_plain: AtomicBool::new(false),
+};
 static RESET_AT: AtomicU64 = AtomicU64::new(0);
 
 #[inline(always)]
 pub fn current() -> u64 {
-    WINDOW.0.load(Ordering::Relaxed)
+    NOTICES.window.load(Ordering::Relaxed)
 }
 
 pub fn advance() {
-    WINDOW.0.fetch_add(1, Ordering::Release);
+    NOTICES.window.fetch_add(1, Ordering::Release);
 }
 
 /// Starts a window in which open calls count from `now`.
 pub fn reset(now: u64) {
     RESET_AT.store(now, Ordering::Relaxed);
-    RESETS.fetch_add(1, Ordering::Release);
+    NOTICES.resets.fetch_add(1, Ordering::Release);
     advance();
 }
 
+#[inline(always)]
 pub fn resets() -> u64 {
-    RESETS.load(Ordering::Acquire)
+    NOTICES.resets.load(Ordering::Acquire)
 }
 
 pub fn latest_reset() -> u64 {
@@ -43,5 +51,15 @@ pub fn reset_between(start: u64, now: u64) -> Option<u64> {
 /// The current window, and the number of resets up to it.
 #[inline]
 pub fn current_with_resets() -> (u64, u64) {
-    (WINDOW.0.load(Ordering::Acquire), resets())
+    (NOTICES.window.load(Ordering::Acquire), resets())
+}
+
+/// Whether a boundary needs nothing but a reading of the processor's counter.
+#[inline(always)]
+pub fn is_clock_plain() -> bool {
+    NOTICES.is_clock_plain.load(Ordering::Relaxed)
+}
+
+pub fn set_clock_plain(is_plain: bool) {
+    NOTICES.is_clock_plain.store(is_plain, Ordering::Relaxed);
 }

@@ -82,7 +82,9 @@ impl Drop for Polling<'_> {
     fn drop(&mut self) {
         match self.poll {
             // Most futures are ready at their first poll, and are then plain calls.
-            Some(poll) if self.completes && self.state.is_none() => call::exit(poll.frame),
+            Some(poll) if self.completes && self.state.is_none() => {
+                call::exit::<call::InCaller>(poll.frame)
+            }
             Some(poll) => recorded::end_poll(poll, self.state, self.completes),
             None => *self.state = None,
         }

@@ -18,6 +18,27 @@ pub struct OsThread {
     clock: Option<libc::clockid_t>,
 }
 
+/// The C library reaches the same system call through two more pages of code. With cold caches, those
+/// add a third to its time.
+#[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
+#[inline(always)]
+fn read_clock(clock: libc::clockid_t, time: &mut libc::timespec) -> libc::c_long {
+    let mut status = libc::SYS_clock_gettime;
+    // SAFETY: these are the registers of the kernel's calling convention, and it writes only to `time`.
+    unsafe {
+        std::arch::asm!("syscall", inout("rax") status, in("rdi") i64::from(clock), in("rsi") time,
+            lateout("rcx") _, lateout("r11") _, options(nostack));
+    }
+    status
+}
+
+#[cfg(not(all(target_arch = "x86_64", target_pointer_width = "64")))]
+#[inline(always)]
+fn read_clock(clock: libc::clockid_t, time: &mut libc::timespec) -> libc::c_long {
+    // SAFETY: the call writes only to `time`.
+    unsafe { libc::clock_gettime(clock, time).into() }
+}
+
 impl OsThread {
     pub const THIS: Self = Self { id: 0, clock: Some(libc::CLOCK_THREAD_CPUTIME_ID) };
 
@@ -34,12 +55,11 @@ impl OsThread {
         Self { id, clock: (status == 0).then_some(clock) }
     }
 
+    #[inline(always)]
     pub fn cpu_ns(self) -> Option<u64> {
-        // SAFETY: a `timespec` is plain integers, and the call writes only to it.
-        let (status, time) = unsafe {
-            let mut time: libc::timespec = std::mem::zeroed();
-            (libc::clock_gettime(self.clock?, &mut time), time)
-        };
+        // SAFETY: a `timespec` is plain integers.
+        let mut time: libc::timespec = unsafe { std::mem::zeroed() };
+        let status = read_clock(self.clock?, &mut time);
         (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }
 

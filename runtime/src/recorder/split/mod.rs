@@ -20,12 +20,14 @@ use phasetime_report::model::Split;
 
 use super::boundary::Edge;
 use super::resets;
-use crate::clock::absence::{self, NOISE_NS};
+use crate::clock::absence::{self, Found, NOISE_NS};
 use crate::clock::{self, TIME_SLICE_NS, Ticker};
 use crate::os::thread::OsThread;
 use crate::store::absence::{Checkpoint, Presence, TimeAway};
 use crate::store::identity::NodeKind;
+use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame};
+use crate::store::tally::Bookkeeping;
 use pace::{BURST_PERIOD_NS, FIRST_PERIOD_NS, Pace};
 use suspects::Suspects;
 
@@ -46,6 +48,16 @@ thread_local! {
     // These have no destructor, so they still work inside other destructors.
     static CHECKER: RefCell<Checker> = const { RefCell::new(Checker::NEW) };
     static PREEMPTED: Cell<u64> = const { Cell::new(0) };
+    /// The ticks spent in checks that no section's overhead includes yet.
+    static UNBILLED: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Counts the latest checks as overhead of `node`. With cold caches they are most of what a call costs.
+#[inline(always)]
+pub fn bill(node: &PathNode) {
+    if let ticks @ 1.. = UNBILLED.take() {
+        node.tally.kept(Bookkeeping::Checking).add(ticks);
+    }
 }
 
 /// The ticks for which this thread has been found to be preempted, in any section or none.
@@ -86,31 +98,34 @@ pub fn is_overdue(presence: &Presence, ticker: &Ticker, now: u64) -> bool {
 }
 
 /// Charges the absence since the last checkpoint, and sets the next deadline.
-#[cold]
-#[inline(never)]
-pub fn check(presence: &Presence, ticker: &'static Ticker, now: u64) -> Edge {
+///
+/// It often runs after long work has emptied the caches, where each further page of code costs half a
+/// microsecond. So all of a check that finds no absence is inlined into one function.
+#[inline(always)]
+pub fn check(presence: &Presence, ticker: &'static Ticker, mut now: u64) -> Edge {
     resets::catch_up(now);
     // A sampled call that is being skipped has no self time of its own to split.
     let Some(frame) = stack::top().downwards().find(|frame| frame.is_open()) else {
         return Edge::at(now);
     };
-    let check_at = |now| {
-        stack::unrecorded(|| {
+    let mut is_first = true;
+    loop {
+        let edge = stack::unrecorded(|| {
             CHECKER.with_borrow_mut(|checker| checker.check(presence, ticker, frame, now))
-        })
-    };
-    let edge = check_at(now);
-    if clock::to_ns(edge.start - edge.end, ticker.ns_per_tick()) < TIME_SLICE_NS {
-        return edge;
+        });
+        let was_preempted =
+            clock::to_ns(edge.start - edge.end, ticker.ns_per_tick()) >= TIME_SLICE_NS;
+        if !(std::mem::take(&mut is_first) && was_preempted) {
+            return edge;
+        }
+        // A second check charges the preemption to the same call, so that the next call does not get it.
+        presence.deadline.set(edge.end);
+        now = edge.start;
     }
-    // The check took so long that the thread must have been preempted in it. A second check charges
-    // that to the same call, so that the next call does not get it.
-    presence.deadline.set(edge.end);
-    check_at(edge.start)
 }
 
 impl Checker {
-    #[inline(never)]
+    #[inline(always)]
     fn check(
         &mut self,
         presence: &Presence,
@@ -122,20 +137,14 @@ impl Checker {
         let last = checkpoint.ticks.min(now);
         let found = checkpoint.advance(OsThread::THIS, ticker, now, self.pace.queue_budget());
         presence.set_checkpoint(&checkpoint);
-        PREEMPTED.set(PREEMPTED.get().wrapping_add(found.absence.preempted()));
         // If the thread was preempted in the check, the call that used up its time slice lasts until now.
         let now = checkpoint.ticks.max(now);
-        let segment = &Segment::ending(frame, presence.deadline.get(), now);
         let ns_per_tick = ticker.ns_per_tick();
         let elapsed_ns = clock::to_ns(now - last, ns_per_tick);
         self.suspects.age(elapsed_ns);
-        if found.is_stolen {
-            // Preemption and the deadline both fall at random, so a section meets the deadline
-            // about as often as it is preempted. Charging the latest segment is thus right on
-            // average.
-            segment.charge(found.absence);
-        } else if !found.absence.is_none() {
-            self.place(found.absence, segment, last, ns_per_tick);
+        if !found.absence.is_none() {
+            let segment = Segment::ending(frame, presence.deadline.get(), now);
+            self.charge(&found, &segment, last, ns_per_tick);
         }
         self.suspects.share_out();
 
@@ -143,11 +152,25 @@ impl Checker {
         let (cost_ns, was_in_burst) =
             (clock::to_ns(after - now, ns_per_tick), self.pace.is_in_burst());
         let period_ns = self.pace.next_period(elapsed_ns, cost_ns, found.queue_cost_ns);
+        // A check that took a time slice lost its core, which is no cost of the check.
+        UNBILLED.set(UNBILLED.get() + if cost_ns < TIME_SLICE_NS { after - now } else { 0 });
         if self.pace.is_in_burst() && !was_in_burst {
             self.suspects.begin_burst();
         }
         presence.deadline.set(after + ticks_in(period_ns, ns_per_tick));
         Edge { end: now, start: after }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn charge(&mut self, found: &Found, segment: &Segment, last: u64, ns_per_tick: f64) {
+        PREEMPTED.set(PREEMPTED.get().wrapping_add(found.absence.preempted()));
+        match found.is_stolen {
+            // Preemption and the deadline both fall at random, so a section meets the deadline about
+            // as often as it is preempted. Charging the latest segment is thus right on average.
+            true => segment.charge(found.absence),
+            false => self.place(found.absence, segment, last, ns_per_tick),
+        }
     }
 
     /// Charges `segment` with the part of the absence that must lie in it, and leaves the rest to
@@ -176,6 +199,7 @@ impl Checker {
     }
 }
 
+#[inline]
 fn ticks_in(ns: u64, ns_per_tick: f64) -> u64 {
     (ns as f64 / ns_per_tick) as u64
 }

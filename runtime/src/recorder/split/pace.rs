@@ -34,6 +34,7 @@ struct Credit<const MAX_NS: i64>(i64);
 impl<const MAX_NS: i64> Credit<MAX_NS> {
     const FULL: Self = Self(MAX_NS);
 
+    #[inline(always)]
     fn update(&mut self, earned_ns: u64, spent_ns: u64) {
         self.0 = (self.0 + earned_ns as i64 - spent_ns as i64).clamp(-MAX_NS, MAX_NS);
     }
@@ -65,6 +66,7 @@ impl Pace {
         queue_credit: Credit::FULL,
     };
 
+    #[inline(always)]
     pub fn is_in_burst(&self) -> bool {
         self.mode == Mode::Burst
     }
@@ -75,6 +77,7 @@ impl Pace {
         }
     }
 
+    #[inline(always)]
     fn usual_period_ns(&self) -> u64 {
         let period_ns = (USUAL_PARTS * self.usual_cost_ns).clamp(MIN_PERIOD_NS, MAX_PERIOD_NS);
         period_ns.min(self.age_ns.max(FIRST_PERIOD_NS))
@@ -86,6 +89,7 @@ impl Pace {
         self.is_in_burst() && away_ns <= self.usual_period_ns()
     }
 
+    #[inline(always)]
     pub fn queue_budget(&self) -> QueueBudget {
         match self.queue_credit.0 {
             ..=0 => QueueBudget::Spent,
@@ -96,6 +100,7 @@ impl Pace {
 
     /// Accounts for a check, and returns the time until the next one. This check came `elapsed_ns`
     /// after the last and took `cost_ns`, of which `queue_cost_ns` went to reading the run queue.
+    #[inline(always)]
     pub fn next_period(&mut self, elapsed_ns: u64, cost_ns: u64, queue_cost_ns: u64) -> u64 {
         self.age_ns = self.age_ns.saturating_add(elapsed_ns);
         self.queue_credit.update(elapsed_ns / QUEUE_PARTS, queue_cost_ns);

@@ -38,12 +38,18 @@ impl Suspects {
     };
 
     /// Forgets everything if the latest sighting has grown too old, or if there has been a reset.
+    #[inline]
     pub fn age(&mut self, elapsed_ns: u64) {
         self.age_ns = self.age_ns.saturating_add(elapsed_ns);
         let resets = window::resets();
         if self.age_ns > MAX_AGE_NS || self.resets != resets {
-            *self = Self { resets, ..Self::NONE };
+            self.forget(resets);
         }
+    }
+
+    #[cold]
+    fn forget(&mut self, resets: u64) {
+        *self = Self { resets, ..Self::NONE };
     }
 
     pub fn begin_burst(&mut self) {
@@ -77,10 +83,15 @@ impl Suspects {
     /// Adds the unplaced absence to the suspects' nodes. Each kind of absence stays unplaced until
     /// it has been seen in some section. Preemption may also follow the sleeps that were seen,
     /// since every sleep ends on the run queue.
+    #[inline]
     pub fn share_out(&mut self) {
-        if self.unplaced.is_none() {
-            return;
+        if !self.unplaced.is_none() {
+            self.share_out_unplaced();
         }
+    }
+
+    #[cold]
+    fn share_out_unplaced(&mut self) {
         let all = self.seen.iter().flatten().fold(TimeAway::NONE, |all, (_, seen)| all.plus(*seen));
         let has_seen_preemption = all.preempted() > 0;
         let weights = |seen: TimeAway| {

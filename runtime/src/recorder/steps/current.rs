@@ -10,7 +10,8 @@ use crate::recorder::thread;
 use crate::store::identity::NodeKind;
 use crate::store::label::Label;
 use crate::store::node::PathNode;
-use crate::store::open_step::{Gains, StepRef};
+use crate::store::open_step::StepRef;
+use crate::store::watch::Gain;
 use crate::store::{stack, window};
 
 thread_local! {
@@ -41,12 +42,12 @@ pub fn follow_stack() {
     switch_to(if stack::top().node.get().place.in_step { on_stack() } else { None });
 }
 
-/// Stops working for a step that is ending, whose gains are at hand.
+/// Stops working for a step that is ending, and gives `found` what this thread has gained for it.
 #[inline(always)]
-pub fn finish(step: StepRef, gains: &mut Gains) {
+pub fn finish(step: StepRef, found: impl FnMut(&'static PathNode, Gain)) {
     if CURRENT.get() == Some(step) {
         CURRENT.set(None);
-        thread::peek(|storage| storage.tree.root.look(|node, gain| gains.add(node, gain)));
+        thread::peek(|storage| storage.tree.root.look(found));
     }
 }
 

@@ -21,8 +21,8 @@ use crate::store::absence::TimeAway;
 use crate::store::identity::NodeKind;
 use crate::store::open_step::{Origin, StepRef};
 use crate::store::stack::{self, Frame};
+use crate::store::stints::{Stint, Stints};
 use crate::store::storage::ThreadId;
-use crate::store::stretches::{Stretch, Stretches};
 use crate::store::window;
 
 thread_local! {
@@ -42,6 +42,12 @@ pub enum Guarded {
 
 fn this_thread() -> u64 {
     ThreadId::current_or_folded().0
+}
+
+/// Whether a guard holds the step, and not a future.
+#[inline(always)]
+pub fn has_guard(step: StepRef) -> bool {
+    step.slot.origin.thread.get() != 0
 }
 
 fn is_guarded_here(step: &StepRef) -> bool {
@@ -126,9 +132,9 @@ pub fn exit(guarded: Guarded) {
 fn count_late(start: u64, resets: u64) {
     HAS_SEEN_OVERLAP.set(true);
     let Some(slot) = super::slots::take(&SlowPath::begin()) else { return };
-    let mut stretches = Stretches::after(None, &Stretch { start, ..Stretch::default() });
-    stretches.polls.resets = resets;
-    slot.so_far.set(&stretches);
+    let mut stints = Stints::after(None, &Stint { start, ..Stint::default() });
+    stints.polls.resets = resets;
+    slot.so_far.set(&stints);
     super::end(slot.step());
 }
 
@@ -169,7 +175,7 @@ pub fn executors_sleep(step: StepRef, absence: TimeAway) -> TimeAway {
 /// A timed future of this step is about to be polled, which shows that the step's task is running.
 #[inline(always)]
 pub fn note_poll(step: StepRef) {
-    if step.slot.origin.thread.get() != 0 {
+    if has_guard(step) {
         return_to(step);
     }
 }

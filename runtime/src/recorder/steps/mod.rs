@@ -9,13 +9,14 @@ mod slots;
 
 use super::thread::SlowPath;
 use super::{attach, boundary, call, ending};
-use crate::collector::steps::EndedStep;
+use crate::collector::steps::{EndedStep, StepTimes};
 use crate::session::FollowUp;
+use crate::store::absence::TimeAway;
 use crate::store::identity::{Identity, NodeKind};
 use crate::store::open_step::StepRef;
 use crate::store::poll::EarlierPolls;
 use crate::store::stack;
-use crate::store::stretches::{Stretch, Stretches};
+use crate::store::stints::{Stint, Stints};
 use crate::store::tree::Site;
 use crate::store::window;
 use crate::{clock, session};
@@ -68,7 +69,7 @@ fn push(slow: &SlowPath, step: StepRef) -> Option<()> {
     frame.set_step(Some(step));
     step.slot.frame.set(Some(frame));
     current::switch_to(Some(step));
-    call::open_now(node, frame).map(drop)
+    call::open_now(&stack::here(), node, frame).map(drop)
 }
 
 /// Puts a step back on the stack, under the path where it began.
@@ -91,15 +92,17 @@ pub fn pause(step: StepRef) {
     turn_away(slow, step);
 }
 
-/// Ends the step's stretch on the stack, if it is in one.
+/// Ends the step's stint on the stack, if it is in one.
 #[inline(always)]
-fn take_off(slow: &SlowPath, step: StepRef, now: u64, goes_on: bool) -> Stretches {
+fn take_off(slow: &SlowPath, step: StepRef, now: u64, goes_on: bool) -> Stints {
     let earlier = step.slot.so_far.get();
-    let task = EarlierPolls::task(earlier.map(|stretches| stretches.polls), goes_on);
+    let task = EarlierPolls::task(earlier.map(|stints| stints.polls), goes_on);
     let frame = step.slot.frame.get();
     let below = frame.and_then(|frame| frame.below.get());
-    let Some(ended) = frame.and_then(|frame| ending::pop_linked(slow, frame, now, task)) else {
-        return Stretches::after(earlier, &Stretch { start: now, task, ..Stretch::default() });
+    let ended =
+        if let Some(frame) = frame { ending::pop_linked(slow, frame, now, task) } else { None };
+    let Some(ended) = ended else {
+        return Stints::after(earlier, &Stint { start: now, task, ..Stint::default() });
     };
     let (mut ticks, mut absence) = (ended.increment.total, ended.increment.absence);
     if !absence.is_none() {
@@ -114,7 +117,7 @@ fn take_off(slow: &SlowPath, step: StepRef, now: u64, goes_on: bool) -> Stretche
     step.slot.frame.set(None);
     ended.node.watch_in_step();
     let covered = ended.children.min(ticks);
-    Stretches::after(earlier, &Stretch { start: ended.start, ticks, covered, absence, task })
+    Stints::after(earlier, &Stint { start: ended.start, ticks, covered, absence, task })
 }
 
 /// Goes on with whatever the thread was doing before the step came onto its stack.
@@ -131,16 +134,34 @@ fn turn_away(slow: &SlowPath, step: StepRef) {
 #[inline(never)]
 pub fn end(step: StepRef) {
     let (slow, now) = (&SlowPath::begin(), boundary::edge().end);
-    let stretches = take_off(slow, step, now, false);
-    let follow_up = stack::unrecorded(|| {
-        step.close(|record| {
-            current::finish(step, &mut record.gains);
-            let (gains, label) = (record.gains.items(), &record.label);
-            let ns_per_tick = clock::ns_per_tick();
-            session::end_step(&EndedStep { stretches, end: now, gains, label, ns_per_tick })
-        })
-    });
+    let stints = take_off(slow, step, now, false);
+    let ns_per_tick = clock::ns_per_tick();
+    let times = StepTimes::new(&stints, now, ns_per_tick);
+    let mut follow_up = None;
+    if stack::unrecorded(|| session::try_batch_step(&times)) {
+        step.close();
+        current::finish(step, |_, _| ());
+    } else {
+        follow_up = end_in_full(step, times, stints.absence, ns_per_tick);
+    }
     turn_away(slow, step);
     slots::give_back(slow, step.slot);
     follow_up.into_iter().for_each(FollowUp::run);
+}
+
+/// Hands a step to the session, with all that any thread has done for it.
+#[inline(never)]
+fn end_in_full(
+    step: StepRef,
+    times: StepTimes,
+    absence: TimeAway,
+    ns_per_tick: f64,
+) -> Option<Box<FollowUp>> {
+    stack::unrecorded(|| {
+        step.close_and_read(|record| {
+            current::finish(step, |node, gain| record.gains.add(node, gain));
+            let (gains, label) = (record.gains.items(), &record.label);
+            session::end_step(&EndedStep { times, absence, gains, label, ns_per_tick })
+        })
+    })
 }

@@ -1,0 +1,126 @@
+//! Lets a thread sum up its quick steps by itself, so that threads do not queue for the collector.
+//!
+//! A thread may hold steps only on the terms that the collector set when it last counted one of that
+//! thread's. The collector takes a batch back before anyone looks at its steps.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use phasetime_report::model::Steps;
+
+use super::Collector;
+use super::span::Coverage;
+use super::steps::StepTimes;
+use crate::store::storage::ThreadId;
+use crate::store::window;
+
+/// A batch is open for this long, which bounds how far out of order the steps of two threads can be.
+const OPEN_FOR_NS: f64 = 1e6;
+/// A batch's span is handed in as this many pieces at most, which keeps the collector's lock brief.
+const SPAN_PIECES: u64 = 4;
+/// Where several threads take steps, each holds at most one for this many that it has handed in.
+const STEPS_PER_HELD_STEP: u64 = 64;
+
+pub type SharedBatch = &'static Mutex<StepBatch>;
+
+#[derive(Default)]
+#[repr(align(128))]
+pub struct StepBatch {
+    terms: Option<Terms>,
+    /// Only the count, the sums of time and the histogram are used.
+    pub(super) sums: Steps,
+    pub(super) span: Coverage,
+}
+
+/// Which steps a batch takes.
+struct Terms {
+    thread: ThreadId,
+    /// A forked child has one more reset, and so cannot use the terms of its parent.
+    resets: u64,
+    most_steps: u64,
+    last_end: u64,
+    /// A step that takes this long could be among the slowest.
+    too_slow_ns: u64,
+}
+
+impl StepBatch {
+    /// Adds a step of the calling thread, unless the collector has to count it.
+    #[inline(always)]
+    pub fn try_add(&mut self, step: &StepTimes) -> bool {
+        let is_taken = self.terms.as_ref().is_some_and(|terms| {
+            Some(terms.thread) == ThreadId::current()
+                && terms.resets == window::resets()
+                && self.sums.count < terms.most_steps
+                && step.end <= terms.last_end
+                && step.duration_ns < terms.too_slow_ns
+        });
+        if is_taken {
+            self.sums.add_to_sums(step.duration_ns, step.covered_ns);
+            step.add_waiting_and_span(&mut self.sums, &mut self.span);
+        }
+        is_taken
+    }
+}
+
+#[derive(Default)]
+pub struct Batches {
+    lent: Vec<(ThreadId, SharedBatch)>,
+    spare: Vec<SharedBatch>,
+}
+
+fn lock(batch: SharedBatch) -> MutexGuard<'static, StepBatch> {
+    batch.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Collector {
+    /// Counts the steps that threads hold, and has each bring its next one. Call it before looking at
+    /// steps, and before changing what has to happen at the end of one.
+    pub fn recall_batches(&mut self) {
+        while let Some((thread, batch)) = self.batches.lent.pop() {
+            self.empty_batch(thread, batch);
+        }
+    }
+
+    /// Like `recall_batches`, for one thread.
+    pub(super) fn recall_batch_of(&mut self, thread: ThreadId) {
+        if let Some(at) = self.batches.lent.iter().position(|&(holder, _)| holder == thread) {
+            let (_, batch) = self.batches.lent.swap_remove(at);
+            self.empty_batch(thread, batch);
+        }
+    }
+
+    fn empty_batch(&mut self, thread: ThreadId, shared: SharedBatch) {
+        let batch = &mut *lock(shared);
+        batch.terms = None;
+        if batch.sums.count > 0 {
+            batch.span.fuse_into(SPAN_PIECES);
+            self.add_batch(thread, batch);
+            batch.sums.clear_sums();
+            batch.span.clear();
+        }
+        self.batches.spare.push(shared);
+    }
+
+    /// A batch for the calling thread, whose step has just been counted, if its next ones may wait.
+    pub fn lend_batch(&mut self, step: &StepTimes, ns_per_tick: f64) -> Option<SharedBatch> {
+        // The warm-up and a device's timer both go by the exact number of steps.
+        let is_counted = self.steps_to_skip > 0 || !self.timelines.is_empty();
+        let thread = ThreadId::current().filter(|_| !is_counted)?;
+        let logs = self.logs_of(thread);
+        let too_slow_ns = logs.iter().flatten().map(|log| log.shortest_to_keep_ns()).min()?;
+        let most_steps = match &logs {
+            // The steps of several threads have no exact order to keep.
+            [Some(own), ..] => own.sums.count / STEPS_PER_HELD_STEP,
+            // Steps that share a span of the history lose nothing by being summed up first.
+            _ => logs.iter().flatten().map(|log| log.sums.history.room_in_last_span()).min()?,
+        };
+        if most_steps == 0 {
+            return None;
+        }
+        let last_end = step.end.saturating_add((OPEN_FOR_NS / ns_per_tick) as u64);
+        let batch = self.batches.spare.pop().unwrap_or_else(|| Box::leak(Box::default()));
+        let resets = window::resets();
+        lock(batch).terms = Some(Terms { thread, resets, most_steps, last_end, too_slow_ns });
+        self.batches.lent.push((thread, batch));
+        Some(batch)
+    }
+}
