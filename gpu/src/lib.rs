@@ -6,7 +6,8 @@
 //!
 //! | Feature | Timer |
 //! |---|---|
-//! | `wgpu` | `wgpu::QueueTimer`, for a queue |
+//! | `wgpu` | `wgpu::QueueTimer`, for a queue of wgpu 31 |
+//! | `wgpu-30` | `wgpu_30::QueueTimer`, for a queue of wgpu 30 |
 //! | `cuda` | `cuda::StreamTimer`, for a stream of cudarc |
 //!
 //! Without phasetime's feature `timing` or `on-demand`, they only pass the work on.
@@ -19,9 +20,17 @@ pub mod cuda;
 mod lane;
 mod options;
 mod pool;
+#[cfg(any(feature = "wgpu", feature = "wgpu-30"))]
+mod reply;
 mod sink;
+#[cfg(any(feature = "wgpu", feature = "wgpu-30"))]
+mod ticks;
 #[cfg(feature = "wgpu")]
+#[path = "wgpu/v31.rs"]
 pub mod wgpu;
+#[cfg(feature = "wgpu-30")]
+#[path = "wgpu/v30.rs"]
+pub mod wgpu_30;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;

@@ -13,15 +13,19 @@ pub struct Options {
     pub(crate) name: Option<String>,
     pub(crate) one_step_in: u64,
     pub(crate) batches: usize,
+    pub(crate) resolves_late: bool,
 }
 
 impl Options {
-    /// The defaults.
+    /// Gives the defaults.
     pub const fn new() -> Self {
-        Self { name: None, one_step_in: 1, batches: 512 }
+        // Metal can resolve a query before the work has written it, and then gives a zero or an old
+        // value (gfx-rs/wgpu#9414). On Apple's systems Vulkan runs on Metal too.
+        let resolves_late = cfg!(target_vendor = "apple");
+        Self { name: None, one_step_in: 1, batches: 512, resolves_late }
     }
 
-    /// The name of the queue or stream in reports.
+    /// Sets the name of the queue or stream in reports.
     pub fn name(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
     }
@@ -34,13 +38,19 @@ impl Options {
         Self { one_step_in: steps.max(1), ..self }
     }
 
-    /// How many timestamps or events may be waiting to be read; 65,536 by default. Further launches
-    /// run untimed, and are counted as lost.
+    /// Sets how many timestamps or events may be waiting to be read. The default is 65,536. Further
+    /// launches run untimed, and are counted as lost.
     ///
     /// They are allocated as needed, in batches of 128. Each wgpu encoder and each CUDA step takes
     /// at least one batch.
     pub fn capacity(self, marks: usize) -> Self {
         Self { batches: marks.div_ceil(MARKS_PER_BATCH), ..self }
+    }
+
+    /// Reads wgpu's timestamps as on Apple's systems, so that tests can cover that way anywhere.
+    #[doc(hidden)]
+    pub fn resolve_late(self) -> Self {
+        Self { resolves_late: true, ..self }
     }
 }
 

@@ -4,8 +4,8 @@
 //! cargo run --release --manifest-path benches/gpu/Cargo.toml
 //! ```
 //!
-//! The two are built on different versions of wgpu, so each is set against untimed steps on its own
-//! version. All variants take turns, and each figure is the median over the rounds.
+//! Both run on wgpu 30, on one device, and are set against untimed steps. All variants take turns,
+//! and each figure is the median over the rounds.
 
 mod workload;
 
@@ -13,11 +13,10 @@ use std::time::{Duration, Instant};
 
 use phasetime::launch;
 use phasetime_gpu::Options;
-use phasetime_gpu::wgpu::QueueTimer;
+use phasetime_gpu::wgpu_30::QueueTimer;
 use wgpu_profiler::{GpuProfiler, GpuProfilerSettings};
 
-workload::define!(current, wgpu);
-workload::define!(previous, wgpu30);
+use workload::Workload;
 
 const DISPATCHES: u32 = 1_000;
 /// A multiple of ten, so that a round at one step in ten holds exactly its share of timed steps.
@@ -31,9 +30,9 @@ enum Kernel {
 /// What some steps took.
 #[derive(Clone, Copy, Default)]
 struct Cost {
-    /// Encoding, submitting and reading results: all but waiting for the device.
+    /// The host's time to encode, submit and read results, which is all but its wait for the device.
     host: Duration,
-    /// From the end of the submission until the device was done.
+    /// The time from the end of the submission until the device was done.
     device: Duration,
 }
 
@@ -48,7 +47,7 @@ fn measure(submit: impl FnOnce(), wait: impl FnOnce(), read: impl FnOnce()) -> C
     Cost { host: start.elapsed() - device, device }
 }
 
-fn with_phasetime(work: &current::Workload, one_step_in: u64) -> impl FnMut() -> Cost {
+fn with_phasetime(work: &Workload, one_step_in: u64) -> impl FnMut() -> Cost {
     let options = Options::new().one_step_in(one_step_in);
     let timer = QueueTimer::with_options(&work.device, &work.queue, options);
     move || {
@@ -67,8 +66,9 @@ fn with_phasetime(work: &current::Workload, one_step_in: u64) -> impl FnMut() ->
     }
 }
 
-/// The least that timing each dispatch can cost: shared timestamps, read back and not looked at.
-fn with_bare_timestamps(work: &current::Workload) -> impl FnMut() -> Cost {
+/// Shows the least that timing each dispatch can cost. Neighbours share a timestamp, and the
+/// timestamps are read back but not looked at.
+fn with_bare_timestamps(work: &Workload) -> impl FnMut() -> Cost {
     use wgpu::BufferUsages as Usage;
     let (ty, count) = (wgpu::QueryType::Timestamp, DISPATCHES + 1);
     let set = work.device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty, count });
@@ -98,7 +98,7 @@ fn with_bare_timestamps(work: &current::Workload) -> impl FnMut() -> Cost {
     }
 }
 
-fn with_wgpu_profiler(work: &previous::Workload) -> impl FnMut() -> Cost {
+fn with_wgpu_profiler(work: &Workload) -> impl FnMut() -> Cost {
     let settings = GpuProfilerSettings { enable_debug_groups: false, ..Default::default() };
     let profiler = std::cell::RefCell::new(GpuProfiler::new(&work.device, settings).unwrap());
     move || {
@@ -131,8 +131,8 @@ fn median(seconds: impl Iterator<Item = f64>) -> f64 {
     seconds[seconds.len() / 2] * 1e6 / f64::from(STEPS_PER_ROUND * DISPATCHES)
 }
 
-/// A part of the cost, and how much of it is added. That is found round by round, since the
-/// machine's speed drifts by more than the difference.
+/// Formats a part of the cost, and how much of it the timing adds. That is found round by round,
+/// since the machine's speed drifts by more than the difference.
 fn cells(costs: &[Cost], untimed: &[Cost], part: fn(&Cost) -> Duration) -> String {
     let seconds = |cost| part(cost).as_secs_f64();
     let added = costs.iter().zip(untimed).map(|(cost, untimed)| seconds(cost) - seconds(untimed));
@@ -142,19 +142,18 @@ fn cells(costs: &[Cost], untimed: &[Cost], part: fn(&Cost) -> Duration) -> Strin
 fn main() {
     let rounds = std::env::args().nth(1).map_or(51, |rounds| rounds.parse().expect("a count"));
     phasetime::configure(phasetime::Config::new().out("none"));
-    let (current, previous) = (current::Workload::new(), previous::Workload::new());
-    // Each variant names the position of the one that it is set against.
-    let mut variants: [(&str, usize, &mut dyn FnMut() -> Cost); 6] = [
-        ("wgpu 30, untimed", 0, &mut || previous.untimed()),
-        ("wgpu-profiler 0.28", 0, &mut with_wgpu_profiler(&previous)),
-        ("wgpu 31, untimed", 2, &mut || current.untimed()),
-        ("bare shared timestamps", 2, &mut with_bare_timestamps(&current)),
-        ("phasetime", 2, &mut with_phasetime(&current, 1)),
-        ("phasetime, one step in ten", 2, &mut with_phasetime(&current, 10)),
+    let work = Workload::new();
+    // The others are set against the first.
+    let mut variants: [(&str, &mut dyn FnMut() -> Cost); 5] = [
+        ("untimed", &mut || work.untimed()),
+        ("wgpu-profiler 0.28", &mut with_wgpu_profiler(&work)),
+        ("bare shared timestamps", &mut with_bare_timestamps(&work)),
+        ("phasetime", &mut with_phasetime(&work, 1)),
+        ("phasetime, one step in ten", &mut with_phasetime(&work, 10)),
     ];
     let mut costs = vec![Vec::new(); variants.len()];
     for _ in 0..=rounds {
-        for ((_, _, step), costs) in variants.iter_mut().zip(&mut costs) {
+        for ((_, step), costs) in variants.iter_mut().zip(&mut costs) {
             let add = |sum: Cost, cost: Cost| Cost {
                 host: sum.host + cost.host,
                 device: sum.device + cost.device,
@@ -163,11 +162,11 @@ fn main() {
         }
     }
 
-    println!("{}, microseconds a dispatch\n", current.device.adapter_info().name);
+    println!("{}, microseconds a dispatch\n", work.device.adapter_info().name);
     println!("| | Host | Added | Device | Added |\n|---|---|---|---|---|");
-    for (rounds, &(name, baseline, _)) in costs.iter().zip(&variants) {
-        let host = cells(rounds, &costs[baseline], |cost| cost.host);
-        let device = cells(rounds, &costs[baseline], |cost| cost.device);
+    for (rounds, &(name, _)) in costs.iter().zip(&variants) {
+        let host = cells(rounds, &costs[0], |cost| cost.host);
+        let device = cells(rounds, &costs[0], |cost| cost.device);
         println!("| {name} | {host} | {device} |");
     }
 

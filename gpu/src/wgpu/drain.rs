@@ -6,39 +6,49 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
-use phasetime::{Context, launch};
-use wgpu::{CommandBuffer, CommandEncoder, PollType, SubmissionIndex};
+use super::wgpu::{self, CommandBuffer, CommandEncoder, PollType};
+use phasetime::{Context, Launch, launch};
 
-use super::{Commands, QueueTimer, Shared};
+use super::timer::QueueState;
+use super::{Commands, QueueTimer, Submitted};
 use crate::Gpu;
 use crate::batch::MarkBatch;
 use crate::lane::{TimerLane, TimingTicket};
 
+/// What reports call this method.
+pub const METHOD: &str = "drain";
+
 /// Cuts an encoder wherever the open section changes.
-pub(super) struct Phases {
-    shared: Arc<Shared>,
+pub(super) struct PhaseCutter {
+    state: Arc<QueueState>,
     label: Option<String>,
     earlier: Vec<Segment>,
-    /// Where the commands since the last cut were recorded.
+    /// The section that was open when the commands since the last cut were recorded.
     phase: Option<Context>,
-    claim: Option<Claim>,
-    /// A debug group must end in the command buffer where it began.
+    claim: Option<HeldTicket>,
+    /// A debug group must end in the command buffer where it began, so none may be open at a cut.
     pub open_groups: usize,
 }
 
-/// The commands of one phase.
+/// The commands of one phase, with their ticket if they are to be timed.
 pub(super) struct Segment {
     pub buffer: CommandBuffer,
-    claim: Option<Claim>,
+    claim: Option<HeldTicket>,
 }
 
 /// A ticket that counts as lost unless it is used.
-struct Claim {
+struct HeldTicket {
     lane: Arc<TimerLane>,
     ticket: Option<TimingTicket>,
 }
 
-impl Drop for Claim {
+impl HeldTicket {
+    fn admit(lane: &Arc<TimerLane>, launch: Launch) -> Option<Self> {
+        lane.admit(launch).map(|ticket| Self { lane: Arc::clone(lane), ticket: Some(ticket) })
+    }
+}
+
+impl Drop for HeldTicket {
     fn drop(&mut self) {
         self.ticket.inspect(|&ticket| self.lane.refuse(ticket));
     }
@@ -57,10 +67,10 @@ impl From<CommandBuffer> for Segment {
     }
 }
 
-impl Phases {
-    pub fn new(shared: &Arc<Shared>, label: Option<&str>) -> Self {
+impl PhaseCutter {
+    pub fn new(state: &Arc<QueueState>, label: Option<&str>) -> Self {
         Self {
-            shared: Arc::clone(shared),
+            state: Arc::clone(state),
             label: label.map(str::to_owned),
             earlier: Vec::new(),
             phase: None,
@@ -77,14 +87,11 @@ impl Phases {
             return;
         }
         self.phase = phase;
-        let lane = &self.shared.lane;
-        let claim = lane
-            .admit(launch!(Gpu::Work))
-            .map(|ticket| Claim { lane: Arc::clone(lane), ticket: Some(ticket) });
+        let claim = HeldTicket::admit(&self.state.lane, launch!(Gpu::Work));
         let ended = std::mem::replace(&mut self.claim, claim);
         if !is_first && (ended.is_some() || self.claim.is_some()) {
             let descriptor = wgpu::CommandEncoderDescriptor { label: self.label.as_deref() };
-            let next = self.shared.device.create_command_encoder(&descriptor);
+            let next = self.state.device.create_command_encoder(&descriptor);
             let buffer = std::mem::replace(encoder, next).finish();
             self.earlier.push(Segment { buffer, claim: ended });
         }
@@ -101,26 +108,65 @@ fn now_ns() -> Option<u64> {
     START.elapsed().as_nanos().try_into().ok()
 }
 
-pub(super) fn submit(
-    timer: &QueueTimer,
-    lane: &Arc<TimerLane>,
-    commands: Vec<Commands>,
-) -> Option<SubmissionIndex> {
-    let drained_at = || timer.poll(PollType::wait_indefinitely()).ok().and_then(|_| now_ns());
-    let (mut batch, mut marks_ns, mut index) = (MarkBatch::new(lane), Vec::new(), None);
-    for Segment { buffer, claim } in commands.into_iter().flat_map(Commands::into_segments) {
-        let open = claim.and_then(|mut claim| claim.ticket.take()).and_then(|ticket| {
+/// Intervals whose marks are the times at which the host found the queue empty.
+struct DrainedBatch<'a> {
+    timer: &'a QueueTimer,
+    batch: MarkBatch,
+    marks_ns: Vec<Option<u64>>,
+}
+
+impl<'a> DrainedBatch<'a> {
+    fn new(timer: &'a QueueTimer, lane: &Arc<TimerLane>) -> Self {
+        Self { timer, batch: MarkBatch::new(lane), marks_ns: Vec::new() }
+    }
+
+    /// Calls `submit`, between two waits for the queue if there is a ticket.
+    fn time<R>(&mut self, mut claim: Option<HeldTicket>, submit: impl FnOnce() -> R) -> R {
+        let Self { timer, batch, marks_ns } = self;
+        let drained_at = || timer.poll(PollType::wait_indefinitely()).ok().and_then(|_| now_ns());
+        let open = claim.as_mut().and_then(|claim| claim.ticket.take()).and_then(|ticket| {
             batch.probe_before(ticket, |_| {
                 timer.submit_buffers([]);
                 marks_ns.push(drained_at());
             });
             batch.begin(ticket, false, |_| marks_ns.push(drained_at()))
         });
-        index = timer.submit_buffers([buffer]);
+        let value = submit();
         if let Some(open) = open {
             batch.end(open, |_| marks_ns.push(drained_at()));
         }
+        value
     }
-    lane.deliver(&[batch.read(marks_ns)]);
-    index
+
+    fn deliver(self, lane: &TimerLane) {
+        lane.deliver(&[self.batch.read(self.marks_ns)]);
+    }
+}
+
+/// Submits each segment by itself, and times those that have a ticket.
+pub(super) fn submit(
+    timer: &QueueTimer,
+    lane: &Arc<TimerLane>,
+    commands: Vec<Commands>,
+) -> Submitted {
+    let (mut drained, mut latest) = (DrainedBatch::new(timer, lane), None);
+    for Segment { buffer, claim } in commands.into_iter().flat_map(Commands::into_segments) {
+        latest = Some(drained.time(claim, || timer.submit_buffers([buffer])));
+    }
+    drained.deliver(lane);
+    latest.unwrap_or_else(|| timer.submit_buffers([]))
+}
+
+/// Times whatever `body` submits.
+pub(super) fn time<R>(
+    timer: &QueueTimer,
+    lane: &Arc<TimerLane>,
+    launch: Launch,
+    body: impl FnOnce() -> R,
+) -> R {
+    let Some(claim) = HeldTicket::admit(lane, launch) else { return body() };
+    let mut drained = DrainedBatch::new(timer, lane);
+    let value = drained.time(Some(claim), body);
+    drained.deliver(lane);
+    value
 }

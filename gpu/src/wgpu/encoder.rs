@@ -4,15 +4,15 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use phasetime::{COMPILED_IN, Launch, launch};
-use wgpu::{
-    CommandBuffer, CommandEncoder, ComputePass, ComputePassDescriptor, Features, RenderPass,
+use super::wgpu::{
+    self, CommandBuffer, CommandEncoder, ComputePass, ComputePassDescriptor, Features, RenderPass,
     RenderPassDescriptor,
 };
+use phasetime::{COMPILED_IN, Launch, launch};
 
-use super::Shared;
-use super::drain::{Phases, Segment};
-use super::pass::{Pass, PassQueries, Stamps, Target};
+use super::drain::{PhaseCutter, Segment};
+use super::pass::{Pass, PassQueries, StampTarget, Stamps};
+use super::timer::QueueState;
 use crate::Gpu;
 
 /// A command encoder from a [`QueueTimer`](super::QueueTimer). It dereferences to wgpu's own.
@@ -23,6 +23,7 @@ pub struct Encoder {
     method: Method,
 }
 
+/// How an encoder is timed, which depends on the build and on the features of the device.
 enum Method {
     Untimed,
     Stamps {
@@ -30,11 +31,11 @@ enum Method {
         /// Whether the last command was the timestamp that ended an interval.
         is_at_boundary: bool,
     },
-    Drain(Phases),
+    Drain(PhaseCutter),
 }
 
-/// What of a pass is timed.
-enum Scope {
+/// Whether a pass is one interval, or its dispatches or draws are timed one by one.
+enum PassTiming {
     Whole(Launch),
     Parts,
 }
@@ -43,14 +44,14 @@ impl Encoder {
     pub(super) fn new(
         device: &wgpu::Device,
         descriptor: &wgpu::CommandEncoderDescriptor,
-        shared: Option<&Arc<Shared>>,
+        state: Option<&Arc<QueueState>>,
     ) -> Self {
-        let method = match shared {
+        let method = match state {
             None => Method::Untimed,
-            Some(shared) if shared.queries.is_none() => {
-                Method::Drain(Phases::new(shared, descriptor.label))
+            Some(state) if state.readback.is_none() => {
+                Method::Drain(PhaseCutter::new(state, descriptor.label))
             }
-            Some(shared) => Method::Stamps { stamps: Stamps::new(shared), is_at_boundary: false },
+            Some(state) => Method::Stamps { stamps: Stamps::new(state), is_at_boundary: false },
         };
         Self { raw: device.create_command_encoder(descriptor), method }
     }
@@ -65,7 +66,7 @@ impl Encoder {
             Method::Stamps { stamps, is_at_boundary } if COMPILED_IN => {
                 let possible = stamps.has(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
                 let write = CommandEncoder::write_timestamp;
-                let target = Target { recorder: &mut self.raw, write, is_at_boundary };
+                let target = StampTarget { recorder: &mut self.raw, write, is_at_boundary };
                 return stamps.time(target, possible, launch, body);
             }
             Method::Drain(phases) if COMPILED_IN => phases.follow(&mut self.raw),
@@ -79,7 +80,7 @@ impl Encoder {
         &mut self,
         descriptor: &ComputePassDescriptor,
     ) -> Pass<'_, ComputePass<'_>> {
-        let (pass, stamps) = self.compute_pass(Scope::Parts, descriptor);
+        let (pass, stamps) = self.compute_pass(PassTiming::Parts, descriptor);
         Pass::new(pass, ComputePass::write_timestamp, stamps)
     }
 
@@ -88,7 +89,7 @@ impl Encoder {
         &mut self,
         descriptor: &RenderPassDescriptor,
     ) -> Pass<'_, RenderPass<'_>> {
-        let (pass, stamps) = self.render_pass(Scope::Parts, descriptor);
+        let (pass, stamps) = self.render_pass(PassTiming::Parts, descriptor);
         Pass::new(pass, RenderPass::write_timestamp, stamps)
     }
 
@@ -100,7 +101,7 @@ impl Encoder {
         launch: Launch,
         descriptor: &ComputePassDescriptor,
     ) -> ComputePass<'_> {
-        self.compute_pass(Scope::Whole(launch), descriptor).0
+        self.compute_pass(PassTiming::Whole(launch), descriptor).0
     }
 
     /// Like [`time_compute_pass`](Self::time_compute_pass), for a render pass.
@@ -109,12 +110,12 @@ impl Encoder {
         launch: Launch,
         descriptor: &RenderPassDescriptor,
     ) -> RenderPass<'_> {
-        self.render_pass(Scope::Whole(launch), descriptor).0
+        self.render_pass(PassTiming::Whole(launch), descriptor).0
     }
 
     fn compute_pass(
         &mut self,
-        scope: Scope,
+        scope: PassTiming,
         descriptor: &ComputePassDescriptor,
     ) -> (ComputePass<'_>, Option<&mut Stamps>) {
         let is_free = descriptor.timestamp_writes.is_none();
@@ -131,12 +132,15 @@ impl Encoder {
 
     fn render_pass(
         &mut self,
-        scope: Scope,
+        scope: PassTiming,
         descriptor: &RenderPassDescriptor,
     ) -> (RenderPass<'_>, Option<&mut Stamps>) {
-        // Under multiview, Vulkan writes a query for each view, over those that follow it.
+        // Inside a multiview pass, a Vulkan timestamp takes one query for each view, and would
+        // overwrite the marks that follow it.
         let scope = match scope {
-            Scope::Parts if descriptor.multiview_mask.is_some() => Scope::Whole(launch!(Gpu::Work)),
+            PassTiming::Parts if descriptor.multiview_mask.is_some() => {
+                PassTiming::Whole(launch!(Gpu::Work))
+            }
             scope => scope,
         };
         let is_free = descriptor.timestamp_writes.is_none();
@@ -170,9 +174,9 @@ impl Encoder {
     /// Adds the commands that read the timestamps back, and finishes the encoder.
     pub fn finish(self) -> Commands {
         match self.method {
-            Method::Stamps { stamps, .. } if COMPILED_IN && !stamps.sheets.is_empty() => {
-                match &stamps.shared.queries {
-                    Some(queries) => queries.finish(self.raw, stamps.sheets).into(),
+            Method::Stamps { stamps, .. } if COMPILED_IN && !stamps.batches.is_empty() => {
+                match &stamps.state.readback {
+                    Some(readback) => readback.finish(self.raw, stamps.batches).into(),
                     None => self.raw.finish().into(),
                 }
             }
@@ -188,18 +192,18 @@ impl Method {
     fn before_pass(
         &mut self,
         encoder: &mut CommandEncoder,
-        scope: Scope,
+        scope: PassTiming,
         can_add_writes: bool,
     ) -> (Option<PassQueries>, Option<&mut Stamps>) {
         match self {
             Self::Stamps { stamps, is_at_boundary } if COMPILED_IN => {
                 *is_at_boundary = false;
                 let launch = match scope {
-                    Scope::Whole(launch) => launch,
-                    Scope::Parts if stamps.has(Features::TIMESTAMP_QUERY_INSIDE_PASSES) => {
+                    PassTiming::Whole(launch) => launch,
+                    PassTiming::Parts if stamps.has(Features::TIMESTAMP_QUERY_INSIDE_PASSES) => {
                         return (None, Some(stamps));
                     }
-                    Scope::Parts => launch!(Gpu::Work),
+                    PassTiming::Parts => launch!(Gpu::Work),
                 };
                 return (stamps.time_pass(encoder, can_add_writes, launch), None);
             }

@@ -4,18 +4,19 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+use super::wgpu::{self, Features, QuerySet};
 use phasetime::{COMPILED_IN, Launch};
-use wgpu::{Features, QuerySet};
 
-use super::Shared;
-use super::queries::Sheet;
+use super::queries::QueryBatch;
+use super::readback::Readback;
+use super::timer::QueueState;
 use crate::lane::TimingTicket;
 
 /// The `write_timestamp` of an encoder or a pass.
 type Write<T> = fn(&mut T, &QuerySet, u32);
 
 /// An encoder or a pass to write timestamps in.
-pub(super) struct Target<'a, T> {
+pub(super) struct StampTarget<'a, T> {
     pub recorder: &'a mut T,
     pub write: Write<T>,
     /// Whether its last command was the timestamp that ended an interval.
@@ -24,9 +25,9 @@ pub(super) struct Target<'a, T> {
 
 /// The timestamps of one encoder.
 pub(super) struct Stamps {
-    pub shared: Arc<Shared>,
-    pub sheets: Vec<Sheet>,
-    /// Whether the pool ran out. Asking again for each launch would be slow.
+    pub state: Arc<QueueState>,
+    pub batches: Vec<QueryBatch>,
+    /// Whether the pool ran out. The encoder then stops asking, since that would slow each launch.
     is_starved: bool,
 }
 
@@ -38,36 +39,33 @@ pub(super) struct PassQueries {
 }
 
 impl Stamps {
-    pub fn new(shared: &Arc<Shared>) -> Self {
-        let shared = Arc::clone(shared);
-        Self { shared, sheets: Vec::new(), is_starved: false }
+    pub fn new(state: &Arc<QueueState>) -> Self {
+        let state = Arc::clone(state);
+        Self { state, batches: Vec::new(), is_starved: false }
     }
 
     pub fn has(&self, feature: Features) -> bool {
-        self.shared.features.contains(feature)
+        self.state.features.contains(feature)
     }
 
     /// Admits a launch and finds room for it. One that is not `possible` to time counts as lost.
     #[inline]
-    fn admit(&mut self, launch: Launch, possible: bool) -> Option<(TimingTicket, &mut Sheet)> {
-        let ticket = self.shared.lane.admit(launch)?;
-        let has_room = self.sheets.last().is_some_and(|sheet| sheet.batch.has_room());
-        if possible && (has_room || self.add_sheet()) {
-            return Some((ticket, self.sheets.last_mut()?));
+    fn admit(&mut self, launch: Launch, possible: bool) -> Option<(TimingTicket, &mut QueryBatch)> {
+        let ticket = self.state.lane.admit(launch)?;
+        let has_room = self.batches.last().is_some_and(|queries| queries.batch.has_room());
+        if possible && (has_room || self.add_batch()) {
+            return Some((ticket, self.batches.last_mut()?));
         }
-        self.shared.lane.refuse(ticket);
+        self.state.lane.refuse(ticket);
         None
     }
 
     #[cold]
-    fn add_sheet(&mut self) -> bool {
-        let queries = self.shared.queries.as_ref().filter(|_| !self.is_starved);
-        let sheet = queries.and_then(|queries| {
-            queries.collect();
-            queries.sheet()
-        });
-        self.is_starved = sheet.is_none();
-        self.sheets.extend(sheet);
+    fn add_batch(&mut self) -> bool {
+        let readback = self.state.readback.as_ref().filter(|_| !self.is_starved);
+        let queries = readback.and_then(Readback::lend);
+        self.is_starved = queries.is_none();
+        self.batches.extend(queries);
         !self.is_starved
     }
 
@@ -75,13 +73,13 @@ impl Stamps {
     #[inline]
     pub fn time<T, R>(
         &mut self,
-        Target { recorder, write, is_at_boundary }: Target<T>,
+        StampTarget { recorder, write, is_at_boundary }: StampTarget<T>,
         possible: bool,
         launch: Launch,
         body: impl FnOnce(&mut T) -> R,
     ) -> R {
         let adjoins = std::mem::take(is_at_boundary);
-        let Some((ticket, Sheet { batch, slots })) = self.admit(launch, possible) else {
+        let Some((ticket, QueryBatch { batch, slots })) = self.admit(launch, possible) else {
             return body(recorder);
         };
         let stamp = |recorder: &mut T, mark| write(recorder, &slots.set, slots.query(mark));
@@ -103,11 +101,9 @@ impl Stamps {
         launch: Launch,
     ) -> Option<PassQueries> {
         let can_probe = self.has(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
-        let (ticket, Sheet { batch, slots }) = self.admit(launch, possible)?;
+        let (ticket, QueryBatch { batch, slots }) = self.admit(launch, possible)?;
         if can_probe {
-            batch.probe_before(ticket, |mark| {
-                encoder.write_timestamp(&slots.set, slots.query(mark));
-            });
+            batch.probe_before(ticket, |mark| slots.write(encoder, mark));
         }
         let (mut start, mut end) = (None, None);
         if let Some(open) = batch.begin(ticket, false, |mark| start = Some(slots.query(mark))) {
@@ -122,7 +118,7 @@ pub struct Pass<'encoder, P> {
     pass: P,
     write: Write<P>,
     is_at_boundary: bool,
-    /// None if the pass is timed as a whole, or not at all.
+    /// This is `None` if the pass is timed as a whole, or not at all.
     stamps: Option<&'encoder mut Stamps>,
 }
 
@@ -134,15 +130,15 @@ impl<'encoder, P> Pass<'encoder, P> {
 
     /// Times the dispatches or draws that `body` records, and gives its value.
     ///
-    /// Consecutive calls share one timestamp. Any other use of the pass between them costs a
-    /// second, so set pipelines and bind groups inside `body`.
+    /// Consecutive calls share one timestamp. Any other use of the pass between them makes a
+    /// second timestamp necessary, so set pipelines and bind groups inside `body`.
     ///
     /// On a device that cannot write timestamps inside passes, the work is part of
     /// [`Gpu::Work`](crate::Gpu::Work) instead.
     #[inline]
     pub fn time<R>(&mut self, launch: Launch, body: impl FnOnce(&mut P) -> R) -> R {
         let Self { pass, write, is_at_boundary, stamps } = self;
-        let target = Target { recorder: pass, write: *write, is_at_boundary };
+        let target = StampTarget { recorder: pass, write: *write, is_at_boundary };
         match stamps {
             Some(stamps) if COMPILED_IN => stamps.time(target, true, launch, body),
             _ => body(target.recorder),

@@ -6,4 +6,8 @@ mod cuda;
 mod support;
 mod timeline;
 #[cfg(feature = "wgpu")]
+#[path = "wgpu/v31.rs"]
 mod wgpu;
+#[cfg(feature = "wgpu-30")]
+#[path = "wgpu/v30.rs"]
+mod wgpu_30;

@@ -2,8 +2,8 @@
 
 use phasetime::{launch, time};
 use phasetime_gpu::{Gpu, Options};
-use wgpu::Features;
 
+use super::wgpu::Features;
 use super::{ENCODERS, PASSES, Rig, measured};
 use crate::support::{Op, Phase, device, on_device};
 

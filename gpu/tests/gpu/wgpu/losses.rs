@@ -3,13 +3,16 @@
 use phasetime::launch;
 use phasetime_gpu::Options;
 
-use super::{ALL, Rig, measured};
+use super::{ALL, Rig, both_readbacks, measured, wgpu};
 use crate::support::{Op, device};
 
-/// The intervals that were measured and lost.
-fn counts(options: Options, work: impl FnOnce(&Rig)) -> Option<(u64, u64)> {
-    let device = device(&measured(ALL, options, work)?);
-    Some((device.intervals, device.lost))
+/// Checks how many intervals are measured and how many are lost, with room for one batch at a time.
+fn assert_counts(expected: (u64, u64), work: impl Fn(&Rig)) {
+    for options in both_readbacks() {
+        let Some(profile) = measured(ALL, options.clone().capacity(128), &work) else { continue };
+        let device = device(&profile);
+        assert_eq!((device.intervals, device.lost), expected, "{options:?}");
+    }
 }
 
 #[test]
@@ -31,18 +34,17 @@ fn overflow_is_skipped_and_counted_and_is_not_idle_time() {
 
 #[test]
 fn work_that_is_never_submitted_is_lost_and_frees_its_queries() {
-    let counts = counts(Options::new().capacity(128), |rig| {
+    assert_counts((7, 5), |rig| {
         drop(rig.encoded(&[0; 2]));
         drop(rig.encoded(&[0; 3]).finish());
         rig.timer.submit([rig.encoded(&[0; 7]).finish()]);
         assert_eq!(rig.dispatches(), 7);
     });
-    assert!(matches!(counts, None | Some((7, 5))), "{counts:?}");
 }
 
 #[test]
 fn a_rejected_submission_is_lost_and_no_old_timestamps_stand_in_for_it() {
-    let counts = counts(Options::new().capacity(128), |rig| {
+    assert_counts((5, 3), |rig| {
         rig.timer.submit([rig.encoded(&[0; 5]).finish()]);
         rig.timer.wait().unwrap();
         let errors = rig.device.push_error_scope(wgpu::ErrorFilter::Validation);
@@ -52,22 +54,20 @@ fn a_rejected_submission_is_lost_and_no_old_timestamps_stand_in_for_it() {
         assert!(pollster::block_on(errors.pop()).is_some());
         assert_eq!(rig.dispatches(), 5);
     });
-    assert!(matches!(counts, None | Some((5, 3))), "{counts:?}");
 }
 
 #[test]
 fn a_destroyed_device_fails_the_map() {
-    let counts = counts(Options::new(), |rig| {
+    assert_counts((0, 3), |rig| {
         let commands = rig.encoded(&[0; 3]).finish();
         rig.device.destroy();
         rig.timer.submit([commands]);
     });
-    assert!(matches!(counts, None | Some((0, 3))), "{counts:?}");
 }
 
 #[test]
 fn a_pass_keeps_timestamp_writes_of_its_own() {
-    let counts = counts(Options::new(), |rig| {
+    assert_counts((0, 1), |rig| {
         let descriptor =
             wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 1 };
         let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
@@ -81,5 +81,4 @@ fn a_pass_keeps_timestamp_writes_of_its_own() {
         rig.timer.submit([encoder.finish()]);
         assert_eq!(rig.dispatches(), 1);
     });
-    assert!(matches!(counts, None | Some((0, 1))), "{counts:?}");
 }

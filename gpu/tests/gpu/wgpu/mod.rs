@@ -1,5 +1,8 @@
 //! Real dispatches, on whichever adapter wgpu finds. Mesa's software Vulkan is enough.
+//!
+//! `v30.rs` and `v31.rs` each compile these tests, and supply their own `wgpu` and `timers`.
 
+mod engines;
 mod fallbacks;
 mod losses;
 mod timestamps;
@@ -8,9 +11,10 @@ use std::sync::LazyLock;
 
 use phasetime::{Profile, launch, scope};
 use phasetime_gpu::Options;
-use phasetime_gpu::wgpu::{Encoder, QueueTimer};
-use wgpu::{BufferUsages, ComputePass, Features};
 
+use super::RENDER_TARGET;
+use super::timers::{self, Encoder, QueueTimer};
+use super::wgpu::{self, BufferUsages, ComputePass, Features};
 use crate::support::{Op, Phase, recorded, skip};
 
 const PASSES: Features = Features::TIMESTAMP_QUERY;
@@ -53,7 +57,7 @@ struct Rig {
     queue: wgpu::Queue,
     timer: QueueTimer,
     state: wgpu::Buffer,
-    /// By units of work: 0, 1, 2 and so on.
+    /// Each kernel does as many units of work as its index. They are compiled at their first use.
     kernels: Vec<LazyLock<Kernel, Box<dyn FnOnce() -> Kernel + Send>>>,
 }
 
@@ -63,6 +67,11 @@ type Kernel = (wgpu::ComputePipeline, wgpu::BindGroup);
 fn measured(features: Features, options: Options, work: impl FnOnce(&Rig)) -> Option<Profile> {
     let adapter = adapter(features)?;
     recorded(|| work(&Rig::new(adapter, features, options)))
+}
+
+/// The options for both ways in which timestamps are read back. Apple's systems use the second.
+fn both_readbacks() -> [Options; 2] {
+    [Options::new(), Options::new().resolve_late()]
 }
 
 fn buffer(device: &wgpu::Device, usage: BufferUsages) -> wgpu::Buffer {

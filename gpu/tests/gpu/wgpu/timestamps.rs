@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use phasetime::report::analysis::Analysis;
 use phasetime::report::model::Lane;
-use phasetime::{COMPILED_IN, Config, Profile, launch, scope, snapshot, time};
-use phasetime_gpu::wgpu::{QueueTimer, features};
+use phasetime::{COMPILED_IN, Config, Profile, launch, scope, time};
 use phasetime_gpu::{Gpu, Options};
 
-use super::{ALL, Rig, adapter, measured};
+use super::timers::{QueueTimer, features};
+use super::{ALL, RENDER_TARGET, Rig, adapter, measured, wgpu};
 use crate::support::{Op, Phase, assert_reported_at_exit, device, on_device};
 
 /// The shortest dispatches of 2 and 4 units of work, each over the shortest of 1.
@@ -19,21 +19,19 @@ fn ratios(profile: &Profile) -> [f64; 2] {
 
 #[test]
 fn work_in_the_ratio_1_2_4_reads_so() {
-    let is_right = |[two, four]: [f64; 2]| (1.8..2.2).contains(&two) && (3.6..4.4).contains(&four);
-    let (start, mut steps) = (Instant::now(), 0);
-    let Some(profile) = measured(ALL, Options::new(), |rig| {
-        // Other processes lengthen a software device's dispatches, so a busy machine needs more
-        // steps before each kind has run undisturbed.
-        while steps < 20 || (COMPILED_IN && steps < 2_000 && !is_right(ratios(&snapshot()))) {
-            (0..20).for_each(|_| rig.step(&[1, 2], &[4]));
+    // Other processes can only lengthen a software device's dispatches. Among this many, some of
+    // each kind run undisturbed even on a busy machine, so the shortest are compared.
+    let (start, steps) = (Instant::now(), if COMPILED_IN { 400 } else { 1 });
+    let work = |rig: &Rig| {
+        for _ in 0..steps {
+            rig.step(&[1, 2], &[4]);
             rig.timer.wait().unwrap();
-            steps += 20;
         }
-    }) else {
-        return;
     };
-    println!("1 : {:.3?} after {steps} steps", ratios(&profile));
-    assert!(is_right(ratios(&profile)));
+    let Some(profile) = measured(ALL, Options::new(), work) else { return };
+    let [two, four] = ratios(&profile);
+    println!("1 : {two:.3} : {four:.3}");
+    assert!((1.8..2.2).contains(&two) && (3.6..4.4).contains(&four));
 
     let device = device(&profile);
     assert_eq!((&*device.method, device.intervals, device.lost), ("timestamps", 3 * steps, 0));
@@ -42,6 +40,25 @@ fn work_in_the_ratio_1_2_4_reads_so() {
     assert!(device.span < start.elapsed());
     assert_eq!(profile.query().under(Phase::Backward).stats().device.calls, steps);
     assert_eq!(device.steps, steps);
+}
+
+#[test]
+fn timestamps_that_are_resolved_late_arrive_without_a_wait_of_the_timers() {
+    let Some(profile) = measured(ALL, Options::new().resolve_late().capacity(3 * 128), |rig| {
+        for _ in 0..20 {
+            rig.queue.submit(rig.encoded(&[0, 0]).finish());
+            rig.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+        }
+        let arrived = || on_device(&phasetime::snapshot(), Op::Kernel).calls;
+        let before = arrived();
+        rig.timer.wait().unwrap();
+        // A batch is resolved when the next encoder is finished, and read when the one after begins.
+        assert!(!COMPILED_IN || (before, arrived()) == (36, 40), "{before} {}", arrived());
+    }) else {
+        return;
+    };
+    let device = device(&profile);
+    assert_eq!((device.lost, device.busy), (0, on_device(&profile, Op::Kernel).total));
 }
 
 #[test]
@@ -177,17 +194,7 @@ fn threads_encode_at_once_and_submit_in_any_order() {
 #[test]
 fn render_passes_are_timed_whole_or_in_parts() {
     let Some(profile) = measured(ALL, Options::new(), |rig| {
-        let texture = rig.device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d { width: 64, height: 64, depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba8Unorm,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
-            view_formats: &[],
-            texture_binding_view_dimension: None,
-        });
+        let texture = rig.device.create_texture(&RENDER_TARGET);
         let view = &texture.create_view(&Default::default());
         let ops = wgpu::Operations::default();
         let target =
@@ -246,12 +253,21 @@ fn features_are_asked_for_only_with_profiling_compiled_in() {
     assert_eq!(features(adapter), if phasetime::COMPILED_IN { ALL } else { Default::default() });
 }
 
-#[test]
-fn the_last_step_reaches_the_exit_report() {
+fn assert_last_step_reaches_the_exit_report(options: Options) {
     let Some(adapter) = adapter(ALL) else { return };
     assert_reported_at_exit(6, || {
-        let rig = Rig::new(adapter, ALL, Options::new());
+        let rig = Rig::new(adapter, ALL, options);
         (0..2).for_each(|_| rig.step(&[4, 4], &[4]));
         rig
     });
+}
+
+#[test]
+fn the_last_step_reaches_the_exit_report() {
+    assert_last_step_reaches_the_exit_report(Options::new());
+}
+
+#[test]
+fn the_last_step_reaches_the_exit_report_when_it_is_resolved_late() {
+    assert_last_step_reaches_the_exit_report(Options::new().resolve_late());
 }
