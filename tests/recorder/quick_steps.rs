@@ -138,32 +138,49 @@ fn a_slow_step_gets_nothing_of_the_quick_ones_before_it() {
     });
 }
 
+/// Has two threads open and end steps, in turns of `(thread, ticks until the next turn)`. Returns the
+/// span that is reported, and the true one.
+fn span_of(turns: impl Iterator<Item = (usize, u64)>) -> (u64, u64) {
+    let mut covered = 0;
+    std::thread::scope(|threads| {
+        let steppers = [(); 2].map(|()| {
+            let ((order, orders), (done, is_done)) = (mpsc::channel(), mpsc::channel());
+            threads.spawn(move || {
+                let mut open = None;
+                for () in orders {
+                    open = if open.take().is_some() { None } else { Some(step()) };
+                    done.send(open.is_some()).unwrap();
+                }
+            });
+            move || (order.send(()).unwrap(), is_done.recv().unwrap()).1
+        });
+        let mut is_open = [false; 2];
+        for (at, ticks) in turns {
+            is_open[at] = steppers[at]();
+            advance(ticks);
+            covered += if is_open.contains(&true) { ticks } else { 0 };
+        }
+    });
+    (take().steps.span_ns, covered)
+}
+
 #[test]
 fn the_span_of_threads_that_step_independently_is_their_union() {
     recording(|| {
         let mut random = fastrand::Rng::with_seed(5);
-        let mut covered = 0;
-        std::thread::scope(|threads| {
-            let steppers = [(); 2].map(|()| {
-                let ((order, orders), (done, is_done)) = (mpsc::channel(), mpsc::channel());
-                threads.spawn(move || {
-                    let mut open = None;
-                    for () in orders {
-                        open = if open.take().is_some() { None } else { Some(step()) };
-                        done.send(open.is_some()).unwrap();
-                    }
-                });
-                move || (order.send(()).unwrap(), is_done.recv().unwrap()).1
-            });
-            let mut is_open = [false; 2];
-            for _ in 0..8000 {
-                let at = random.usize(..2);
-                is_open[at] = steppers[at]();
-                advance(10);
-                covered += if is_open.contains(&true) { 10 } else { 0 };
-            }
-        });
-        let span = take().steps.span_ns;
+        let (span, covered) = span_of((0..12_000).map(|_| (random.usize(..2), 10)));
         assert!(span.abs_diff(covered) < covered / 50, "{span} for {covered}");
+    });
+}
+
+#[test]
+fn the_span_of_threads_that_step_together_or_in_turns_is_exact() {
+    recording(|| {
+        let together = [(0, 300), (1, 20_000), (0, 200), (1, 20_000)];
+        let in_turns = [(0, 20_000), (0, 300), (1, 20_000), (1, 200)];
+        for turns in [together, in_turns] {
+            let (span, covered) = span_of(turns.into_iter().cycle().take(12_000));
+            assert_eq!(span, covered);
+        }
     });
 }

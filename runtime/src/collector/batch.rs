@@ -15,8 +15,12 @@ use crate::store::window;
 
 /// A batch is open for this long, which bounds how far out of order the steps of two threads can be.
 const OPEN_FOR_NS: f64 = 1e6;
-/// A batch's span is handed in as this many pieces at most, which keeps the collector's lock brief.
-const SPAN_PIECES: u64 = 4;
+/// One that has taken very many steps by then stays open this many times as long. Handing it in takes
+/// the collector some microseconds, which must stay rare beside steps as quick as those.
+const LONGER_FOR_TINY_STEPS: u64 = 16;
+const VERY_MANY_STEPS: u64 = 1000;
+/// A batch's span is handed in as about this many pieces at most, which keeps the collector's lock brief.
+const SPAN_PIECES: usize = 32;
 /// Where several threads take steps, each holds at most one for this many that it has handed in.
 const STEPS_PER_HELD_STEP: u64 = 64;
 
@@ -37,7 +41,9 @@ struct Terms {
     /// A forked child has one more reset, and so cannot use the terms of its parent.
     resets: u64,
     most_steps: u64,
-    last_end: u64,
+    /// The tick at which the batch was lent, and for how many it is open.
+    lent_at: u64,
+    open_for: u64,
     /// A step that takes this long could be among the slowest.
     too_slow_ns: u64,
 }
@@ -47,10 +53,11 @@ impl StepBatch {
     #[inline(always)]
     pub fn try_add(&mut self, step: &StepTimes) -> bool {
         let is_taken = self.terms.as_ref().is_some_and(|terms| {
+            let times = if self.sums.count < VERY_MANY_STEPS { 1 } else { LONGER_FOR_TINY_STEPS };
             Some(terms.thread) == ThreadId::current()
                 && terms.resets == window::resets()
                 && self.sums.count < terms.most_steps
-                && step.end <= terms.last_end
+                && step.end.wrapping_sub(terms.lent_at) <= terms.open_for * times
                 && step.duration_ns < terms.too_slow_ns
         });
         if is_taken {
@@ -92,7 +99,7 @@ impl Collector {
         let batch = &mut *lock(shared);
         batch.terms = None;
         if batch.sums.count > 0 {
-            batch.span.fuse_into(SPAN_PIECES);
+            batch.span.shorten_to(SPAN_PIECES);
             self.add_batch(thread, batch);
             batch.sums.clear_sums();
             batch.span.clear();
@@ -116,10 +123,11 @@ impl Collector {
         if most_steps == 0 {
             return None;
         }
-        let last_end = step.end.saturating_add((OPEN_FOR_NS / ns_per_tick) as u64);
+        let (lent_at, open_for) = (step.end, u64::from((OPEN_FOR_NS / ns_per_tick) as u32));
         let batch = self.batches.spare.pop().unwrap_or_else(|| Box::leak(Box::default()));
         let resets = window::resets();
-        lock(batch).terms = Some(Terms { thread, resets, most_steps, last_end, too_slow_ns });
+        lock(batch).terms =
+            Some(Terms { thread, resets, most_steps, lent_at, open_for, too_slow_ns });
         self.batches.lent.push((thread, batch));
         Some(batch)
     }

@@ -1,7 +1,9 @@
 //! The length of the union of any number of intervals, in bounded memory.
 
-/// At this many pieces, neighbours are fused until about half as many are left.
+/// At this many pieces, the older ones are fused until about half as many are left.
 const MAX_PIECES: usize = 256;
+/// The newest pieces stay apart, as other threads have yet to hand in their intervals of that time.
+const NEWEST_PIECES: usize = 64;
 
 /// The time that intervals cover. They are expected roughly in the order of their ends.
 ///
@@ -65,6 +67,9 @@ impl Coverage {
 
     pub fn add_all(&mut self, other: &Self) {
         other.pieces.iter().for_each(|&piece| self.overlay(piece));
+        self.fuse_where(|_, piece, next| {
+            piece.is_full() && next.is_full() && piece.end == next.start
+        });
         self.keep_bounded();
     }
 
@@ -119,22 +124,35 @@ impl Coverage {
     #[inline]
     fn keep_bounded(&mut self) {
         if self.pieces.len() >= MAX_PIECES {
-            self.fuse_into(MAX_PIECES as u64 / 2);
+            self.fuse_oldest(self.pieces.len() - NEWEST_PIECES, MAX_PIECES / 2 - NEWEST_PIECES);
         }
     }
 
-    /// Fuses neighbours until about `count` pieces are left, at most.
+    /// Leaves about `count` pieces at most.
+    pub fn shorten_to(&mut self, count: usize) {
+        if self.pieces.len() > count {
+            self.fuse_oldest(self.pieces.len(), count);
+        }
+    }
+
+    /// Fuses neighbours among the `oldest` pieces, until about `count` of them are left at most.
     #[inline(never)]
-    pub fn fuse_into(&mut self, count: u64) {
-        let [first, .., last] = self.pieces[..] else { return };
+    fn fuse_oldest(&mut self, oldest: usize, count: usize) {
         // Any two neighbours that stay apart are then longer than this together.
-        let longest = (last.end - first.start) / (count / 2);
+        let longest = (self.pieces[oldest - 1].end - self.pieces[0].start) / (count as u64 / 2);
+        self.fuse_where(|at, piece, next| at < oldest && next.end - piece.start <= longest);
+    }
+
+    /// Offers `should_fuse` each piece after the first, with its position and the one before it.
+    fn fuse_where(&mut self, should_fuse: impl Fn(usize, &Piece, &Piece) -> bool) {
+        let mut at = 0;
         self.pieces.dedup_by(|next, piece| {
-            let is_short = next.end - piece.start <= longest;
-            if is_short {
+            at += 1;
+            let fuses = should_fuse(at, piece, next);
+            if fuses {
                 (piece.end, piece.covered) = (next.end, piece.covered + next.covered);
             }
-            is_short
+            fuses
         });
     }
 }

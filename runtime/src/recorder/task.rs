@@ -166,11 +166,16 @@ fn try_complete(
     let (call, node) = (state.as_mut()?, frame.node.get());
     let ticks = routine_ticks(frame, Some(call), now)?;
     let (duration, busy) = (now.checked_sub(call.polls.first_start)?, call.polls.busy);
-    call::try_add(node, duration, #[inline(always)] || {
-        call::leave(&stack::here(), node, frame, below, ticks);
-        node.tally.add(Quantity::Waiting, duration.saturating_sub(busy.saturating_add(ticks)));
-        None
-    })
+    call::try_add(
+        node,
+        duration,
+        #[inline(always)]
+        || {
+            call::leave(&stack::here(), node, frame, below, ticks);
+            node.tally.add(Quantity::Waiting, duration.saturating_sub(busy.saturating_add(ticks)));
+            None
+        },
+    )
     .then_some(())?;
     call.ticket.take().into_iter().for_each(|ticket| ticket.redeem(node));
     *state = None;
