@@ -123,7 +123,7 @@ impl Histogram {
     }
 
     /// Adds one duration.
-    #[cfg_attr(not(feature = "render"), inline)]
+    #[inline]
     pub fn add(&mut self, ns: u64) {
         self.widen(ns, ns);
         self.add_to_bucket(bin(ns), 1);

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{boundary, overhead, resets, split};
+use super::{boundary, overhead, resets, split, steps};
 use crate::session;
 use crate::store::absence::Presence;
 use crate::store::identity::{Identity, NodeKind};
@@ -208,6 +208,7 @@ fn release_if_idle() {
     if let Some(storage) = STORAGE.take() {
         stack::set_top(&UNREGISTERED);
         PRESENCE.set(None);
+        steps::slots::give_up_own();
         session::reading::depart(storage);
     }
 }

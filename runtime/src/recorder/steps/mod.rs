@@ -5,7 +5,7 @@
 
 pub mod current;
 pub mod guard;
-mod slots;
+pub mod slots;
 
 use super::thread::SlowPath;
 use super::{attach, boundary, call, ending};
