@@ -19,5 +19,5 @@ fn median(mut numbers: Vec<u64>) -> u64 {
 }
 
 fn main() {
-    println!("{}", (1..=50).map(|n| median(generate(n * 1000))).sum::<u64>());
+    println!("{}", (1..=50).map(|n| median(generate(n * 5000))).sum::<u64>());
 }

@@ -1,4 +1,4 @@
-//! Trains a small character model on a text file, and shows how a trainer is annotated.
+//! Trains a small character model on a text file, as `docs/guides/training.md` describes.
 //!
 //! ```sh
 //! cargo run --release --example train --features timing -- [FILE] [--steps N]

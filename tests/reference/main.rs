@@ -36,7 +36,7 @@ fn assert_shows(report: &str, expected: &str) {
 
 #[test]
 fn the_manual_states_every_findings_rule() {
-    let manual = include_str!("../../docs/report.md");
+    let manual = include_str!("../../docs/findings.md");
     for kind in phasetime::report::analysis::FindingKind::ALL {
         assert!(manual.contains(&format!("| `{}` | {} |", kind.name(), kind.rule())), "{kind:?}");
     }

@@ -48,7 +48,7 @@ async fn orders(Path(customer): Path<u32>) -> Html<String> {
 #[timed(Phase::Query)]
 async fn query(customer: u32) -> Vec<u32> {
     tokio::time::sleep(Duration::from_millis(1)).await;
-    let count = if customer.is_multiple_of(5000) { 30_000 } else { ORDERS_A_PAGE };
+    let count = if customer.is_multiple_of(5000) { 60_000 } else { ORDERS_A_PAGE };
     (0..count)
         .map(|order| (order - order % 50 / 49).wrapping_mul(2_654_435_761) ^ customer)
         .collect()

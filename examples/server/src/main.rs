@@ -1,4 +1,4 @@
-//! An axum service under load, on a free loopback port. `docs/servers.md` follows it.
+//! An axum service under load, on a free loopback port. `docs/guides/server.md` follows it.
 //!
 //! ```sh
 //! cargo run --release --manifest-path examples/server/Cargo.toml --features timing
