@@ -1,0 +1,6 @@
+//! Keeps the manual true: its links lead somewhere, its snippets are real code, and its excerpts
+//! are what the examples print.
+
+mod excerpts;
+mod page;
+mod pages;
