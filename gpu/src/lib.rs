@@ -67,6 +67,10 @@ fn closed_at_exit<T: Send + Sync + 'static>(state: T, close: fn(&T)) -> Arc<T> {
     state
 }
 
-#[cfg(all(doctest, feature = "wgpu", feature = "cuda"))]
+#[cfg(all(doctest, feature = "wgpu"))]
 #[doc = include_str!("../../docs/gpu.md")]
 struct Manual;
+
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../../docs/cuda.md")]
+struct CudaManual;

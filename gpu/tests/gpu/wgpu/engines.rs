@@ -6,7 +6,7 @@ use std::time::Duration;
 use phasetime::{launch, time};
 use phasetime_gpu::{Gpu, Options};
 
-use super::timers::SubmissionTimer;
+use super::timers::{Interval, QueueTimer, SubmissionTimer};
 use super::wgpu::{CommandEncoder, Features, PollType};
 use super::{ALL, PASSES, Rig, both_readbacks, measured};
 use crate::support::{Op, Phase, device, on_device};
@@ -27,6 +27,12 @@ impl Rig {
         self.queue.submit(encoders.into_iter().map(CommandEncoder::finish));
         self.device.poll(PollType::wait_indefinitely()).unwrap();
     }
+}
+
+#[test]
+fn an_engine_can_keep_timers_and_intervals_among_its_shared_resources() {
+    fn is_shareable<T: Send + Sync + 'static>() {}
+    is_shareable::<(QueueTimer, SubmissionTimer, Interval)>();
 }
 
 #[test]
@@ -159,6 +165,7 @@ fn the_hosts_time_in_an_engine_is_reported_beside_the_interval_that_it_lengthens
         return;
     };
     assert!(on_device(&profile, Op::Kernel).total > pause.mul_f64(0.99), "{profile}");
+    assert!(profile.to_string().contains("was timed around"), "{profile}");
     assert!(profile.section(Gpu::Submit).total > pause.mul_f64(0.99), "{profile}");
 }
 

@@ -154,6 +154,12 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
                 "{name} has no timestamps: it was drained at each phase change, which stalls it."
             ));
         }
+        if device.method == "around submissions" {
+            note(format_args!(
+                "{name} was timed around an engine's submissions. Its busy time includes its waits \
+                 for the engine, which are at most the time in gpu.submit."
+            ));
+        }
         if device.untimed_steps > 0 {
             let all = counted(device.steps.saturating_add(device.untimed_steps), "step");
             note(format_args!(
