@@ -41,8 +41,9 @@ pub enum Command {
     Race(Race),
     /// Hold a profile to budgets, such as "p95 of forward under 4 ms"
     #[command(after_help = "A budget is STATISTIC of TARGET COMPARISON LIMIT.\n  \
-        STATISTIC   p95 (any percentile), median, mean, min, max, share; or total, self, calls,\n              \
-        allocations and a counter's count, each also with `per step`\n  \
+        STATISTIC   p95 (any percentile), median, mean, min, max, share; or a sum, also with\n              \
+        `per step`: total, self, elapsed, cpu, blocked, preempted, waiting, calls,\n              \
+        allocations, a counter's count, or any other that reports add up\n  \
         TARGET      a label, a glob of labels, or `step`\n  \
         COMPARISON  under, over, at most, at least, exactly, or < > <= >= =")]
     Check(Check),
@@ -63,7 +64,7 @@ pub struct Show {
     /// A saved profile, or several to add up: files, folders or quoted globs
     #[arg(required = true)]
     pub files: Vec<PathBuf>,
-    /// text, markdown, json, csv, html, folded or prometheus [default: by --output, or text]
+    /// text, markdown, json, csv, html, folded, cpu-folded or prometheus [default: by --output, or text]
     #[arg(short, long)]
     pub format: Option<Format>,
     /// Write to this file, in the format that its extension names

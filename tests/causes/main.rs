@@ -38,7 +38,7 @@ enum Mostly {
 fn assert_first(program: &str, start: &str, mostly: Mostly) -> Vec<Finding> {
     let found = own_findings(program);
     let (severity, ends): (_, &[_]) = match mostly {
-        Mostly::Running => (Severity::Note, &["mostly on the CPU.", "mostly waiting for a core."]),
+        Mostly::Running => (Severity::Note, &["mostly on the CPU.", "mostly preempted."]),
         Mostly::Blocked => (Severity::Warning, &["mostly blocked."]),
         Mostly::Waiting => (Severity::Warning, &["mostly waiting."]),
     };

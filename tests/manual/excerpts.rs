@@ -75,7 +75,7 @@ fn compare(shown: &str, output: &str) {
 
 /// On a crowded machine, a section that computes is reported as mostly preempted.
 fn without_crowding(output: &str) -> String {
-    output.replace("mostly waiting for a core", "mostly on the CPU")
+    output.replace("mostly preempted", "mostly on the CPU")
 }
 
 /// The lines of a report, each joined with the indented ones that continue it. Those that describe

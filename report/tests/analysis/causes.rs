@@ -165,7 +165,7 @@ fn a_crowded_machine_leads_once_it_explains_half_of_the_time() {
         Some((position, found[position].evidence.clone()))
     };
     assert_eq!(crowded(1, 200), None);
-    let by_others = "They waited 210 ms for a core. Stop other work, or lift a limit on CPU time.";
+    let by_others = "They had no core for 210 ms. Stop other work, or lift a limit on CPU time.";
     assert_eq!(crowded(1, 210), Some((1, by_others.into())));
     let (position, evidence) = crowded(16, 750).unwrap();
     assert!(position == 0 && evidence.contains("16.0 threads were ready to run on 4 cores"));
@@ -376,4 +376,20 @@ fn shares_add_up_whatever_waits_for_what() {
             assert!(own.abs_diff(roots.sum()) < Duration::from_micros(1), "seed {seed}");
         }
     }
+}
+
+#[test]
+fn a_tail_of_calls_that_only_preemption_makes_is_no_finding() {
+    let has_tail = |slow_ms: u64, preempted_ms: u64| {
+        let mut run = with_split(2000);
+        for path in ["layer", "layer/gemm"] {
+            let figures = run.calls(path, &[(95, MS), (5, slow_ms * MS)]);
+            figures.self_preempted_ns = if path == "layer" { 0 } else { 5 * preempted_ms * MS };
+        }
+        Analysis::new(&run.finish()).findings.iter().any(|found| found.kind == Kind::HeavyTail)
+    };
+    assert!(has_tail(30, 0));
+    assert!(!has_tail(30, 29));
+    // A crowded machine stretches a slow call too, which is slow all the same.
+    assert!(has_tail(90, 60));
 }

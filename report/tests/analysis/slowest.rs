@@ -193,7 +193,7 @@ fn what_chance_explains_is_no_finding() {
 fn a_tail_of_preempted_steps_blames_no_section() {
     let found = Server::new().in_turn(100, &[PARSE, QUERY, ("render", Preempted, 5000)]).findings();
     let tail = found.iter().find(|of| of.message.starts_with("Steps have a heavy tail")).unwrap();
-    assert!(tail.evidence.contains("10 of the 10 slowest waited for a core"), "{found:#?}");
+    assert!(tail.evidence.contains("10 of the 10 slowest were preempted"), "{found:#?}");
     assert!(found.iter().all(|of| of.kind != Kind::SlowSteps), "{found:#?}");
 }
 

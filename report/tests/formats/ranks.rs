@@ -1,6 +1,6 @@
 //! Merging the ranks of a job: their steps, the missing ones, and who holds the others back.
 
-use phasetime_report::{Profile, TextOptions, compare::Merger};
+use phasetime_report::{Profile, TextOptions, analysis::Analysis, compare::Merger};
 
 use crate::samples::{Builder, MS, step, with};
 use crate::version_1::MERGED;
@@ -214,4 +214,19 @@ fn missing_ranks_are_named() {
     );
     let old = Profile::from_json(&MERGED.replace("\"rank 1\"", "\"rank 2 (b.json)\"")).unwrap();
     assert!(summary(&old).contains("Rank 1 is missing."));
+}
+
+#[test]
+fn the_wait_for_a_straggler_is_put_down_to_it() {
+    let evidence = |own_ms: u64| {
+        let times = move |at| if at == 2 { [40, own_ms] } else { [10, 30 + own_ms] };
+        let run = |at| rank(at, [0, 10], ["forward", "all_reduce"], move |_| times(at));
+        let findings = Analysis::new(&merge((0..4).map(run))).findings;
+        assert!(findings[0].message.contains("rank 2"), "{findings:#?}");
+        let wait = findings.into_iter().find(|found| found.message.starts_with("all_reduce takes"));
+        wait.expect("it takes over half of the time").evidence
+    };
+    assert!(evidence(1).ends_with("The other processes wait there for rank 2, the straggler."));
+    // Here most of it is the exchange itself, which the straggler pays as well.
+    assert!(!evidence(100).contains("straggler"));
 }

@@ -248,7 +248,8 @@ impl Profile {
     }
 }
 
-fn waits(section: &SectionInfo) -> bool {
+/// Whether its name says that ranks wait for each other there.
+pub(super) fn waits(section: &SectionInfo) -> bool {
     [&*section.label, section.category.as_deref().unwrap_or_default()].iter().any(|name| {
         // With a `_` between words, `all_reduce` and `AllReduce` both hold `allreduce`.
         let letters = name.bytes().map(|byte| byte.to_ascii_lowercase());

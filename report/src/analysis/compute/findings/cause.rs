@@ -82,6 +82,18 @@ impl Analysis<'_> {
         })
     }
 
+    /// The straggler of a merged profile, if a cause is only the others' wait for it.
+    #[cfg(feature = "read")]
+    fn awaited_straggler(&self, cause: &Cause) -> Option<&crate::model::Process> {
+        let (profile, section) = (self.profile, cause.section?);
+        let is_wait = cause.is_mostly_asleep() || processes::waits(&profile.sections[section]);
+        let straggler = profile.straggler().filter(|_| is_wait)?.process;
+        let (_, spread) = profile.section_spreads().into_iter().find(|&(at, _)| at == section)?;
+        // What the straggler spends there too is the section's own cost, and no wait for it.
+        let is_mostly_for_it = share(spread.min, spread.mean) < HALF;
+        (std::ptr::eq(spread.fastest, straggler) && is_mostly_for_it).then_some(straggler)
+    }
+
     /// The `record!` section with the most time directly under a cause.
     fn recorded_under(&self, cause: &Cause) -> Option<(usize, Duration)> {
         let (facts, mut times) = (&self.facts, TimesByPosition::default());
@@ -128,7 +140,7 @@ impl State {
             ),
             Self::Waiting => (", mostly waiting", " It is between polls: look at what it awaits."),
             Self::OffCpu => (", mostly off the CPU", " Its thread is blocked, or has no core."),
-            Self::Preempted => (", mostly waiting for a core", ""),
+            Self::Preempted => (", mostly preempted", ""),
             Self::Computing => (", mostly on the CPU", ""),
             Self::Unknown => ("", ""),
         }
@@ -209,6 +221,13 @@ fn leading_cause(analysis: &Analysis, found: &mut Findings) -> Option<()> {
     if let Some(next) = causes.rows.get(1) {
         let (mark, portion) = (next.measure.mark(), percent(next.share));
         append!(finding.evidence, "; next is {}{mark} with {portion}", next.name);
+    }
+    #[cfg(feature = "read")]
+    if let Some(process) = analysis.awaited_straggler(cause) {
+        let name = &process.name;
+        append!(finding.evidence, ". The other processes wait there for {name}, the straggler.");
+        finding.warn_if(false);
+        return Some(());
     }
     match analysis.recorded_under(cause).filter(|&(_, time)| share(time, cause.time) > HALF) {
         Some((section, time)) => {

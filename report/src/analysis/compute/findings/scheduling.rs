@@ -29,7 +29,7 @@ pub fn crowded(analysis: &Analysis, found: &mut Findings) {
         percent(portion),
         worst.name
     );
-    append!(finding.evidence, "They waited {} for a core. ", duration(preempted));
+    append!(finding.evidence, "They had no core for {}. ", duration(preempted));
     let (threads, on) = (share(ready, analysis.facts.summed_wall), counted(cores, "core"));
     if cores > 0 && threads > cores as f64 {
         append!(

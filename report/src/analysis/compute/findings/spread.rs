@@ -65,6 +65,15 @@ fn tail(timing: &Timing, fewest: u64, least_ratio: f64) -> Option<f64> {
         .filter(|&ratio| ratio >= least_ratio)
 }
 
+/// Whether the calls of a heavy tail would, on average, be no tail without this time that they had
+/// no core.
+fn is_from_preemption(timing: &Timing, preempted: Duration) -> bool {
+    let least_ns = CALL_TAIL * real_ns(timing.percentile(50.0));
+    let buckets = timing.histogram.buckets().iter();
+    let beyond = buckets.map(|&(ns, calls)| (ns as f64 - least_ns).max(0.0) * calls as f64);
+    real_ns(preempted) > beyond.sum()
+}
+
 #[inline(never)]
 pub(super) fn percentiles(timing: &Timing) -> String {
     let (median, slow) = (duration(timing.percentile(50.0)), duration(timing.percentile(99.0)));
@@ -76,15 +85,23 @@ pub fn heavy_tails(analysis: &Analysis, found: &mut Findings) {
     let nodes = &analysis.tree.nodes;
     // A section that makes steps slow explains its own tail, and that of the sections around it.
     let mut is_named = filled(false, nodes.len());
+    // The time that each node and those under it were preempted.
+    let mut preempted = filled(Duration::ZERO, nodes.len());
     for (position, node) in nodes.iter().enumerate().rev() {
         is_named[position] |= found.names(FindingKind::SlowSteps, node.section);
-        node.parent.into_iter().for_each(|parent| is_named[parent] |= is_named[position]);
+        add(&mut preempted[position], node.timing.self_preempted);
+        if let Some(parent) = node.parent {
+            is_named[parent] |= is_named[position];
+            preempted[parent] = plus(preempted[parent], preempted[position]);
+        }
     }
     // Calls with different keys or depths of recursion are not meant to be alike.
-    let tail_of = |node: &Node| {
+    let tail_of = |position: usize| {
+        let node = &nodes[position];
         let is_alike = node.key_count <= 1 && !node.is_recursive && !node.is_overflow;
         let matters = || analysis.weight(node.timing.elapsed(), node.measure) >= LEAST_WEIGHT;
-        tail(&node.timing, FEWEST_CALLS, CALL_TAIL).filter(|_| is_alike && matters())
+        let ratio = tail(&node.timing, FEWEST_CALLS, CALL_TAIL).filter(|_| is_alike && matters())?;
+        (!is_from_preemption(&node.timing, preempted[position])).then_some(ratio)
     };
     for (position, node) in nodes.iter().enumerate() {
         // A root that only waits for work to come has a tail that the program cannot help.
@@ -97,8 +114,8 @@ pub fn heavy_tails(analysis: &Analysis, found: &mut Findings) {
             continue;
         }
         // A child's tail explains its parent's.
-        let is_explained = || node.children.iter().any(|&child| tail_of(&nodes[child]).is_some());
-        if let Some(ratio) = tail_of(node).filter(|_| !is_explained()) {
+        let is_explained = || node.children.iter().any(|&child| tail_of(child).is_some());
+        if let Some(ratio) = tail_of(position).filter(|_| !is_explained()) {
             let (name, mark) = (&node.name, node.measure.mark());
             let finding = found.note(Some(node.section), node.timing.elapsed()).at(position);
             let ratio = times(ratio);
@@ -129,7 +146,7 @@ fn unexplained_steps(analysis: &Analysis, found: &mut Findings) -> Option<()> {
     if preempted * 2 > kept {
         append!(
             finding.evidence,
-            " {preempted} of the {kept} slowest waited for a core, so no section is at fault: use fewer threads, or a quieter machine."
+            " {preempted} of the {kept} slowest were preempted, so no section is at fault: use fewer threads, or a quieter machine."
         );
     }
     Some(())
