@@ -99,6 +99,8 @@ fn reports() {
     phasetime::configure(Config::new().memory("2 GB"));
     run_layers(paths);
     let fastest = |work: &dyn Fn()| (0..3).map(|_| seconds(work)).fold(f64::MAX, f64::min);
+    // Only the first finds every path changed, as the report at exit does.
+    print("first_snapshot", seconds(|| drop(black_box(phasetime::snapshot()))));
     print("snapshot", fastest(&|| drop(black_box(phasetime::snapshot()))));
     let profile = phasetime::snapshot();
     assert_eq!(profile.paths.len() as u64, paths, "no path may be folded");

@@ -41,6 +41,7 @@ pub fn run() {
     let reports = interleave(
         (0..2).map(|at| command("scale", &["reports", SIZES[at], &files[at]])).collect(),
     );
+    growth("The first `snapshot()`", reports[0]["first_snapshot"], reports[1]["first_snapshot"]);
     growth("`snapshot()`", reports[0]["snapshot"], reports[1]["snapshot"]);
     for format in ["txt", "json", "md", "csv", "html", "folded", "prom"] {
         growth(&format!("`.{format}`"), reports[0][format], reports[1][format]);

@@ -104,6 +104,19 @@ fn census(ledger: &Ledger, catalogue: &Catalogue) -> KeyCensus {
     census
 }
 
+/// How many nodes are preloaded at a time. They must still be in the nearest cache when they are used.
+const BATCH: usize = 32;
+
+/// Brings some nodes and their buckets into the cache. Each is a miss in a large tree, and only in
+/// a loop as short as this can the processor wait for many of them at once.
+#[inline(never)]
+fn preload(readouts: &Readouts, batch: &[usize]) {
+    for (_, (node, readout)) in batch.iter().map(|&at| &readouts.items()[at]) {
+        let ends = (readout.buckets.first().copied(), readout.buckets.last().copied());
+        std::hint::black_box((node.kind(), node.place.serial, ends));
+    }
+}
+
 /// What tells the records of a profile apart.
 type RecordId = (usize, usize, Source, Nesting, StepRole);
 
@@ -132,16 +145,23 @@ impl ProfileBuilder<'_> {
         // Nodes are taken in order of creation, so that a profile lists paths as they first ran.
         let serials: Vec<_> = items.iter().map(|&(serial, _)| serial).collect();
         let order = sorted_positions(items.len(), &|one, other| serials[one].cmp(&serials[other]));
-        // Paths are found in a pass of their own, where the figures do not push their map out of the cache.
-        order.iter().for_each(|&at| _ = self.path(items[at].1.0));
-        for &at in &order {
-            let (node, readout) = &items[at].1;
-            self.profile.backward_steps += readout.kept(Bookkeeping::Backward);
-            if node.kind() == NodeKind::Counter {
-                self.add_count(thread, node, readout.get(Quantity::Total) as u64);
-            } else {
-                let figures = figures::of(node, readout, scales[at], self.ns_per_tick, costs);
-                self.add_guarded_or_external(thread, node, figures);
+        // Paths are found in a pass of their own, so that figures do not push their map out of the
+        // cache.
+        for batch in order.chunks(BATCH) {
+            preload(readouts, batch);
+            batch.iter().for_each(|&at| _ = self.path(items[at].1.0));
+        }
+        for batch in order.chunks(BATCH) {
+            preload(readouts, batch);
+            for &at in batch {
+                let (node, readout) = &items[at].1;
+                self.profile.backward_steps += readout.kept(Bookkeeping::Backward);
+                if node.kind() == NodeKind::Counter {
+                    self.add_count(thread, node, readout.get(Quantity::Total) as u64);
+                } else {
+                    let figures = figures::of(node, readout, scales[at], self.ns_per_tick, costs);
+                    self.add_guarded_or_external(thread, node, figures);
+                }
             }
         }
     }

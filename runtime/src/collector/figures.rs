@@ -31,11 +31,9 @@ pub fn of(
             Quantity::SelfTime => readout.own_ticks().max(0) as u128 + u128::from(estimated),
             _ => readout.get(quantity),
         };
-        let is_time = quantity.unit() == Unit::Time;
-        figures.set(
-            quantity,
-            if is_time { ns(sum.try_into().unwrap_or(u64::MAX)).into() } else { sum },
-        );
+        if sum != 0 {
+            set_in_ns(&mut figures, quantity, sum, ns_per_tick);
+        }
     }
     figures.estimated_calls = untimed;
     let (own_doubt, shared_doubt) = doubts(node, readout);
@@ -53,6 +51,13 @@ pub fn of(
         .map(|&(index, count)| (ns(TickBuckets::middle(index.into())), count));
     figures.histogram = Histogram::from_parts(buckets, ns(min), ns(max));
     figures
+}
+
+/// Sets a quantity to a sum that, if it is a time, is given in ticks.
+#[inline(never)]
+fn set_in_ns(figures: &mut Figures, quantity: Quantity, sum: u128, ns_per_tick: f64) {
+    let ns = || clock::to_ns(sum.try_into().unwrap_or(u64::MAX), ns_per_tick).into();
+    figures.set(quantity, if quantity.unit() == Unit::Time { ns() } else { sum });
 }
 
 /// For each readout, the factor that makes the estimates of its sampled calls fit their caller. It
