@@ -24,7 +24,8 @@ pub fn run(args: &args::Diff) -> Result<bool> {
             sides.len()
         ),
     };
-    let diff = args.comparison.of(&runs::read(old)?, &runs::read(new)?)?;
+    let [old, new] = runs::read_sides(old, new)?;
+    let diff = args.comparison.of(&old, &new)?;
     args.comparison.report(&diff)
 }
 

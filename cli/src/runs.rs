@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashMap,
+    panic,
     path::{Path, PathBuf},
+    thread,
 };
 
 use anyhow::{Result, ensure};
@@ -16,14 +18,31 @@ use crate::{input, output};
 
 const NAMED_IN_A_NOTE: usize = 4;
 
-/// The runs in some files, folders or globs. The children and ranks of each are added up.
-pub fn read(arguments: &[PathBuf]) -> Result<Vec<Profile>> {
+/// The runs of two sides, each given as files, folders or globs. The children and ranks of each run
+/// are added up.
+pub fn read_sides(old: &[PathBuf], new: &[PathBuf]) -> Result<[Vec<Profile>; 2]> {
+    // Parsing is much of the work, so the sides are read at once.
+    let (old, new) = thread::scope(|scope| {
+        let new = scope.spawn(|| load(new));
+        (load(old), new.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
+    });
+    Ok([into_runs(old?)?, into_runs(new?)?])
+}
+
+/// Some files, and the profile in each.
+type Loaded = (Vec<PathBuf>, Vec<Profile>);
+
+fn load(arguments: &[PathBuf]) -> Result<Loaded> {
     let mut files = input::expand(arguments)?;
     let is_trace = |file: &PathBuf| Format::from_path(file) == Ok(Format::Trace);
     if !files.iter().all(is_trace) {
         files.retain(|file| !is_trace(file));
     }
-    let profiles = files.iter().map(|file| input::profile(file)).collect::<Result<Vec<_>>>()?;
+    let profiles = files.iter().map(|file| input::profile(file)).collect::<Result<_>>()?;
+    Ok((files, profiles))
+}
+
+fn into_runs((files, profiles): Loaded) -> Result<Vec<Profile>> {
     let origin =
         |(file, profile): (&PathBuf, _)| Origin::new(Path::new(&input::name(file)), profile);
     let verdicts = Origin::choose(&Vec::from_iter(files.iter().zip(&profiles).map(origin)))?;

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Profile,
     analysis::{Analysis, Extent, Measure, Tree, arithmetic::real_ns},
-    model::{Key, StepRole},
+    model::{Key, Record, StepRole},
     order::OrderedMap,
 };
 
@@ -164,10 +164,10 @@ impl Builder {
         outside: Option<Basis>,
         run_basis: Basis,
     ) -> f64 {
+        let is_outside = |record: &Record| record.step == StepRole::Outside;
+        let rest: Vec<_> = profile.records.iter().filter(|of| is_outside(of)).cloned().collect();
         let mut part = profile.clone();
-        let records = std::mem::take(&mut part.records).into_iter();
-        let (rest, inside) = records.partition(|record| record.step == StepRole::Outside);
-        part.records = inside;
+        part.records.retain(|record| !is_outside(record));
         let (mut unannotated, by_steps) = self.add(run, &part, Basis::Step, true);
         if let Some(basis) = outside {
             (part.records, part.steps) = (rest, Default::default());

@@ -3,7 +3,7 @@
 use std::ptr;
 
 use phasetime_report::model::{CounterInfo, SectionInfo};
-use phasetime_report::order::{OrderedMap, sort_by_key};
+use phasetime_report::order::{OrderedMap, filled, sort_by_key};
 use phasetime_report::{Declaration, Profile};
 
 use super::function_path;
@@ -156,10 +156,11 @@ impl Catalogue {
                 unit: given(declared.unit),
             });
         }
+        let mut is_listed = filled(false, profile.sections.len());
         for throttled in self.declarations().filter(|declared| declared.is_throttled()) {
-            let path = profile.sections[self.position(throttled)].path();
-            if !profile.throttled.contains(&path) {
-                profile.throttled.push(path);
+            let position = self.position(throttled);
+            if !std::mem::replace(&mut is_listed[position], true) {
+                profile.throttled.push(profile.sections[position].path());
             }
         }
     }

@@ -31,6 +31,17 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// By section, the sum of the margins of the paths directly under it, in nanoseconds.
+fn children_margins(analysis: &Analysis) -> Vec<f64> {
+    let (nodes, mut margins) = (&analysis.tree.nodes, vec![0.0; analysis.sections.len()]);
+    for node in nodes {
+        if let Some(parent) = node.parent {
+            margins[nodes[parent].section] += real_ns(node.timing.margin);
+        }
+    }
+    margins
+}
+
 impl Budget {
     /// Holds a profile to each budget, with an outcome for everything that a target names.
     ///
@@ -40,7 +51,7 @@ impl Budget {
     pub fn check_all(budgets: &[Self], profile: &Profile) -> Result<Vec<Outcome>, InputError> {
         let analysis = Analysis::new(profile.or_warmup());
         let allocates = analysis.hotspots.iter().any(|row| row.timing.allocations > 0);
-        let mut outcomes = Vec::new();
+        let (mut outcomes, children_margins) = (Vec::new(), children_margins(&analysis));
         for budget @ Self { text, statistic, is_per_step, .. } in budgets {
             if *is_per_step && analysis.steps.is_none() {
                 return Err(InputError(format!("{text:?} needs steps, and there are none")));
@@ -54,7 +65,7 @@ impl Budget {
             }
             outcomes.extend(match statistic {
                 Statistic::Count => budget.check_counters(&analysis)?,
-                _ => budget.check_sections(&analysis)?,
+                _ => budget.check_sections(&analysis, &children_margins)?,
             });
         }
         Ok(outcomes)
@@ -83,7 +94,11 @@ impl Budget {
             .collect())
     }
 
-    fn check_sections(&self, analysis: &Analysis) -> Result<Vec<Outcome>, InputError> {
+    fn check_sections(
+        &self,
+        analysis: &Analysis,
+        children_margins: &[f64],
+    ) -> Result<Vec<Outcome>, InputError> {
         let (target, sections) = (&self.target, &analysis.sections);
         let mut chosen = self.chosen(sections, |row| {
             (SectionName::names(target, &row.info.set, &row.info.label), &row.info.label)
@@ -130,11 +145,19 @@ impl Budget {
         }
         Ok(chosen
             .into_iter()
-            .map(|at| self.check_section(&sections[at].name, rows[at], analysis))
+            .map(|at| {
+                self.check_section(&sections[at].name, rows[at], children_margins[at], analysis)
+            })
             .collect())
     }
 
-    fn check_section(&self, name: &str, row: Option<&Hotspot>, analysis: &Analysis) -> Outcome {
+    fn check_section(
+        &self,
+        name: &str,
+        row: Option<&Hotspot>,
+        children_margin: f64,
+        analysis: &Analysis,
+    ) -> Outcome {
         let Some((row, timing)) = row.and_then(|row| Some((row, self.timing(row)?))) else {
             return self.outcome(name, self.value(&Timing::default(), 1, analysis));
         };
@@ -144,7 +167,7 @@ impl Budget {
             _ => self.value(timing, row.steps, analysis),
         };
         let mut outcome = self.outcome(&format!("{name}{}", row.measure.mark()), value);
-        if let Some((value, margin)) = value.zip(self.margin(row, timing, analysis)) {
+        if let Some((value, margin)) = value.zip(self.margin(row, timing, children_margin)) {
             outcome.sentence +=
                 &format!(" {}", Measured(margin / value.max(f64::MIN_POSITIVE), Unit::Margin));
             let meets = |end: f64| (self.comparison)(&end.max(0.0), &self.limit);
@@ -174,7 +197,7 @@ impl Budget {
     }
 
     /// The 95% margin of the figure, if it follows from the estimated total of a sampled section.
-    fn margin(&self, row: &Hotspot, timing: &Timing, analysis: &Analysis) -> Option<f64> {
+    fn margin(&self, row: &Hotspot, timing: &Timing, children_margin: f64) -> Option<f64> {
         let Some(figure) = self.statistic.figure() else {
             return Some(row.inclusive_share? * timing.relative_margin()).filter(|&of| of > 0.0);
         };
@@ -183,10 +206,7 @@ impl Budget {
         if is_own_time {
             // Any error in the estimate of a sampled child is an error in its caller's self time.
             // Those errors can all go one way, so their margins add.
-            let nodes = &analysis.tree.nodes;
-            let paths = nodes.iter().filter(|node| node.section == row.section);
-            let children = paths.flat_map(|node| &node.children).map(|&at| &nodes[at]);
-            margin += children.map(|child| real_ns(child.timing.margin)).sum::<f64>();
+            margin += children_margin;
         }
         let units = match figure.key {
             key if key == MEAN.key => timing.calls,

@@ -37,8 +37,10 @@ fn limit_of<'r, 'a>(analysis: &'r Analysis<'a>, measure: Measure) -> Option<Bott
     };
     let mut best: Option<Bottleneck> = None;
     let mut categories = 0;
-    for category in analysis.categories.iter().filter(|row| row.measure == measure) {
-        let sections = sections_in(analysis, category);
+    let mut members = nodes_by_category(analysis, measure);
+    for &members in &runs(&mut members) {
+        let (category, sections) =
+            (&analysis.categories[members[0].0], sections_in(analysis, members));
         categories += usize::from(!sections.sum.is_zero());
         let (Some(name), Some(largest)) = (category.name, sections.longest()) else {
             continue;
@@ -56,21 +58,32 @@ fn limit_of<'r, 'a>(analysis: &'r Analysis<'a>, measure: Measure) -> Option<Bott
     best.filter(|_| categories > 1)
 }
 
-/// The time of a category's sections. On the host, that is their part of what the user waits for.
-fn sections_in(analysis: &Analysis, category: &CategoryRow) -> TimesByPosition {
-    let (facts, mut sections) = (&analysis.facts, TimesByPosition::default());
+/// The tree's nodes of one measure, numbered by their category's position in `categories`.
+fn nodes_by_category(analysis: &Analysis, measure: Measure) -> Vec<Numbered> {
+    let (facts, mut members) = (&analysis.facts, Vec::new());
+    let mut rows = OrderedMap::<(Measure, Option<&str>), ()>::default();
+    analysis.categories.iter().for_each(|row| _ = rows.position((row.measure, row.name)));
     for (position, node) in analysis.tree.nodes.iter().enumerate() {
         let name = match node.measure {
             Measure::Device => facts.profile.sections[node.section].category.as_deref(),
             _ => facts.categories[node.path],
         };
-        if node.measure == category.measure && name == category.name {
-            let causes = analysis.causes.as_ref().filter(|_| node.measure == Measure::Guard);
-            sections.add(
-                node.section,
-                causes.map_or(node.timing.exclusive, |of| rounded(of.by_node[position])),
-            );
+        if let Some(row) = (node.measure == measure).then(|| rows.find(&(measure, name))).flatten()
+        {
+            members.push((row, position));
         }
+    }
+    members
+}
+
+/// The time of a category's sections. On the host, that is their part of what the user waits for.
+fn sections_in(analysis: &Analysis, nodes: &[Numbered]) -> TimesByPosition {
+    let mut sections = TimesByPosition::default();
+    for &(_, position) in nodes {
+        let node = &analysis.tree.nodes[position];
+        let causes = analysis.causes.as_ref().filter(|_| node.measure == Measure::Guard);
+        let time = causes.map_or(node.timing.exclusive, |of| rounded(of.by_node[position]));
+        sections.add(node.section, time);
     }
     sections
 }
