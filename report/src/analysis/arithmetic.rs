@@ -13,7 +13,7 @@ pub(crate) fn from_ns(ns: u64) -> Duration {
 /// Adds two times. The sum stops at `u64::MAX` nanoseconds.
 #[inline(never)]
 pub(crate) fn plus(one: Duration, other: Duration) -> Duration {
-    Duration::from_nanos(nanoseconds(one).saturating_add(nanoseconds(other)))
+    one.saturating_add(other).min(Duration::from_nanos(u64::MAX))
 }
 
 #[inline(never)]

@@ -44,12 +44,23 @@ pub struct Histogram {
 }
 
 /// (middle of the bucket, count), ascending, with no empty bucket.
-#[derive(Clone, Debug, Eq)]
+#[derive(Debug, Eq)]
 enum Pairs {
     /// Single durations are being added, which must not cost a count of references.
     Growing(Vec<(u64, u64)>),
     /// Clones share these, so that a report holds no second copy of a profile's histograms.
     Shared(Arc<[(u64, u64)]>),
+}
+
+/// A derived one would be inlined into the clone of every type that holds a histogram.
+impl Clone for Pairs {
+    #[inline(never)]
+    fn clone(&self) -> Self {
+        match self {
+            Self::Growing(pairs) => Self::Growing(pairs.clone()),
+            Self::Shared(pairs) => Self::Shared(Arc::clone(pairs)),
+        }
+    }
 }
 
 impl Default for Pairs {
@@ -278,7 +289,7 @@ fn coalesce(buckets: &[(u64, u64)]) -> Vec<(u64, u64)> {
 
 /// Adds up any number of histograms, in time linear in their buckets.
 #[cfg(feature = "render")]
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub(crate) struct HistogramSum {
     /// The extremes of all the parts, and the buckets of those that are not in `counts`. The sum of
     /// a lone histogram shares its buckets.

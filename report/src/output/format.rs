@@ -4,6 +4,8 @@ use std::path::Path;
 use std::str::FromStr;
 use std::{fmt, io};
 
+use crate::settings::{lowercase, without_ending};
+
 macro_rules! formats {
     ($($(#[doc = $help:literal])* $format:ident $extension:literal $name:literal,)*) => {
         /// A way to write a profile.
@@ -18,6 +20,7 @@ macro_rules! formats {
             pub const ALL: [Self; [$($name),*].len()] = [$(Self::$format),*];
 
             /// The extension, without its first dot.
+            #[inline(never)]
             pub const fn extension(self) -> &'static str {
                 [$($extension),*][self as usize]
             }
@@ -60,17 +63,15 @@ impl Format {
     /// If the extension is missing or unknown. The error names the nearest valid one.
     #[cfg_attr(not(feature = "render"), inline)]
     pub fn from_path(path: &Path) -> Result<Self, UnknownFormat> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let name = lowercase(&path.file_name().unwrap_or_default().to_string_lossy());
         let ends_name = |format: &&Self| {
-            name.strip_suffix(format.extension()).is_some_and(|stem| stem.ends_with('.'))
+            without_ending(&name, &[format.extension()]).is_some_and(|stem| stem.ends_with('.'))
         };
-        match (
-            Self::ALL.iter().filter(ends_name).max_by_key(|of| of.extension().len()),
-            name.rsplit_once('.'),
-        ) {
+        // An extension such as `trace.json` is listed after the shorter one that it ends in.
+        match (Self::ALL.iter().rfind(ends_name), name.bytes().rposition(|byte| byte == b'.')) {
             (Some(&format), _) => Ok(format),
             (None, None) if super::is_stream(path) => Ok(Self::Text),
-            (None, split) => Err(UnknownFormat(split.unwrap_or_default().1.to_owned())),
+            (None, dot) => Err(UnknownFormat(dot.map_or("", |dot| &name[dot + 1..]).to_owned())),
         }
     }
 }
@@ -81,7 +82,7 @@ impl FromStr for Format {
 
     #[cfg_attr(not(feature = "render"), inline)]
     fn from_str(text: &str) -> Result<Self, UnknownFormat> {
-        let text = text.trim().trim_start_matches('.').to_ascii_lowercase();
+        let text = lowercase(text.trim().trim_start_matches('.'));
         let named = |format: &Self| text == format.extension() || text == format.name();
         Self::ALL.into_iter().find(named).ok_or(UnknownFormat(text))
     }
@@ -97,8 +98,8 @@ impl UnknownFormat {
     pub fn nearest(&self) -> Format {
         let spellings = Format::ALL.map(|format| [format.extension(), format.name()]);
         let meant = crate::settings::nearest(&self.0, spellings.as_flattened().iter().copied());
-        let meant = meant.filter(|_| !self.0.is_empty());
-        meant.and_then(|name| name.parse().ok()).unwrap_or(Format::Json)
+        let at = spellings.as_flattened().iter().position(|&spelling| Some(spelling) == meant);
+        at.filter(|_| !self.0.is_empty()).map_or(Format::Json, |at| Format::ALL[at / 2])
     }
 }
 
@@ -112,8 +113,9 @@ impl fmt::Display for UnknownFormat {
                 write!(f, "unknown format `.{}`", &quoted[1..quoted.len() - 1])?
             }
         }
-        let all = Format::ALL.map(Format::extension).join(" .");
-        write!(f, "; did you mean `.{}`? (choices: .{all})", self.nearest().extension())
+        write!(f, "; did you mean `.{}`? (choices:", self.nearest().extension())?;
+        Format::ALL.iter().try_for_each(|format| write!(f, " .{}", format.extension()))?;
+        f.write_str(")")
     }
 }
 

@@ -44,6 +44,29 @@ fn folded(text: &str) -> Vec<char> {
     letters
 }
 
+// The standard library's versions of these three are inlined, at hundreds of bytes for each use.
+
+/// The text with its ASCII letters in lower case.
+#[cfg_attr(feature = "render", inline(never))]
+#[cfg_attr(not(feature = "render"), inline)]
+pub fn lowercase(text: &str) -> String {
+    text.to_ascii_lowercase()
+}
+
+/// The text without the first of `endings` that it has.
+#[cfg_attr(feature = "render", inline(never))]
+#[cfg_attr(not(feature = "render"), inline)]
+pub(crate) fn without_ending<'t>(text: &'t str, endings: &[&str]) -> Option<&'t str> {
+    endings.iter().find_map(|ending| text.strip_suffix(ending))
+}
+
+/// Reads a number that is not negative and has no fraction.
+#[cfg_attr(feature = "render", inline(never))]
+#[cfg_attr(not(feature = "render"), inline)]
+pub fn whole_number(text: &str) -> Option<u64> {
+    text.parse().ok()
+}
+
 /// The choice that is fewest edits from `word`, ignoring case. `None` only without choices.
 pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     nearest_among(word, &mut choices.into_iter())
@@ -69,21 +92,23 @@ fn nearest_among<'a>(word: &str, choices: &mut dyn Iterator<Item = &'a str>) -> 
 /// the other.
 #[cfg_attr(not(feature = "render"), inline)]
 fn edit_distance(from: &[char], to: &[char]) -> usize {
-    let mut before: Vec<usize> = Vec::new();
-    let mut last: Vec<usize> = (0..to.len() + 1).collect();
-    for (i, &ours) in from.iter().enumerate() {
-        let mut row = vec![i + 1];
-        for (j, &theirs) in to.iter().enumerate() {
-            let mut edits =
-                (last[j] + usize::from(ours != theirs)).min(last[j + 1].min(row[j]) + 1);
-            if i > 0 && j > 0 && ours == to[j - 1] && theirs == from[i - 1] {
-                edits = edits.min(before[j - 1] + 1);
-            }
-            row.push(edits);
-        }
-        before = std::mem::replace(&mut last, row);
+    // By column: the edits for this row of the table, the one above it, and the one above that.
+    let mut columns = Vec::new();
+    while columns.len() <= to.len() {
+        columns.push([columns.len(); 3]);
     }
-    last[to.len()]
+    for (i, &ours) in from.iter().enumerate() {
+        columns.iter_mut().for_each(|column| *column = [i + 1, column[0], column[1]]);
+        for (j, &theirs) in to.iter().enumerate() {
+            let ([left, diagonal, _], [_, above, _]) = (columns[j], columns[j + 1]);
+            let mut edits = (diagonal + usize::from(ours != theirs)).min(above.min(left) + 1);
+            if i > 0 && j > 0 && ours == to[j - 1] && theirs == from[i - 1] {
+                edits = edits.min(columns[j - 1][2] + 1);
+            }
+            columns[j + 1][0] = edits;
+        }
+    }
+    columns[to.len()][0]
 }
 
 /// The factor of a prefix in lower case, such as `m` for mega or `gi` for gibi.

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{InputError, leading_number, scale_of};
+use super::{InputError, leading_number, lowercase, scale_of, without_ending};
 use crate::model::Peak;
 
 const EXAMPLE: &str = "write it like \"1.5 TFLOP/s, 200 GB/s\"";
@@ -55,15 +55,11 @@ enum Limit {
 
 #[cfg_attr(not(feature = "render"), inline)]
 fn read_unit(unit: &str) -> Option<(f64, Limit)> {
-    let unit = unit.to_ascii_lowercase();
-    let unit =
-        ["/second", "/sec", "/s"].iter().find_map(|per| unit.strip_suffix(per)).unwrap_or(&unit);
-    let (prefix, limit) = match ["flops", "flop"].iter().find_map(|name| unit.strip_suffix(name)) {
+    let unit = lowercase(unit);
+    let unit = without_ending(&unit, &["/second", "/sec", "/s"]).unwrap_or(&unit);
+    let (prefix, limit) = match without_ending(unit, &["flops", "flop"]) {
         Some(prefix) => (prefix, Limit::Flops),
-        None => {
-            let names = ["bytes", "byte", "bps", "b"];
-            (names.iter().find_map(|name| unit.strip_suffix(name))?, Limit::Bytes)
-        }
+        None => (without_ending(unit, &["bytes", "byte", "bps", "b"])?, Limit::Bytes),
     };
     Some((scale_of(prefix)?, limit))
 }

@@ -2,11 +2,16 @@
 
 use std::time::Duration;
 
-use super::{InputError, folded, leading_number, scale_of};
+use super::{InputError, folded, leading_number, lowercase, scale_of, without_ending};
 
 /// The items of a comma list.
-pub fn items(text: &str) -> impl Iterator<Item = &str> {
-    text.split(',').map(str::trim).filter(|item| !item.is_empty())
+#[inline(never)]
+pub fn items(text: &str) -> Vec<&str> {
+    let mut items = Vec::new();
+    for item in text.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+        items.push(item);
+    }
+    items
 }
 
 /// Whether two words differ only in the case of ASCII letters.
@@ -75,7 +80,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, InputError> {
             "{text:?} is not a time; write one like \"5s\" or \"4 ms\""
         )));
     };
-    let unit = unit.to_ascii_lowercase();
+    let unit = lowercase(unit);
     if unit.is_empty() {
         return Err(InputError(format!("{text:?} has no unit; did you mean \"{text}s\"?")));
     }
@@ -97,7 +102,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, InputError> {
 pub fn parse_size(text: &str) -> Result<u64, InputError> {
     let refusal = |what| InputError(format!("{text:?} {what}; write one like \"256 MB\""));
     let (number, unit) = leading_number(text.trim()).ok_or_else(|| refusal("is not a size"))?;
-    let unit = unit.to_ascii_lowercase();
-    let prefix = ["bytes", "b"].iter().find_map(|name| unit.strip_suffix(name)).unwrap_or(&unit);
+    let unit = lowercase(unit);
+    let prefix = without_ending(&unit, &["bytes", "b"]).unwrap_or(&unit);
     Ok((number * scale_of(prefix).ok_or_else(|| refusal("has an unknown unit"))?) as u64)
 }

@@ -8,7 +8,7 @@ use crate::{
     Order, Timing, View,
     analysis::arithmetic::real_ns,
     order::{filled, sorted_positions},
-    units::{self, Measured, Unit},
+    units::{self, Measured, Unit, push_text},
 };
 
 /// The rows of a table that are shown, in order.
@@ -123,9 +123,9 @@ impl Table<'_> {
             let (title, value) = (self.heading(column), self.written(0, column));
             match title.split(' ').next() {
                 _ if value.is_empty() => {}
-                _ if column.figure.unit == Unit::Rate => facts.push(value),
-                Some("of" | "per") => facts.push(format!("{value} {title}")),
-                _ => facts.push(format!("{title} {value}")),
+                _ if column.figure.unit == Unit::Rate => push_text(&mut facts, &value),
+                Some("of" | "per") => push_text(&mut facts, &format_args!("{value} {title}")),
+                _ => push_text(&mut facts, &format_args!("{title} {value}")),
             }
         }
         facts

@@ -3,7 +3,10 @@
 use std::fmt::{Arguments, Display};
 
 use super::Table;
-use crate::{View, units::text};
+use crate::{
+    View,
+    units::{push_text, text},
+};
 
 /// What a sheet is built for. That decides which rows and columns are worth their room, but never a
 /// value.
@@ -114,7 +117,7 @@ impl<'a> Sheet<'a> {
     #[inline(never)]
     pub fn fact(&mut self, fact: Arguments) {
         if let Some(Block::Heading(_, facts, _)) = self.blocks.last_mut() {
-            facts.push(text(&fact));
+            push_text(facts, &fact);
         }
     }
 

@@ -157,6 +157,12 @@ pub(crate) fn append_whole(text: &mut String, number: u128) {
     text.extend(digits[first..].iter().map(|&digit| char::from(digit & 0x7f)));
 }
 
+/// Adds a value's text to a list.
+#[inline(never)]
+pub(crate) fn push_text(list: &mut Vec<String>, value: &dyn Display) {
+    list.push(text(value));
+}
+
 /// Does what `to_string` does, but is compiled only once for all types.
 #[inline(never)]
 pub(crate) fn text(value: &dyn Display) -> String {

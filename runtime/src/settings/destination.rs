@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use phasetime_report::Format;
-use phasetime_report::settings::{items, nearest};
+use phasetime_report::settings::{is_same_word, items, nearest};
 
 use super::rank::Rank;
 use crate::os::warn;
@@ -29,8 +29,8 @@ pub struct FileTemplate {
 /// the setting as `source`.
 pub fn parse(text: &str, source: &str) -> Destinations {
     let mut destinations = Destinations::default();
-    for item in items(text).filter(|item| !item.eq_ignore_ascii_case("none")) {
-        let file = (!item.eq_ignore_ascii_case("stderr")).then(|| FileTemplate::parse(item));
+    for item in items(text).into_iter().filter(|item| !is_same_word(item, "none")) {
+        let file = (!is_same_word(item, "stderr")).then(|| FileTemplate::parse(item));
         match file.and_then(|file| file.map_err(|cause| warn(source, &cause)).ok()) {
             Some(file) if destinations.files.contains(&file) => {}
             Some(file) => destinations.files.push(file),
@@ -84,7 +84,7 @@ fn fill_placeholders(template: &str, pid: u64, rank: u64) -> Result<String, Stri
         };
         let given = before[open + 1..close].trim_ascii();
         let known = nearest(given, ["pid", "rank"]).unwrap_or_default();
-        if !given.eq_ignore_ascii_case(known) {
+        if !is_same_word(given, known) {
             return Err(format!(
                 "{template:?} has an unknown placeholder; did you mean {{{known}}}?"
             ));

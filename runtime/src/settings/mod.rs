@@ -8,7 +8,9 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use phasetime_report::model::Peak;
-use phasetime_report::settings::{Filter, choose, parse_duration, parse_size, parse_switch};
+use phasetime_report::settings::{
+    Filter, choose, lowercase, parse_duration, parse_size, parse_switch, whole_number,
+};
 use phasetime_report::{Format, View};
 
 use crate::clock::SyncHook;
@@ -211,11 +213,11 @@ fn checked<T, E: Display>(source: &str, value: Result<T, E>) -> Option<T> {
 }
 
 fn parse_count(text: &str) -> Result<u64, String> {
-    let mut digits = text.to_ascii_lowercase();
-    digits.retain(|c| c != '_');
-    let number = digits.strip_suffix("steps").or(digits.strip_suffix("step")).unwrap_or(&digits);
-    let count = number.trim_ascii().parse();
-    count.map_err(|_| format!("{text:?} is not a whole number of steps, such as 10"))
+    let mut digits = lowercase(text).into_bytes();
+    digits.retain(|&byte| byte != b'_');
+    let number = digits.strip_suffix(b"steps").or(digits.strip_suffix(b"step")).unwrap_or(&digits);
+    let count = std::str::from_utf8(number.trim_ascii()).ok().and_then(whole_number);
+    count.ok_or_else(|| format!("{text:?} is not a whole number of steps, such as 10"))
 }
 
 fn parse_every(text: &str) -> Result<Every, String> {

@@ -1,5 +1,7 @@
 //! The process's place in a job, from the variables that launchers set.
 
+use phasetime_report::settings::whole_number;
+
 #[derive(Clone, Copy)]
 pub struct Rank {
     pub number: u64,
@@ -18,7 +20,7 @@ const LAUNCHERS: [(&str, &str); 4] = [
 
 #[inline(never)]
 fn read((number, of): (&str, &str)) -> Option<Rank> {
-    let parse = |name| super::text_of(name)?.parse().ok();
+    let parse = |name| whole_number(&super::text_of(name)?);
     Some(Rank { number: parse(number)?, of: parse(of) })
 }
 

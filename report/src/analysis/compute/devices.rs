@@ -44,16 +44,12 @@ enum Variant<'a> {
     Key(usize),
 }
 
-type KernelSums<'a> = OrderedMap<(usize, Variant<'a>), Sum>;
-
-#[derive(Default)]
-struct DeviceSums<'a> {
-    phases: OrderedMap<usize, (Sum, KernelSums<'a>)>,
-    families: KernelSums<'a>,
-    shapes: KernelSums<'a>,
-    /// The sum of its intervals, and of those in steps.
-    whole: Duration,
-    in_steps: Duration,
+impl Variant<'_> {
+    /// Integer keys, such as layers, do not tell kernels apart.
+    fn whole_key(facts: &Facts, entry: &Entry) -> Self {
+        let number = facts.key_numbers[entry.record.path];
+        number.filter(|_| !matches!(entry.path.key, Some(Key::Int(_)))).map_or(Self::Any, Self::Key)
+    }
 }
 
 #[inline(never)]
@@ -62,67 +58,91 @@ pub(super) fn summaries(facts: &Facts) -> Vec<DeviceSummary> {
     if devices.is_empty() {
         return summaries;
     }
-    let (phases, mut sums) = (Phases::new(facts), OrderedMap::<usize, DeviceSums>::default());
-    for entry in &facts.entries {
-        let Source::Device(device) = entry.record.source else { continue };
-        let (sums, section) = (sums.at(device), entry.path.section);
-        add(&mut sums.whole, entry.exclusive());
-        if entry.in_step() {
-            add(&mut sums.in_steps, entry.exclusive());
-        }
-        let key = entry.path.key.as_ref().filter(|key| !matches!(key, Key::Int(_)));
-        let whole_key =
-            key.and(facts.key_numbers[entry.record.path]).map_or(Variant::Any, Variant::Key);
-        let family = key.and_then(Key::family).map_or(Variant::Any, Variant::Family);
-        let (phase, kernels) = sums.phases.at(phases.around(entry));
-        let shape = key.is_some_and(Key::has_shape).then(|| sums.shapes.at((section, whole_key)));
-        let kernel = kernels.at((section, whole_key));
-        for sum in [Some(phase), Some(kernel), Some(sums.families.at((section, family))), shape] {
-            sum.into_iter().for_each(|sum| sum.add(entry, false, Split::Unknown));
-        }
-    }
+    let phases = Phases::new(facts);
+    let mut members = facts.grouped(&|entry| match entry.record.source {
+        Source::Device(device) => Some(device),
+        _ => None,
+    });
+    let runs = runs(&mut members);
+    let mut runs = runs.iter().copied().peekable();
     for (position, device) in devices.iter().enumerate() {
-        summaries.push(sums.at(position).finish(facts, device));
+        let members = runs.next_if(|run| run[0].0 == position).unwrap_or_default();
+        let mut whole = Duration::ZERO;
+        facts.among(members).for_each(|entry| add(&mut whole, entry.exclusive()));
+        summaries.push(OneDevice { facts, device, whole }.summary(members, &phases));
     }
     summaries
 }
 
-/// `whole` is the sum of all the device's intervals.
-#[inline(never)]
-fn ranked(sums: &mut KernelSums, facts: &Facts, device: &Device, whole: Duration) -> Vec<Kernel> {
-    let mut kernels = Vec::new();
-    for &mut ((section, variant), ref mut sum) in sums.items_mut() {
-        let timing = sum.finish(Split::Unknown);
-        let (name, mean_ns) = (&facts.names[section], real_ns(per(timing.total, timing.calls)));
-        kernels.push(Kernel {
-            name: match variant {
-                Variant::Any => name.clone(),
-                Variant::Family(family) => format!("{name} [{family}]"),
-                Variant::Key(key) => format!("{name} [{}]", facts.keys[key].0),
-            },
-            section,
-            share: share(timing.total, whole),
-            is_near_timer_cost: device.timer_cost_ns as f64 / mean_ns.max(1.0) > NEAR_TIMER_COST,
-            timing,
-        });
-    }
-    sort_by_key(&mut kernels, |kernel| Reverse(kernel.timing.total));
-    kernels
+/// What the rows of one device are made from.
+#[derive(Clone, Copy)]
+struct OneDevice<'f, 'a> {
+    facts: &'f Facts<'a>,
+    device: &'f Device,
+    /// The sum of all its intervals.
+    whole: Duration,
 }
 
-impl DeviceSums<'_> {
-    fn finish(&mut self, facts: &Facts, device: &Device) -> DeviceSummary {
-        let (ns, whole, mut phases) = (from_ns, self.whole, Vec::new());
-        for &mut (section, (ref mut sum, ref mut kernels)) in self.phases.items_mut() {
-            let (name, timing) = (facts.names[section].clone(), sum.finish(Split::Unknown));
-            let (share, kernels) =
-                (share(timing.total, whole), ranked(kernels, facts, device, whole));
+impl<'a> OneDevice<'_, 'a> {
+    /// A kernel for each section and variant among `members`, longest first. An entry without a
+    /// variant is left out.
+    #[inline(never)]
+    fn kernels(
+        &self,
+        members: &[Numbered],
+        variant: fn(&Facts, &Entry<'a>) -> Option<Variant<'a>>,
+    ) -> Vec<Kernel> {
+        let Self { facts, device, whole } = *self;
+        let (mut identities, mut by_kernel) = (OrderedMap::<_, ()>::default(), Vec::new());
+        for &(_, at) in members {
+            let entry = &facts.entries[at];
+            if let Some(variant) = variant(facts, entry) {
+                by_kernel.push((identities.position((entry.path.section, variant)), at));
+            }
+        }
+        let mut kernels = Vec::with_capacity(identities.items().len());
+        for (members, &((section, variant), ())) in
+            runs(&mut by_kernel).iter().zip(identities.items())
+        {
+            let timing = facts.timing(members, &|_| Some(false));
+            let (name, mean_ns) = (&facts.names[section], real_ns(per(timing.total, timing.calls)));
+            kernels.push(Kernel {
+                name: match variant {
+                    Variant::Any => name.clone(),
+                    Variant::Family(family) => format!("{name} [{family}]"),
+                    Variant::Key(key) => format!("{name} [{}]", facts.keys[key].0),
+                },
+                section,
+                share: share(timing.total, whole),
+                is_near_timer_cost: device.timer_cost_ns as f64 / mean_ns.max(1.0)
+                    > NEAR_TIMER_COST,
+                timing,
+            });
+        }
+        sort_by_key(&mut kernels, |kernel| Reverse(kernel.timing.total));
+        kernels
+    }
+
+    fn summary(&self, members: &[Numbered], phases: &Phases) -> DeviceSummary {
+        let (Self { facts, device, whole }, ns) = (*self, from_ns);
+        let (mut by_phase, mut stepped) = (Vec::new(), Duration::ZERO);
+        for &(_, at) in members {
+            let entry = &facts.entries[at];
+            by_phase.push((phases.around(entry), at));
+            if entry.in_step() {
+                add(&mut stepped, entry.exclusive());
+            }
+        }
+        let mut phases = Vec::new();
+        for &members in &runs(&mut by_phase) {
+            let (section, timing) = (members[0].0, facts.timing(members, &|_| Some(false)));
+            let kernels = self.kernels(members, |facts, of| Some(Variant::whole_key(facts, of)));
+            let (name, share) = (facts.names[section].clone(), share(timing.total, whole));
             phases.push(DevicePhase { name, section, timing, share, kernels });
         }
-        sort_by_key(&mut phases, |phase| phase.section);
         let (busy, idle) = (ns(device.busy_ns), ns(device.idle_ns));
         let span = plus(busy, idle);
-        let in_steps = rounded(real_ns(busy) * share(self.in_steps, whole));
+        let in_steps = rounded(real_ns(busy) * share(stepped, whole));
         let busy_per_step = (device.steps > 0).then(|| per(in_steps, device.steps));
         let of_wall = share(busy, facts.wall);
         let untimed =
@@ -145,8 +165,20 @@ impl DeviceSums<'_> {
             // Timestamps slow the steps that they time, so the estimate can pass the whole.
             share_of_wall: (of_wall + untimed).min(of_wall.max(1.0)),
             phases,
-            families: ranked(&mut self.families, facts, device, whole),
-            shapes: ranked(&mut self.shapes, facts, device, whole),
+            families: self.kernels(members, |_, entry| {
+                Some(
+                    entry
+                        .path
+                        .key
+                        .as_ref()
+                        .and_then(Key::family)
+                        .map_or(Variant::Any, Variant::Family),
+                )
+            }),
+            shapes: self.kernels(members, |facts, entry| {
+                let has_shape = entry.path.key.as_ref().is_some_and(Key::has_shape);
+                has_shape.then(|| Variant::whole_key(facts, entry))
+            }),
         }
     }
 }

@@ -33,6 +33,11 @@ pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
     rows
 }
 
+#[inline(never)]
+fn copy(timing: &Timing) -> Timing {
+    timing.clone()
+}
+
 /// What the tree says of a section in one measure.
 #[derive(Clone, Copy, Default)]
 struct InTree {
@@ -76,12 +81,12 @@ pub(super) fn hotspots(
         let ((section, measure), sum) = (operation(members[0].0), in_tree[members[0].0]);
         // Adding up histograms is most of the work, so a sum that is known already is shared.
         let timing = match measure {
-            Measure::Guard => sections[section].stats.guard.clone(),
+            Measure::Guard => copy(&sections[section].stats.guard),
             _ => facts.timing(members, &|entry| Some(entry.repeats_section())),
         };
         let stepped = match facts.among(members).filter(|entry| entry.in_step()).count() {
             count if count == 0 || in_steps.is_none() => None,
-            count if count == members.len() => Some(timing.clone()),
+            count if count == members.len() => Some(copy(&timing)),
             _ => Some(facts.timing(members, &|of| of.in_step().then(|| of.repeats_section()))),
         };
         let steps = facts.steps_of(section, measure);

@@ -29,7 +29,7 @@ use std::{cmp::Reverse, time::Duration};
 use elapsed::{Allotment, ByState};
 use entries::{Absence, Entry};
 use names::table_names;
-use stats::{Choice, Sum};
+use stats::Choice;
 use times::TimesByPosition;
 
 use super::{arithmetic::*, *};

@@ -1,6 +1,7 @@
 //! What tables call sections and counters.
 
 use crate::order::{OrderedMap, positions};
+use crate::units::push_text;
 
 /// If a name is still ambiguous with this many segments of its set, it gets the whole set.
 const MOST_SEGMENTS: usize = 3;
@@ -12,7 +13,8 @@ const MOST_SEGMENTS: usize = 3;
 /// variants, so those never lengthen the name of a used one.
 #[inline(never)]
 pub(super) fn table_names(declared: &[(&str, &str, bool)]) -> Vec<String> {
-    let mut names: Vec<_> = declared.iter().map(|&(_, label, _)| label.to_owned()).collect();
+    let mut names = Vec::new();
+    declared.iter().for_each(|(_, label, _)| push_text(&mut names, label));
     let mut unsettled = positions(names.len());
     for segments in 0..=MOST_SEGMENTS {
         // By name: how many variants have it, and how many used ones.

@@ -160,9 +160,14 @@ impl ByState {
     #[inline(never)]
     fn known(&self, split: Split, measure: Measure) -> States {
         let mut states = States::default();
-        for state in State::ALL.into_iter().filter(|state| state.is_known(split, measure)) {
-            states.0[state as usize] = Some(self.get(state).round() as u64);
-        }
+        State::ALL
+            .iter()
+            .for_each(|&state| states.0[state as usize] = self.known_in(state, split, measure));
         states
+    }
+
+    #[inline(never)]
+    fn known_in(&self, state: State, split: Split, measure: Measure) -> Option<u64> {
+        state.is_known(split, measure).then(|| self.get(state).round() as u64)
     }
 }

@@ -4,8 +4,8 @@ use super::*;
 use crate::model::{Figures, HistogramSum};
 
 /// Adds records up into a [`Timing`].
-#[derive(Clone, Debug, Default)]
-pub(super) struct Sum {
+#[derive(Default)]
+struct Sum {
     figures: Figures,
     exclusive_ns: u64,
     open_in_window_ns: u64,
@@ -19,8 +19,7 @@ pub(super) struct Sum {
 
 impl Sum {
     /// `is_covered` says that the record's time is inside that of another one in this sum.
-    #[inline(never)]
-    pub fn add(&mut self, entry: &Entry, is_covered: bool, split: Split) {
+    fn add(&mut self, entry: &Entry, is_covered: bool, split: Split) {
         let figures = &entry.record.figures;
         self.figures.add_quantities(figures, is_covered);
         if !is_covered {
@@ -60,8 +59,7 @@ impl Sum {
     }
 
     /// Takes the statistics out, which leaves the sum without its durations.
-    #[inline(never)]
-    pub fn finish(&mut self, split: Split) -> Timing {
+    fn finish(&mut self, split: Split) -> Timing {
         let (ns, split) = (from_ns, if self.is_external { Split::Unknown } else { split });
         let mean_ns = self.elapsed_ns.checked_div(self.elapsed_calls).unwrap_or(0);
         let mut mean_ns = mean_ns.try_into().unwrap_or(u64::MAX);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::*;
-use crate::units::{count, counted, duration, text};
+use crate::units::{count, counted, duration, push_text};
 
 impl Tree<'_> {
     /// The part of a node's "other" row in which it worked, on something that has no section.
@@ -88,8 +88,7 @@ impl Summary {
 #[inline(never)]
 pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
     let (profile, summary, mut notes) = (analysis.profile, &analysis.summary, Vec::new());
-    let mut note = |note: fmt::Arguments| notes.push(text(&note));
-    let note: &mut dyn FnMut(fmt::Arguments) = &mut note;
+    let mut note = |note: fmt::Arguments| push_text(&mut notes, &note);
     if profile.is_warmup {
         note(format_args!("These figures are warm-up: the steps that PHASETIME_SKIP keeps out."));
     }
@@ -139,7 +138,7 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
     for (name, _) in
         analysis.facts.names.iter().zip(&analysis.facts.is_throttled).filter(|of| *of.1)
     {
-        throttled.push(name.clone());
+        push_text(&mut throttled, name);
     }
     if !throttled.is_empty() {
         note(format_args!(
@@ -189,7 +188,7 @@ pub(super) fn throttled_under(analysis: &Analysis, section: Option<usize>) -> Ve
         if recorded.map(|at| nodes[at].section) == section
             && !std::mem::replace(&mut is_named[node.section], true)
         {
-            names.push(facts.names[node.section].clone());
+            push_text(&mut names, &facts.names[node.section]);
         }
     }
     names

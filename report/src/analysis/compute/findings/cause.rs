@@ -322,7 +322,7 @@ pub fn waiting(analysis: &Analysis, found: &mut Findings) {
     for cause in causes.rows.iter().filter(|cause| cause.is_mostly_asleep()) {
         add(&mut time, cause.asleep());
         if names.is_empty() || cause.share >= LEAST_WEIGHT {
-            names.push(format!("{} ({})", cause.name, percent(cause.share)));
+            push_text(&mut names, &format_args!("{} ({})", cause.name, percent(cause.share)));
         }
         first = first.or(cause.section);
     }

@@ -15,7 +15,7 @@ pub(in crate::analysis) mod trust;
 use super::*;
 use crate::{
     Part,
-    units::{count, counted, duration, listed, percent, times},
+    units::{count, counted, duration, listed, percent, push_text, times},
 };
 
 /// With less time than this in a profile, its shares are noise.

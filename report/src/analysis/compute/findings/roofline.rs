@@ -88,8 +88,8 @@ fn near_one_peak(
         return false;
     }
     let ranked = near.ranked();
-    let names: Vec<_> =
-        ranked.iter().map(|&(section, _)| analysis.facts.names[section].clone()).collect();
+    let mut names = Vec::new();
+    ranked.iter().for_each(|&(section, _)| push_text(&mut names, &analysis.facts.names[section]));
     let remedy = match bound {
         Bound::Memory => "move fewer bytes",
         Bound::Compute => "do fewer or cheaper operations",

@@ -100,7 +100,8 @@ pub fn heavy_tails(analysis: &Analysis, found: &mut Findings) {
         let node = &nodes[position];
         let is_alike = node.key_count <= 1 && !node.is_recursive && !node.is_overflow;
         let matters = || analysis.weight(node.timing.elapsed(), node.measure) >= LEAST_WEIGHT;
-        let ratio = tail(&node.timing, FEWEST_CALLS, CALL_TAIL).filter(|_| is_alike && matters())?;
+        let ratio =
+            tail(&node.timing, FEWEST_CALLS, CALL_TAIL).filter(|_| is_alike && matters())?;
         (!is_from_preemption(&node.timing, preempted[position])).then_some(ratio)
     };
     for (position, node) in nodes.iter().enumerate() {

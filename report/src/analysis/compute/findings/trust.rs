@@ -37,8 +37,10 @@ pub fn overhead(analysis: &Analysis, found: &mut Findings) {
     }
     sort_by_key(&mut costly, |row| Reverse(row.timing.overhead));
     let Some(worst) = costly.first() else { return };
-    let name = |row: &&Hotspot| format!("{} ({})", row.name, percent(row.timing.overhead_share()));
-    let names: Vec<_> = costly.iter().map(name).collect();
+    let mut names = Vec::new();
+    for Hotspot { name, timing, .. } in &costly {
+        push_text(&mut names, &format_args!("{name} ({})", percent(timing.overhead_share())));
+    }
     let finding = found.note(Some(worst.section), all.time);
     let names = listed(&names, MOST_NAMES);
     append!(finding.message, "The profiler's overhead is over 5% in {names}.");
