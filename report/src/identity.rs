@@ -18,7 +18,7 @@ pub struct Declaration {
     pub description: &'static str,
     /// A section's category.
     pub category: &'static str,
-    /// The gate that a section waits behind.
+    /// The group that `PHASETIME` must name for a gated section to be recorded.
     pub gate: &'static str,
     /// A counter's unit.
     pub unit: &'static str,
@@ -214,7 +214,7 @@ macro_rules! declared_enum {
 }
 
 declared_enum! {
-    /// An enum of phases, implemented by `#[profile_sections]`.
+    /// An enum of sections, implemented by `#[profile_sections]`.
     #[diagnostic::on_unimplemented(
         message = "`{Self}` is not a section",
         label = "expected a variant of a section enum",

@@ -1,6 +1,7 @@
 //! phasetime says where a program's time went, and costs nothing when it is off.
 //!
-//! Name the phases in an enum and mark the functions that run them:
+//! A *section* is a piece of code that is timed under a name. Declare your sections in an enum, and
+//! mark the functions and expressions that run them:
 //!
 //! ```
 //! use phasetime::{profile_sections, time, timed};
@@ -21,17 +22,28 @@
 //! assert_eq!(sum, 12);
 //! ```
 //!
+//! Then run `cargo run --release --features phasetime/timing`. There is no set-up call, and the
+//! report goes to stderr when the program ends.
+//!
+//! # Where to go next
+//!
+//! | To | Use |
+//! |---|---|
+//! | Time a function, an expression or the rest of a block | [`macro@timed`], [`time!`], [`scope!`] |
+//! | Time a future or an iterator | [`TimedExt`] |
+//! | Mark a frame, a request or a training step | [`step()`] |
+//! | Show another thread's work under the section that asked for it | [`context()`] |
+//! | Count events | [`count!`] |
+//!
 //! # Features
 //!
 //! | Feature | Result |
 //! |---|---|
-//! | none | The same machine code as without the annotations. Profiles are empty. |
-//! | `on-demand` | Compiled in, and idle until `PHASETIME` or `set_enabled` starts it. |
-//! | `timing` | Records from the start, and prints a report to stderr at exit. |
-//! | `functions` | As `timing`, and samples name the hot functions inside each section. |
+//! | none | The machine code is the same as without the annotations, and profiles are empty. |
+//! | `on-demand` | Profiling is compiled in, but records nothing until `PHASETIME` or `set_enabled` starts it. |
+//! | `timing` | The program records from its start. |
+//! | `functions` | It also takes function samples, which name the hot functions inside each section. |
 //! | `std` (default) | Without it the crate is `no_std`, and has only the annotations. |
-//!
-//! `cargo run --release --features phasetime/timing` is all the set-up there is.
 #![cfg_attr(not(feature = "std"), no_std)]
 // With the recorder compiled out, the API ignores what it is given.
 #![cfg_attr(not(feature = "on-demand"), allow(unused_variables, unused_mut, dead_code))]

@@ -78,7 +78,7 @@ pub struct Analysis<'a> {
     pub causes: Option<Causes>,
     /// What uses the CPU: the sections that ran, by measure and then by [`Timing::ranked_time`].
     pub hotspots: Vec<Hotspot>,
-    /// The sampled functions in each section, hottest first.
+    /// The functions that samples found in each section, hottest first.
     pub functions: Vec<FunctionRow<'a>>,
     /// The call tree, with siblings that differ only in their keys summed. See also
     /// [`paths`](Self::paths).

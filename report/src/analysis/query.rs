@@ -70,8 +70,8 @@ impl Profile {
 }
 
 impl Step {
-    /// The time that a section took in this step, counting recursion once. That is its external
-    /// time if no guard measured it.
+    /// The time that a phase, or any section under one, took in this step. Recursion counts once.
+    /// If no guard measured the section, this is its external time.
     pub fn phase<Way>(&self, section: impl SectionName<Way>) -> Duration {
         let (mut guard_ns, mut external_ns) = (None, 0u64);
         let mut inside_depth = None;

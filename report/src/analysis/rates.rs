@@ -60,7 +60,7 @@ pub enum Grade {
 }
 
 impl Grade {
-    /// The grade of an efficiency, given as a share of one.
+    /// The grade of an efficiency, given as a fraction of one.
     pub fn of(efficiency: f64) -> Self {
         match efficiency {
             ..0.1 => Self::F,

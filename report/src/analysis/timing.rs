@@ -193,17 +193,17 @@ impl Timing {
         self.self_cpu.unwrap_or(self.exclusive)
     }
 
-    /// Whether `total` and `self_time` are estimates from sampling.
+    /// Whether `total` and `self_time` are estimates, because the section is sampled.
     pub fn is_estimate(&self) -> bool {
         self.estimated_calls > 0
     }
 
-    /// The margin of error as a share of the total.
+    /// The margin of error as a fraction of the total.
     pub fn relative_margin(&self) -> f64 {
         share(self.margin, self.total)
     }
 
-    /// The profiler's estimated cost as a share of the total.
+    /// The profiler's estimated cost as a fraction of the total.
     pub fn overhead_share(&self) -> f64 {
         share(self.overhead, self.total)
     }

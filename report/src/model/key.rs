@@ -14,7 +14,7 @@ pub enum Key {
     Text(String),
     /// A name and one of the kinds above.
     Named(String, Box<Key>),
-    /// Every key first seen after the cap on paths.
+    /// All the keys that were folded together at the limit on memory.
     Other,
 }
 

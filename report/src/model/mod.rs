@@ -78,7 +78,7 @@ pub struct Profile {
     pub is_warmup: bool,
     /// The processes that went into it, if it was merged from several.
     pub merged: Option<Merged>,
-    /// Where the program counter was found. Only a build that takes or reads samples has this field.
+    /// The function samples. Only a build that takes or reads them has this field.
     #[cfg(feature = "functions")]
     pub function_samples: Option<FunctionSamples>,
     /// Single events, when a trace was asked for. JSON does not keep them.
@@ -89,7 +89,7 @@ pub struct Profile {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Split {
-    /// Nothing: the file is an old one, or the clock was injected, or there is no CPU clock.
+    /// Nothing: the file is an old one, or the clock is a custom one, or there is no CPU clock.
     #[default]
     Unknown,
     /// Whether they were on a core, and not why they were off it.
@@ -147,7 +147,7 @@ pub struct SectionInfo {
     pub description: Option<String>,
     /// The group that it belongs to, such as `gemm`.
     pub category: Option<String>,
-    /// The gate that it waits behind.
+    /// The group that `PHASETIME` must name for it to be recorded, if it is gated.
     pub gate: Option<String>,
 }
 
@@ -189,7 +189,7 @@ pub struct Path {
     pub section: usize,
     /// What tells this use of the section from others.
     pub key: Option<Key>,
-    /// Marks a section's overflow row, which holds its calls on paths past the cap. The row has no
+    /// Marks a section's overflow row, which holds its calls on paths past the limit. The row has no
     /// parent, yet it is no root: its time is also inside its unknown parents' totals.
     pub overflow: bool,
 }

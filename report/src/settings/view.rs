@@ -23,7 +23,7 @@ macro_rules! parts {
 parts! {
     /// What stands out, in plain words.
     Findings "findings",
-    /// What makes it slow: the split of elapsed time among sections, computing or waiting.
+    /// What makes it slow: the split of elapsed time among sections, on the CPU or not.
     Causes "causes",
     /// Step times, and each phase's mean per step.
     Steps "steps",
@@ -35,11 +35,11 @@ parts! {
     Paths "paths",
     /// What uses the CPU: sections ranked by CPU time or, where that is unknown, by self time.
     Hotspots "hotspots" | "sections" | "cpu",
-    /// The hot functions inside each section, where functions were sampled.
+    /// The hot functions inside each section, if there are function samples.
     Functions "functions",
     /// Sections in declaration order. Not in the default view.
     Buckets "buckets",
-    /// The share of each category.
+    /// The time of each category.
     Categories "categories",
     /// A table for each kind of key.
     Keys "keys",

@@ -6,7 +6,7 @@ use core::alloc::{GlobalAlloc, Layout};
 /// Wraps a global allocator, and charges each allocation to the innermost open section.
 ///
 /// A reallocation counts as one allocation of the new size. The profiler's own are left out. With
-/// profiling off it only forwards.
+/// profiling off it only passes each request on.
 ///
 /// ```
 /// use std::alloc::System;

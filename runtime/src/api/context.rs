@@ -29,7 +29,8 @@ impl PartialEq for Context {
 
 impl Eq for Context {}
 
-/// The sections, and the step, that are open on this thread.
+/// Remembers the sections and the step that are open on this thread, so that other threads and
+/// tasks can work under them.
 ///
 /// ```
 /// # #[phasetime::profile_sections] enum Phase { Decode, Tile }
@@ -55,8 +56,8 @@ pub fn context() -> Context {
 impl Context {
     /// Puts the sections that this thread enters under the context, until the guard is dropped.
     ///
-    /// The thread's own open sections are suspended meanwhile, so a job that a pool runs on a
-    /// waiting thread is neither their recursion nor their self time.
+    /// The thread's own open sections are suspended meanwhile, so an unrelated job that a pool
+    /// runs inside them is neither their child nor their self time.
     #[inline(always)]
     pub fn attach(self) -> Attached {
         Attached {

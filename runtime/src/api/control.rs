@@ -24,7 +24,8 @@ pub fn configure(config: Config) {
 
 /// The current window: everything since the last [`take`] or [`reset`], from all threads.
 ///
-/// Threads go on recording meanwhile. Sections that are open show their time so far apart.
+/// Threads go on recording meanwhile. A call that has not ended is in no `total` yet, and shows
+/// its time so far as `open_time`.
 #[inline]
 #[must_use]
 pub fn snapshot() -> Profile {
@@ -63,7 +64,7 @@ pub fn prometheus() -> String {
     if_on!(session::output::prometheus(), String::new())
 }
 
-/// Discards everything recorded so far. Open sections count from now, and new keys have room again.
+/// Discards everything recorded so far. Open calls count from now, and new keys have room again.
 #[inline]
 pub fn reset() {
     if_on!({
@@ -72,7 +73,9 @@ pub fn reset() {
     })
 }
 
-/// Starts or pauses recording. Open sections end as they began. `PHASETIME=off` beats it.
+/// Starts or pauses recording. A call that is open is recorded if it was when it started.
+///
+/// With `PHASETIME=off`, nothing is recorded even after `set_enabled(true)`.
 #[inline]
 pub fn set_enabled(enabled: bool) {
     if_on!(session::with(|session| {
@@ -90,8 +93,8 @@ pub fn metadata(key: &str, value: impl Display) {
     }))
 }
 
-/// Calls `callback` on the stepping thread after each [`step`](crate::step()), in place of any
-/// earlier callback. It may read profiles.
+/// Calls `callback` after each [`step`](crate::step()), on the thread that ended it. It replaces
+/// any earlier callback, and may read profiles.
 #[inline]
 pub fn on_step(callback: impl Fn(&Step) + Send + Sync + 'static) {
     if_on!(drop(session::with(|session| {
@@ -103,8 +106,8 @@ pub fn on_step(callback: impl Fn(&Step) + Send + Sync + 'static) {
 /// Registers the function that waits for a device to finish its work.
 ///
 /// Under `PHASETIME_SYNC`, and only then, it is called at the start and end of every section and
-/// step, so that asynchronous work is charged to the phase that launched it. Sections inside it are
-/// not recorded.
+/// step, so that asynchronous work is charged to the section that launched it. Sections inside the
+/// hook are not recorded.
 #[inline]
 pub fn set_device_sync(hook: impl Fn() + Send + Sync + 'static) {
     if_on!(session::with(|session| {

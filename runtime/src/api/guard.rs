@@ -1,4 +1,4 @@
-//! An open section.
+//! The guard of an open call.
 
 use core::marker::PhantomData;
 
@@ -12,10 +12,10 @@ use crate::{
 /// Makes a type `!Send` and `!Sync`, since it belongs to its thread's stack of open calls.
 pub type ThreadBound = PhantomData<*const ()>;
 
-/// An open section, from `enter!`. It ends when dropped, or at [`finish`](Self::finish).
+/// Keeps a call from `enter!` open, until it is dropped or [`finish`](Self::finish) is called.
 ///
 /// A guard that is dropped before the ones made after it closes only itself, and they stay under it.
-/// So go from one phase to the next with `switch!`, not by assigning a new guard. With profiling
+/// So go from one section to the next with `switch!`, not by assigning a new guard. With profiling
 /// off it is zero-sized and has no `Drop`.
 #[must_use = "the section ends when the guard is dropped; bind it, or use `scope!`"]
 pub struct Guard {
@@ -43,7 +43,7 @@ impl Guard {
         }
     }
 
-    /// Ends the section.
+    /// Ends the call.
     #[inline(always)]
     pub fn finish(self) {}
 

@@ -1,6 +1,6 @@
 //! The attributes and macros, as users see them. `phasetime-macros` implements them.
 
-/// Declares an enum of sections: the phases that a program is timed in.
+/// Declares an enum of sections, which are the names that pieces of a program are timed under.
 ///
 /// ```
 /// use phasetime::profile_sections;
@@ -36,9 +36,9 @@
 /// | In `#[section(..)]` | Meaning |
 /// |---|---|
 /// | `label = ".."` | The name in reports and filters. By default the variant's, in snake case. |
-/// | `category = ".."` | Groups sections in reports, such as `"gemm"` or `"transfer"`. |
-/// | `gate = ".."` | Recorded only when `PHASETIME` names the gate, as in `on,@deep`. |
-/// | `sampled` | Counts every call and times a random subset. For tiny, very hot leaves. |
+/// | `category = ".."` | Groups sections in reports. `"idle"` marks a pause that you intend, which is then never named as a cause. |
+/// | `gate = ".."` | Leaves the section out unless `PHASETIME` names this group, as in `on,@deep`. |
+/// | `sampled` | Counts every call, but times only some. Use it for a tiny, very hot section that has no children. |
 ///
 pub use phasetime_macros::profile_sections;
 
@@ -85,7 +85,7 @@ pub use phasetime_macros::profile_counters;
 /// #[timed(Phase::Fetch)]
 /// async fn fetch(url: String) {}
 ///
-/// #[timed(Phase::Cache)] // keyed by each method's name
+/// #[timed(Phase::Cache)] // Each method's name is its key.
 /// impl Cache {
 ///     fn evict(&mut self) {}
 ///     #[timed(skip)]
@@ -94,9 +94,9 @@ pub use phasetime_macros::profile_counters;
 /// ```
 ///
 /// The first argument is any expression of a [`macro@profile_sections`] enum, or a label in quotes.
-/// Without one, the section is named after the function. Such a section is throttled after 30,000
-/// calls that average under 500 ns, and under 50 ns of self time (100 in a debug build). Its time is
-/// then its caller's, and the report lists it.
+/// Without one, the section is named after the function. Such a section stops being recorded after
+/// 30,000 calls with a mean under 500 ns and a mean self time under 50 ns (100 ns in a debug build).
+/// Its time then counts as its caller's, and the report lists it as throttled.
 ///
 /// # Options
 ///
@@ -175,7 +175,7 @@ macro_rules! time {
     ($($arguments:tt)*) => { $crate::__private::call!($crate, time, $($arguments)*) };
 }
 
-/// Starts a section, and gives the [`Guard`](crate::Guard) that ends it.
+/// Starts a call of a section, and gives the [`Guard`](crate::Guard) that ends it.
 ///
 /// ```
 /// # use phasetime::enter;
@@ -195,7 +195,7 @@ macro_rules! enter {
     ($($arguments:tt)*) => { $crate::__private::call!($crate, enter, $($arguments)*) };
 }
 
-/// Ends a guard's section and starts the next, on one clock read.
+/// Ends a guard's call and starts a call of the next section, with one reading of the clock.
 ///
 /// ```
 /// # use phasetime::{enter, switch};

@@ -7,12 +7,14 @@ use crate::api::guard::ThreadBound;
 #[cfg(feature = "on-demand")]
 use crate::recorder::steps::{current, guard, guard::Guarded};
 
-/// Marks one training step, frame or request batch, until the guard is dropped.
+/// Marks one step, such as a training step or a frame, until the guard is dropped.
 ///
-/// Steps give the report means a step, step latency and warm-up. Work belongs to a step if it runs
-/// inside it on this thread, or under a [`context`](crate::context()) taken inside it. A step
-/// inside a step is ignored. For a future that moves between threads, use
-/// [`as_step`](crate::TimedExt::as_step).
+/// With steps, the report gives each section's time in a step, explains the slowest steps, and can
+/// leave out a warm-up.
+///
+/// Work belongs to a step if it runs inside it on this thread, or under a
+/// [`context`](crate::context()) taken inside it. A step inside a step is ignored. For a future
+/// that moves between threads, use [`as_step`](crate::TimedExt::as_step).
 #[inline(always)]
 #[cfg_attr(feature = "on-demand", track_caller)]
 pub fn step() -> StepGuard {

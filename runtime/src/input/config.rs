@@ -7,7 +7,7 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Clock {
-    /// The processor's counter where the operating system trusts it, else [`Clock::Os`].
+    /// The processor's own clock where the operating system trusts it, and otherwise [`Clock::Os`].
     Auto,
     /// `std::time::Instant`.
     Os,
@@ -35,7 +35,8 @@ impl Every {
 
 /// Settings for [`configure`](crate::configure). Each has an environment variable, which wins.
 ///
-/// Texts are read as the variables are: a bad one gives a line on stderr and is ignored.
+/// A setting that is text is read in the same way as its variable. A bad one gives a line on stderr,
+/// and is ignored.
 ///
 /// ```
 /// use phasetime::Config;
@@ -130,7 +131,7 @@ impl Config {
     }
 
     /// `PHASETIME_CLOCK`: the source of time. Setting it also does a [`reset`](crate::reset), so
-    /// sections that are open count from then.
+    /// calls that are open count from then.
     #[inline]
     pub fn clock(self, clock: Clock) -> Self {
         Self { clock: Some(clock), ..self }
@@ -149,8 +150,8 @@ impl Config {
         Self { trace: Some(on), ..self }
     }
 
-    /// `PHASETIME_SIGNALS`: report when SIGINT, SIGTERM, SIGHUP or an abort ends the process. Unless
-    /// this is set, that is done wherever the program cannot tell.
+    /// `PHASETIME_SIGNALS`: report when SIGINT, SIGTERM, SIGHUP or an abort ends the process. By
+    /// default that is done on the platforms where the program cannot notice the handler.
     #[inline]
     pub fn signals(self, on: bool) -> Self {
         Self { signals: Some(on), ..self }

@@ -21,7 +21,7 @@ pub struct Causes {
     pub(in crate::analysis) by_node: Vec<f64>,
 }
 
-/// The part of some elapsed time that one section took itself, computing or waiting.
+/// A section's own time: the piece of some elapsed time that it took itself, on the CPU or not.
 ///
 /// The time that it waited for its own futures, attached work or device is theirs, and not in it.
 #[derive(Clone, Debug)]

@@ -20,7 +20,7 @@ impl Portion {
     }
 }
 
-/// How much time no operation accounts for.
+/// How much of the time is in `(other)` rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Level {
@@ -37,7 +37,7 @@ impl Level {
     const MODERATE: f64 = 0.2;
     const HIGH: f64 = 0.4;
 
-    /// The level of a share of one.
+    /// The level of a fraction of one.
     pub fn of(share: f64) -> Self {
         match share {
             _ if share > Self::HIGH => Self::High,

@@ -58,7 +58,7 @@ pub struct Node<'a> {
     /// that ran side by side share what their parent waited, so a guard's never pass the whole.
     /// Device time has none: it is no part of the moment that its parent took to launch it.
     pub share_of_parent: Option<f64>,
-    /// The part of its root's elapsed time that it took itself, computing or waiting.
+    /// Its own time: the piece of its root's elapsed time that it took itself, on the CPU or not.
     pub own_elapsed: Duration,
     /// The part of that in which it may have been on a core, where function samples fall.
     #[cfg(feature = "functions")]
