@@ -40,6 +40,10 @@ impl Declaration {
     /// The set of every section that is named by a label.
     pub const LABELS: &'static str = "labels";
 
+    /// The set of every section that is named after a CUDA kernel, or a kind of copy.
+    #[doc(hidden)]
+    pub const KERNELS: &'static str = "cuda";
+
     #[doc(hidden)]
     pub const fn new(
         set: &'static str,

@@ -27,6 +27,19 @@ pub struct Device {
 }
 
 impl Device {
+    /// Whether all of its work was measured, with nothing wrapped and no step left out.
+    #[cfg(feature = "render")]
+    pub(crate) fn sees_all_work(&self) -> bool {
+        self.method == "cupti"
+    }
+
+    /// The steps that its time is spread over, out of `all`. A stream that was watched throughout
+    /// was timed in those steps too in which it had nothing to do.
+    #[cfg(feature = "render")]
+    pub(crate) fn timed_steps(&self, all: u64) -> u64 {
+        if self.sees_all_work() { self.steps.max(all) } else { self.steps }
+    }
+
     /// Adds an interval and returns the idle time before it. Intervals come in order of their
     /// starts, which is what keeps the union in fixed memory.
     pub fn add(&mut self, start_ns: u64, end_ns: u64) -> u64 {

@@ -100,13 +100,16 @@ fn pass_to_devices(
             on_devices[node] += real_ns(entry.exclusive()) * scale.unwrap_or(1.0);
         }
     }
+    // A launch waits while the queue of a saturated device is full.
+    let is_saturated = facts.has_saturated_device();
     let (mut launches, mut waits) =
         (filled(false, own.len()), filled(ByState::default(), own.len()));
     for (position, node) in tree.nodes.iter().enumerate().rev() {
         if let Some(parent) = node.parent {
             launches[parent] |= launches[position] || on_devices[position] > 0.0;
         }
-        if facts.is_in_category(node.path, "wait") {
+        let is_in = |category| facts.is_in_category(node.path, category);
+        if is_in("wait") || is_saturated && is_in("submit") {
             waits[position] = own[position];
         } else if launches[position] {
             for state in [State::Blocked, State::OffCpu, State::Waiting] {

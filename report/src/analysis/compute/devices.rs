@@ -7,6 +7,25 @@ use crate::model::Device;
 /// empty interval, and small work reads longer by over twice as much, since it stops overlapping.
 const NEAR_TIMER_COST: f64 = 0.1;
 
+/// A device that is busy for more than this part of its span leaves the host little to gain.
+const SATURATED: f64 = 0.9;
+
+impl Facts<'_> {
+    /// Whether some device is busy nearly throughout the steps or the run. Other methods than these
+    /// count the time in which it waits for the host inside an interval, and so cannot tell.
+    #[inline(never)]
+    pub(super) fn has_saturated_device(&self) -> bool {
+        let steps = &self.profile.steps;
+        let elapsed_ns = if steps.count > 0 { steps.span_ns } else { self.profile.wall_ns };
+        self.profile.devices.iter().any(|device| {
+            let (busy, idle) = (device.busy_ns as f64, device.idle_ns as f64);
+            (device.sees_all_work() || device.method.ends_with("timestamps"))
+                && busy > SATURATED * (busy + idle)
+                && device.busy_ns > elapsed_ns / 2
+        })
+    }
+}
+
 /// Each path's phase, as a section.
 struct Phases(Vec<usize>);
 
@@ -135,7 +154,11 @@ impl<'a> OneDevice<'_, 'a> {
         }
         let mut phases = Vec::new();
         for &members in &runs(&mut by_phase) {
-            let (section, timing) = (members[0].0, facts.timing(members, &|_| Some(false)));
+            let (section, mut timing) = (members[0].0, facts.timing(members, &|_| Some(false)));
+            // Only copies say how many bytes they move, which gives no rate for a whole phase.
+            if device.sees_all_work() {
+                timing.work.bytes = 0;
+            }
             let kernels = self.kernels(members, |facts, of| Some(Variant::whole_key(facts, of)));
             let (name, share) = (facts.names[section].clone(), share(timing.total, whole));
             phases.push(DevicePhase { name, section, timing, share, kernels });
@@ -143,7 +166,8 @@ impl<'a> OneDevice<'_, 'a> {
         let (busy, idle) = (ns(device.busy_ns), ns(device.idle_ns));
         let span = plus(busy, idle);
         let in_steps = rounded(real_ns(busy) * share(stepped, whole));
-        let busy_per_step = (device.steps > 0).then(|| per(in_steps, device.steps));
+        let steps = device.timed_steps(facts.profile.steps.count);
+        let busy_per_step = (device.steps > 0).then(|| per(in_steps, steps));
         let of_wall = share(busy, facts.wall);
         let untimed =
             share(busy_per_step.unwrap_or_default(), facts.wall) * device.untimed_steps as f64;

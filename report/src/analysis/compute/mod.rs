@@ -87,7 +87,7 @@ impl<'a> Facts<'a> {
             add(&mut exclusive[entry.measure as usize], entry.exclusive());
             if let Source::Device(device) = entry.record.source {
                 let steps = &mut device_steps[entry.path.section];
-                *steps = profile.devices[device].steps.max(*steps);
+                *steps = profile.devices[device].timed_steps(profile.steps.count).max(*steps);
             }
         }
         let (wall, split) = (from_ns(profile.wall_ns), profile.split);

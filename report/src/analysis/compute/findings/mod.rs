@@ -53,7 +53,9 @@ impl Findings {
     /// The finding that names what the user waits for, if there is one yet.
     #[inline(never)]
     fn cause(&self) -> Option<&Finding> {
-        self.all.iter().find(|found| found.leads && found.kind == FindingKind::Dominant)
+        self.all.iter().find(|found| {
+            found.leads && matches!(found.kind, FindingKind::DeviceBound | FindingKind::Dominant)
+        })
     }
 }
 

@@ -98,7 +98,9 @@ pub fn heavy_tails(analysis: &Analysis, found: &mut Findings) {
     // Calls with different keys or depths of recursion are not meant to be alike.
     let tail_of = |position: usize| {
         let node = &nodes[position];
-        let is_alike = node.key_count <= 1 && !node.is_recursive && !node.is_overflow;
+        // One kernel runs on inputs of any size, which no key tells apart.
+        let is_kernel = analysis.profile.sections[node.section].set == crate::Declaration::KERNELS;
+        let is_alike = node.key_count <= 1 && !node.is_recursive && !node.is_overflow && !is_kernel;
         let matters = || analysis.weight(node.timing.elapsed(), node.measure) >= LEAST_WEIGHT;
         let ratio =
             tail(&node.timing, FEWEST_CALLS, CALL_TAIL).filter(|_| is_alike && matters())?;
