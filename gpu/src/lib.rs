@@ -8,15 +8,18 @@
 //! |---|---|
 //! | `wgpu` | `wgpu::QueueTimer`, for a queue of wgpu 31 |
 //! | `wgpu-30` | `wgpu_30::QueueTimer`, for a queue of wgpu 30 |
+//! | `cupti` | `cupti::start()`, for all CUDA work of the process, with no launch wrapped |
 //! | `cuda` | `cuda::StreamTimer`, for a stream of cudarc |
 //!
 //! Without phasetime's feature `timing` or `on-demand`, they only pass the work on.
 // With one back end or none, some of what the two share has no user.
-#![cfg_attr(not(all(feature = "wgpu", feature = "cuda")), allow(dead_code))]
+#![cfg_attr(not(all(feature = "wgpu", feature = "cuda", feature = "cupti")), allow(dead_code))]
 
 mod batch;
 #[cfg(feature = "cuda")]
 pub mod cuda;
+#[cfg(feature = "cupti")]
+pub mod cupti;
 mod lane;
 mod options;
 mod pool;
@@ -31,6 +34,7 @@ pub mod wgpu;
 #[cfg(feature = "wgpu-30")]
 #[path = "wgpu/v30.rs"]
 pub mod wgpu_30;
+mod wrapping;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -47,7 +51,7 @@ pub enum Gpu {
     /// The host waits for a device.
     #[section(label = "gpu.wait", category = "wait")]
     Wait,
-    /// The work of a whole pass or phase, on a device that cannot time its parts.
+    /// Device work without a name: a pass or phase whose parts cannot be timed, or kernels past a limit.
     #[section(label = "gpu.work")]
     Work,
 }

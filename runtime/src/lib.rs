@@ -158,9 +158,13 @@ pub mod __private {
     pub use crate::api::expansion::{Returns, call, close_after, label_index};
     pub use crate::api::future::{Deferred, Started};
     pub use crate::api::items::{Iterators, Streams};
+    pub use crate::api::launch_site::{
+        DeviceSection, LaunchSite, listen_for_cues, sections_synchronise,
+    };
     pub use crate::api::site::{CounterSite, SectionSite, counter, enter, site};
     pub use crate::api::spans::{OpenStay, SpanSection, Stays};
     pub use crate::input::Amounts;
+    pub use crate::input::cue::DeviceCue;
     pub use crate::input::spans::{StayTicks, TheirCalls};
     pub use crate::{
         __function as function, __label as label, __register_counters as register_counters,

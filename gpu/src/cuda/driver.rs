@@ -39,6 +39,19 @@ impl<'a> Bound<'a> {
         Ok(status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE)
     }
 
+    /// Ends the stream's capture, if there is one, and discards its graph.
+    pub fn discard_capture(&self, stream: &CudaStream) {
+        if self.is_capturing(stream) != Ok(true) {
+            return;
+        }
+        // SAFETY: the stream is alive.
+        let graph = unsafe { result::stream::end_capture(stream.cu_stream()) };
+        if let Some(graph) = graph.ok().filter(|graph| !graph.is_null()) {
+            // SAFETY: the graph is new, and nothing else has its handle.
+            let _ = unsafe { result::graph::destroy(graph) };
+        }
+    }
+
     /// Records an event. In a capture, only an external event becomes a node that takes the time.
     pub fn record(&self, event: &Event, stream: &CudaStream, is_external: bool) -> bool {
         let flags = match is_external {

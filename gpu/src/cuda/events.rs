@@ -112,10 +112,11 @@ impl Events {
         true
     }
 
-    /// Ends an interval. If the stream is being captured by now, it is lost.
-    pub fn end(&mut self, driver: &Bound, open: Open) {
+    /// Ends an interval. It is lost if it is not given, or if the stream is being captured by now.
+    pub fn end(&mut self, driver: &Bound, open: Option<Open>) {
         self.open -= 1;
         if let Some((Sheet { batch, marker }, _)) = &mut self.current
+            && let Some(open) = open
             && driver.is_capturing(&self.stream) == Ok(false)
         {
             batch.end(open, |mark| marker.write(driver, &self.stream, mark, false));

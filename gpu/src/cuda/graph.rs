@@ -2,21 +2,24 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::sync::Arc;
 
 use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaStream, DriverError};
 use phasetime::Launch;
 
-use super::driver::{Bound, MarkedGraph};
+use super::driver::{Bound, Event, MarkedGraph};
 use super::events::{Marker, Sheet};
-use super::{Shared, StreamTimer};
+use super::stream_lane::StreamLane;
+use super::{StreamTimer, on_host};
 use crate::batch::{MarkBatch, MarkPair, Open};
 use crate::lane::{Purpose, TimingTicket};
 use crate::pool::Pool;
+use crate::wrapping::cupti_runs;
 use crate::{Gpu, lock};
 
 /// The intervals of the graph that a timer is capturing.
-pub(super) struct Capture(Sheet);
+pub struct Capture(Sheet);
 
 impl Capture {
     pub fn begin(
@@ -37,20 +40,50 @@ impl Capture {
     }
 }
 
+/// Leaves the stream as it was before a capture, however that ends. Its body may panic, and cudarc's
+/// `end_capture` does not end it if the context has kept an earlier error.
+struct Capturing<'a> {
+    stream: &'a CudaStream,
+    lane: Option<Arc<StreamLane>>,
+}
+
+impl Capturing<'_> {
+    /// The intervals that were captured, and their events.
+    fn take_intervals(&self) -> Option<(Vec<MarkPair>, Vec<Event>)> {
+        let Capture(Sheet { batch, mut marker }) =
+            lock(&self.lane.as_ref()?.state).capture.take()?;
+        let mut spans = batch.into_spans();
+        if marker.is_spoiled {
+            spans.iter_mut().for_each(|span| span.end = None);
+        }
+        Some((spans, std::mem::take(&mut *marker.events)))
+    }
+}
+
+impl Drop for Capturing<'_> {
+    fn drop(&mut self) {
+        Bound::new(self.stream.context()).discard_capture(self.stream);
+        self.take_intervals();
+    }
+}
+
 impl StreamTimer {
     /// Captures what `body` puts on the stream, and gives its value and the graph.
     ///
     /// Work that this timer times in `body` is timed at each [`Graph::launch`]. The events for that
     /// are part of the graph, so they cost time in untimed steps too. The arguments and errors are
-    /// those of cudarc's `begin_capture` and `end_capture`.
+    /// those of cudarc's `begin_capture` and `end_capture`. After an error or a panic, the stream is no
+    /// longer being captured.
     pub fn capture<R>(
         &self,
         mode: CUstreamCaptureMode,
         flags: CUgraphInstantiate_flags,
         body: impl FnOnce() -> R,
     ) -> Result<(R, Option<Graph>), DriverError> {
+        let lane = self.timing_lane();
         self.stream.begin_capture(mode)?;
-        if let Some(shared) = self.shared() {
+        let capturing = Capturing { stream: &self.stream, lane };
+        if let Some(shared) = &capturing.lane {
             // The graph keeps these events, so they are not from the stream's pool.
             let events = Pool::new(1).lease(|_| Vec::new());
             let marker = events.map(|events| Marker { events, is_spoiled: false });
@@ -58,15 +91,7 @@ impl StreamTimer {
             lock(&shared.state).capture = sheet.map(Capture);
         }
         let value = body();
-        let (mut spans, mut events) = (Vec::new(), Vec::new());
-        let capture = self.shared().and_then(|shared| lock(&shared.state).capture.take());
-        if let Some(Capture(Sheet { batch, mut marker })) = capture {
-            spans = batch.into_spans();
-            events = std::mem::take(&mut *marker.events);
-            if marker.is_spoiled {
-                spans.iter_mut().for_each(|span| span.end = None);
-            }
-        }
+        let (spans, events) = capturing.take_intervals().unwrap_or_default();
         let graph = self.stream.end_capture(flags)?.map(|graph| Graph {
             marked: MarkedGraph::new(graph, events),
             spans,
@@ -91,10 +116,10 @@ impl Graph {
     ///
     /// Each launch gets events of its own, so many may be under way at once.
     pub fn launch(&self) -> Result<(), DriverError> {
-        let launch = || phasetime::time!(Gpu::Submit, self.marked.graph.launch());
-        let Some(shared) = self.timer.shared() else { return launch() };
+        let launch = || on_host(Gpu::Submit, || self.marked.graph.launch());
+        let Some(shared) = self.timer.lane() else { return launch() };
         let driver = Bound::new(shared.stream.context());
-        let sheet = self.prepare(shared, &driver);
+        let sheet = if cupti_runs() { None } else { self.prepare(&shared, &driver) };
         if self.has_pooled_events.replace(sheet.is_some()) && sheet.is_none() {
             self.marked.assign(None);
         }
@@ -108,7 +133,7 @@ impl Graph {
     }
 
     /// Admits the intervals of one launch, and gives the graph events for them.
-    fn prepare(&self, shared: &Shared, driver: &Bound) -> Option<Sheet> {
+    fn prepare(&self, shared: &StreamLane, driver: &Bound) -> Option<Sheet> {
         let admit = |span: &MarkPair| {
             let Purpose::Work(launch) = span.ticket.purpose else { return None };
             Some(MarkPair { ticket: shared.lane.admit(launch.again())?, ..*span })

@@ -19,22 +19,21 @@
 mod driver;
 mod events;
 mod graph;
+mod lanes;
+mod stream_lane;
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, DriverError};
-use phasetime::{COMPILED_IN, Guard, Launch};
+use phasetime::{COMPILED_IN, Launch};
 
 pub use graph::Graph;
 
-use crate::batch::Open;
-use crate::lane::TimerLane;
-use crate::{Gpu, Options, PATIENCE, closed_at_exit, lock};
-use driver::Bound;
-use events::Events;
-use graph::Capture;
+use crate::wrapping::{cupti_runs, wrap};
+use crate::{Gpu, Options};
+use lanes::Lanes;
+use stream_lane::{Begun, StreamLane};
 
 /// Times the work on one stream. Clones share it.
 ///
@@ -43,21 +42,13 @@ use graph::Capture;
 ///
 /// It is safe to use while any stream is captured. Work that goes into a graph is timed only if
 /// [`capture`](Self::capture) makes the graph; else time the graph's launch as a whole.
+///
+/// After `cupti::start()` it records no events. CUPTI then measures the work, and files what
+/// [`time`](Self::time) wraps under the name that it was given.
 #[derive(Clone)]
 pub struct StreamTimer {
     stream: Arc<CudaStream>,
-    shared: Option<Arc<Shared>>,
-}
-
-struct Shared {
-    stream: Arc<CudaStream>,
-    lane: Arc<TimerLane>,
-    state: Mutex<State>,
-}
-
-struct State {
-    events: Events,
-    capture: Option<Capture>,
+    lanes: Option<Lanes>,
 }
 
 impl StreamTimer {
@@ -67,20 +58,22 @@ impl StreamTimer {
     }
 
     /// A timer for a stream. It makes no driver call until there is work to time.
+    ///
+    /// The per-thread default stream is reported as one stream for each thread that uses it.
     pub fn with_options(stream: &Arc<CudaStream>, options: Options) -> Self {
-        let shared = COMPILED_IN.then(|| {
-            let name = format!("cuda:{} stream", stream.context().ordinal());
-            let lane = TimerLane::new(&options, name, "events");
-            let events = Events::new(stream, &lane, options.batches);
-            let state = Mutex::new(State { events, capture: None });
-            closed_at_exit(Shared { stream: Arc::clone(stream), lane, state }, Shared::close)
-        });
-        Self { stream: Arc::clone(stream), shared }
+        Self { stream: Arc::clone(stream), lanes: COMPILED_IN.then(|| Lanes::new(stream, options)) }
     }
 
+    /// The lane of the stream that the calling thread's work goes to.
     #[inline]
-    fn shared(&self) -> Option<&Shared> {
-        self.shared.as_deref().filter(|_| COMPILED_IN)
+    fn lane(&self) -> Option<Arc<StreamLane>> {
+        self.lanes.as_ref().filter(|_| COMPILED_IN)?.here()
+    }
+
+    /// The same, if new work is to be timed with events.
+    #[inline]
+    fn timing_lane(&self) -> Option<Arc<StreamLane>> {
+        (COMPILED_IN && !cupti_runs()).then(|| self.lane())?
     }
 
     /// Times the kernels or copies that `body` puts on the stream, and gives its value. The host's
@@ -93,27 +86,29 @@ impl StreamTimer {
     /// Times all that is put on the stream until the guard is dropped, such as a whole phase.
     #[inline]
     pub fn start(&self, launch: Launch) -> Interval<'_> {
-        let interval = self.shared().and_then(|shared| shared.begin(launch, false, None));
-        Interval(interval)
+        let begun = self.timing_lane().and_then(|lane| lane.begin(launch, false, None));
+        Interval { timer: self, begun }
     }
 
     /// Starts a run of launches with no other work between them, which need fewer events.
     #[inline]
     pub fn sequence(&self) -> Sequence<'_> {
-        Sequence { timer: self, follows: false }
+        Sequence { timer: self, last_lane: None }
     }
 
     /// Waits for the stream, as [`Gpu::Wait`]. Its intervals are then in the profile.
     pub fn synchronize(&self) -> Result<(), DriverError> {
-        let status = phasetime::time!(Gpu::Wait, self.stream.synchronize());
-        if let Some(shared) = self.shared() {
-            let events = &mut lock(&shared.state).events;
-            events.seal();
-            events.collect(&Bound::new(self.stream.context()));
-            shared.lane.report_losses();
-        }
+        let status = on_host(Gpu::Wait, || self.stream.synchronize());
+        self.lanes.iter().filter(|_| COMPILED_IN).for_each(Lanes::collect);
         status
     }
+}
+
+/// Times a call of the driver, unless CUPTI does.
+#[inline]
+fn on_host<R>(section: Gpu, call: impl FnOnce() -> R) -> R {
+    let _timed = (COMPILED_IN && !cupti_runs()).then(|| phasetime::enter!(section));
+    call()
 }
 
 /// Launches that follow one another on a stream, from [`StreamTimer::sequence`].
@@ -123,29 +118,32 @@ impl StreamTimer {
 #[must_use]
 pub struct Sequence<'a> {
     timer: &'a StreamTimer,
-    follows: bool,
+    /// The address of the lane that timed the last launch, if one did.
+    last_lane: Option<usize>,
 }
 
 impl Sequence<'_> {
     /// Like [`StreamTimer::time`].
     #[inline]
     pub fn time<R>(&mut self, launch: Launch, body: impl FnOnce() -> R) -> R {
-        let Some(shared) = self.timer.shared() else { return body() };
-        let mut submit = None;
-        let interval = Interval(shared.begin(launch, self.follows, Some(&mut submit)));
-        self.follows = interval.0.is_some();
+        if COMPILED_IN && cupti_runs() {
+            return wrap(launch, body);
+        }
+        let Some(lane) = self.timer.lane() else { return body() };
+        let (address, mut submit) = (Arc::as_ptr(&lane).addr(), None);
+        let begun = lane.begin(launch, self.last_lane == Some(address), Some(&mut submit));
+        self.last_lane = begun.is_some().then_some(address);
+        let _interval = Interval { timer: self.timer, begun };
         body()
     }
 }
 
-/// An interval from [`StreamTimer::start`].
+/// An interval from [`StreamTimer::start`]. On the per-thread default stream, it is lost if another
+/// thread ends it.
 #[must_use = "the interval ends when the guard is dropped"]
-pub struct Interval<'a>(Option<Begun<'a>>);
-
-struct Begun<'a> {
-    shared: &'a Shared,
-    open: Open,
-    in_graph: bool,
+pub struct Interval<'a> {
+    timer: &'a StreamTimer,
+    begun: Option<Begun>,
 }
 
 impl Interval<'_> {
@@ -157,69 +155,10 @@ impl Interval<'_> {
 impl Drop for Interval<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(Begun { shared, open, in_graph }) = self.0.take() {
-            shared.end(open, in_graph);
+        if let Some(begun) = self.begun.take() {
+            let is_here = self.timer.lane().is_some_and(|lane| Arc::ptr_eq(&lane, &begun.lane));
+            begun.end(is_here);
         }
-    }
-}
-
-impl Shared {
-    /// Starts an interval, and the host's section in `submit`. That is left out in a capture, where
-    /// nothing is submitted, and where a device-sync hook at its start would do harm.
-    fn begin(
-        &self,
-        launch: Launch,
-        follows: bool,
-        submit: Option<&mut Option<Guard>>,
-    ) -> Option<Begun<'_>> {
-        if !phasetime::is_enabled() {
-            self.lane.pass_over();
-            return None;
-        }
-        let driver = Bound::new(self.stream.context());
-        let in_graph = driver.is_capturing(&self.stream) != Ok(false);
-        let open = if in_graph {
-            let mut state = lock(&self.state);
-            let capture = state.capture.as_mut().filter(|_| launch.is_recorded())?;
-            capture.begin(&driver, &self.stream, launch, follows)
-        } else {
-            if let Some(submit) = submit {
-                *submit = Some(phasetime::enter!(Gpu::Submit));
-            }
-            let ticket = self.lane.admit(launch)?;
-            lock(&self.state).events.begin(&driver, ticket, follows)
-        };
-        Some(Begun { shared: self, open: open?, in_graph })
-    }
-
-    fn end(&self, open: Open, in_graph: bool) {
-        let driver = Bound::new(self.stream.context());
-        let State { events, capture } = &mut *lock(&self.state);
-        match capture {
-            _ if !in_graph => events.end(&driver, open),
-            Some(capture) => capture.end(&driver, &self.stream, open),
-            None => {}
-        }
-    }
-
-    fn close(&self) {
-        let events = &mut lock(&self.state).events;
-        events.seal_for_good();
-        let start = Instant::now();
-        while events.are_awaited() && start.elapsed() < PATIENCE {
-            events.collect(&Bound::new(self.stream.context()));
-            if events.are_awaited() {
-                std::thread::sleep(Duration::from_micros(200));
-            }
-        }
-        events.abandon();
-        self.lane.report_losses();
-    }
-}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        self.close();
     }
 }
 

@@ -3,6 +3,8 @@
 
 #[cfg(feature = "cuda")]
 mod cuda;
+#[cfg(all(feature = "cupti", target_os = "linux"))]
+mod cupti;
 mod support;
 mod timeline;
 #[cfg(feature = "wgpu")]

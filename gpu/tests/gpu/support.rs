@@ -1,7 +1,7 @@
 //! Sections, and ways to get the profile of some work.
 
 use std::io::Write;
-use std::process::Command;
+use std::process::{Command, Output};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use phasetime::report::analysis::{Analysis, DeviceSummary, Timing};
@@ -59,31 +59,54 @@ pub fn skip(variable: &str, missing: &str) {
     let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
+const CHILD: &str = "TEST_IS_CHILD";
+
+/// The running test again, in a process of its own.
+pub fn child() -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--nocapture", "--exact", std::thread::current().name().unwrap()]);
+    command.env(CHILD, "1").env("PHASETIME_OUT", "none").env_remove("PHASETIME");
+    command
+}
+
+pub fn is_child() -> bool {
+    std::env::var_os(CHILD).is_some()
+}
+
+/// Checks that a [`child`] ran its test and passed, and gives what it wrote to stderr.
+#[cfg(feature = "cupti")]
+pub fn assert_passes(command: &mut Command) -> String {
+    let _alone = alone();
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    let [stdout, stderr] = [stdout, stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+    assert!(status.success() && stdout.contains("1 passed"), "{status}\n{stdout}\n{stderr}");
+    stderr
+}
+
+/// Runs a [`child`], and gives its exit report if it wrote one.
+pub fn report_of(command: &mut Command) -> (Output, Option<serde_json::Value>) {
+    let (folder, _alone) = (tempfile::tempdir().unwrap(), alone());
+    let report = folder.path().join("report.json");
+    let output = command.env("PHASETIME_OUT", &report).output().unwrap();
+    (output, std::fs::read(report).ok().map(|json| serde_json::from_slice(&json).unwrap()))
+}
+
 /// Runs `work` in a process of its own for each way to end one, and checks that `intervals` reach
 /// the exit report. `work` gives whatever hands them in when it is dropped.
 pub fn assert_reported_at_exit<T>(intervals: u64, work: impl FnOnce() -> T) {
     const ENDING: &str = "TEST_ENDING";
-    if let Ok(ending) = std::env::var(ENDING) {
+    if is_child() {
         phasetime::set_enabled(true);
         let _timer = work();
-        if ending == "exit" {
+        if std::env::var(ENDING).unwrap() == "exit" {
             std::process::exit(0);
         }
         return;
     }
-    let (test, _alone) = (std::thread::current(), alone());
     for ending in ["drop", "exit"] {
-        let folder = tempfile::tempdir().unwrap();
-        let report = folder.path().join("report.json");
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        child.args(["--exact", test.name().unwrap()]).env(ENDING, ending);
-        let output = child.env("PHASETIME_OUT", &report).output().unwrap();
+        let (output, report) = report_of(child().env(ENDING, ending));
         assert!(output.status.success(), "{ending}: {output:?}");
-        assert_eq!(report.exists(), COMPILED_IN, "{ending}: {output:?}");
-        if COMPILED_IN {
-            let report: serde_json::Value =
-                serde_json::from_slice(&std::fs::read(report).unwrap()).unwrap();
-            assert_eq!(report["devices"][0]["intervals"], intervals, "{ending}: {output:?}");
-        }
+        let reported = report.map(|report| report["devices"][0]["intervals"].clone());
+        assert_eq!(reported, COMPILED_IN.then(|| intervals.into()), "{ending}: {output:?}");
     }
 }

@@ -9,7 +9,8 @@ use crate::Config;
 #[cfg(feature = "on-demand")]
 use {
     crate::clock,
-    crate::collector::Read,
+    crate::collector::{Read, devices::give_cue},
+    crate::input::cue::DeviceCue,
     crate::recorder::steps::current,
     crate::session::{self, reading},
     crate::store::{link::leak, stack::unrecorded},
@@ -19,7 +20,10 @@ use {
 /// Applies the settings that `config` names, and leaves the others as they are.
 #[inline]
 pub fn configure(config: Config) {
-    if_on!(session::configure(config))
+    if_on!({
+        session::configure(config);
+        give_cue(DeviceCue::Switch);
+    })
 }
 
 /// The current window: everything since the last [`take`] or [`reset`], from all threads.
@@ -78,10 +82,13 @@ pub fn reset() {
 /// With `PHASETIME=off`, nothing is recorded even after `set_enabled(true)`.
 #[inline]
 pub fn set_enabled(enabled: bool) {
-    if_on!(session::with(|session| {
-        session.settings.enabled = Some(enabled);
-        session.apply_filter();
-    }))
+    if_on!({
+        session::with(|session| {
+            session.settings.enabled = Some(enabled);
+            session.apply_filter();
+        });
+        give_cue(DeviceCue::Switch);
+    })
 }
 
 /// Attaches a fact about the run to every profile. A later value for the same key replaces it.

@@ -48,6 +48,16 @@ impl Launch {
     pub fn again(&self) -> Self {
         if_on!(Self { origin: self.origin.as_ref().and_then(launch::again) }, *self)
     }
+
+    /// The same launch with no `flops`, `bytes` or `items`, for further intervals of it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn without_work(mut self) -> Self {
+        if_on!(if let Some(origin) = &mut self.origin {
+            origin.work = crate::input::Amounts::NONE;
+        });
+        self
+    }
 }
 
 opaque_debug!(Launch);

@@ -11,6 +11,7 @@ pub mod expansion;
 pub mod future;
 pub mod guard;
 pub mod items;
+pub mod launch_site;
 pub mod macros;
 pub mod site;
 pub mod spans;

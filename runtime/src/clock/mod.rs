@@ -68,6 +68,11 @@ pub fn ns_per_tick() -> f64 {
     ticker().ns_per_tick()
 }
 
+#[inline]
+pub fn synchronises() -> bool {
+    SYNC.get().is_some()
+}
+
 /// Waits for the device, if the program asked for that at every boundary of a section.
 #[inline]
 pub fn synchronise() {

@@ -3,6 +3,7 @@
 //! Every function here is `#[inline]`, so that only a program with a `Timeline` compiles it.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use phasetime_report::model::{Device, Figures};
 use phasetime_report::order::sort_by_key;
@@ -11,15 +12,28 @@ use super::Collector;
 use super::journal::{Journal, Launches};
 use crate::clock::{self, Moment};
 use crate::input::Amounts;
+use crate::input::cue::DeviceCue;
 use crate::store::node::PathNode;
 use crate::store::storage::ThreadId;
-use crate::store::{trace, window};
+use crate::store::{stack, trace, window};
+
+pub static LISTENER: OnceLock<fn(DeviceCue)> = OnceLock::new();
+
+/// The listener may wait for a thread that records, so the caller must not hold the session's lock.
+#[inline]
+pub fn give_cue(cue: DeviceCue) {
+    if let Some(listener) = LISTENER.get() {
+        stack::unrecorded(|| listener(cue));
+    }
+}
 
 /// Where and when some device work was launched.
 #[derive(Clone, Copy)]
 pub struct LaunchOrigin {
     pub node: &'static PathNode,
     pub thread: ThreadId,
+    /// The number of that thread's tree. The node may be in another.
+    pub tree: u32,
     pub work: Amounts,
     /// How many resets and steps came before it.
     pub resets: u64,
@@ -46,10 +60,10 @@ impl Journal {
     fn launched(
         &mut self,
         timeline: usize,
-        &LaunchOrigin { node, thread, .. }: &LaunchOrigin,
+        &LaunchOrigin { node, thread, tree, .. }: &LaunchOrigin,
     ) -> &mut Figures {
         let none = |_: &_| Launches { node, thread, figures: Figures::default() };
-        let at = self.launches.position_with((timeline, node.place.serial), none);
+        let at = self.launches.position_with((timeline, (node.place.serial, tree)), none);
         &mut self.launches.value_mut(at).figures
     }
 }
@@ -126,7 +140,7 @@ impl Collector {
             let mut device = std::mem::take(journal.device(timelines, cursor.timeline));
             device.steps = (device.steps + new_steps).max(has_steps.into());
             device.frontier_ns = frontier_ns;
-            for run in intervals.chunk_by(|(a, _), (b, _)| a.node == b.node) {
+            for run in intervals.chunk_by(|(a, _), (b, _)| a.node == b.node && a.tree == b.tree) {
                 let figures = journal.launched(cursor.timeline, &run[0].0);
                 for (LaunchOrigin { work, .. }, interval) in run {
                     let ns = interval.end - interval.start;

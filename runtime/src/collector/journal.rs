@@ -18,8 +18,8 @@ pub struct Journal {
     pub steps: StepLog,
     /// By the number of the timeline.
     pub devices: OrderedMap<usize, Device>,
-    /// By timeline and node. These are in nanoseconds.
-    pub launches: OrderedMap<(usize, Serial), Launches>,
+    /// By timeline, node and the launching thread's tree. These are in nanoseconds.
+    pub launches: OrderedMap<(usize, (Serial, u32)), Launches>,
 }
 
 /// Some steps, and the time in which one of them was open.

@@ -3,6 +3,7 @@
 mod amounts;
 #[cfg(feature = "std")]
 pub mod config;
+pub mod cue;
 pub mod key;
 pub mod spans;
 

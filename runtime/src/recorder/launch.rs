@@ -2,8 +2,9 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use phasetime_report::Declaration;
+
 use super::thread::SlowPath;
-use crate::clock;
 use crate::collector::devices::LaunchOrigin;
 use crate::collector::steps_ended;
 use crate::input::Amounts;
@@ -11,7 +12,9 @@ use crate::input::key::IntoKey;
 use crate::store::identity::{Identity, Named, NodeKind};
 use crate::store::node::PathNode;
 use crate::store::storage::ThreadId;
+use crate::store::tree::Site;
 use crate::store::{trace, window};
+use crate::{clock, session};
 
 #[inline(never)]
 pub fn new<K: IntoKey>(named: Named, key: K, work: Amounts) -> Option<LaunchOrigin> {
@@ -26,13 +29,62 @@ pub fn again(origin: &LaunchOrigin) -> Option<LaunchOrigin> {
     is_recorded.then(|| here(identity, origin.work))?
 }
 
+/// A launch from the top frame. Its node is the caller's, until `from_site` gives it its own.
+#[inline]
+pub fn site() -> Option<LaunchOrigin> {
+    let slow = SlowPath::begin();
+    launched_now(slow.with_storage(|_, top| top.node.get())?, Amounts::NONE)
+}
+
+/// A launch of `section` from a site. Only a tree's own thread may add to it, so the node is made in
+/// the calling thread's tree, at the same path.
+#[inline]
+pub fn from_site(
+    site: &LaunchOrigin,
+    section: &'static Declaration,
+    work: Amounts,
+) -> Option<LaunchOrigin> {
+    let id = match section.state.load(Relaxed) {
+        0 | Declaration::UNSEEN => id_unless_filtered(section)?,
+        id => id,
+    };
+    let named = Named { declaration: section, id };
+    let node = SlowPath::begin().with_storage(|storage, _| {
+        let caller = storage.tree.mirror(Site { node: site.node, resets: site.resets });
+        storage.tree.child(caller, &Identity { key: ().raw(), named, kind: NodeKind::Device })
+    })?;
+    keep_in_use(node);
+    Some(LaunchOrigin { node, work, ..*site })
+}
+
+/// Work that was launched before a pause belongs in the profile, so only the filter decides.
+#[inline]
+fn id_unless_filtered(section: &'static Declaration) -> Option<u32> {
+    session::meet(section, false);
+    session::with(|session| {
+        let is_admitted = session.settings.filter().is_none_or(|filter| filter.admits(section));
+        is_admitted.then(|| Named::id_of(session.collector.catalogue.number(section, false)))
+    })
+}
+
 #[inline]
 fn here(identity: &Identity, work: Amounts) -> Option<LaunchOrigin> {
     let slow = SlowPath::begin();
     let node = slow.callee(identity)?;
-    // A launch does not write to its node, so nothing else shows that the node is in use.
+    keep_in_use(node);
+    launched_now(node, work)
+}
+
+/// A launch does not write to its node, so nothing else shows that the node is in use.
+#[inline]
+fn keep_in_use(node: &PathNode) {
     node.discarded.set(PathNode::NOTHING_DISCARDED);
+}
+
+#[inline]
+fn launched_now(node: &'static PathNode, work: Amounts) -> Option<LaunchOrigin> {
     let ticks = if trace::is_on() { clock::now() } else { 0 };
-    let thread = ThreadId::current()?;
-    Some(LaunchOrigin { node, thread, work, resets: window::resets(), step: steps_ended(), ticks })
+    let (thread, tree) = (ThreadId::current()?, node.place.serial.0);
+    let (resets, step) = (window::resets(), steps_ended());
+    Some(LaunchOrigin { node, thread, tree, work, resets, step, ticks })
 }

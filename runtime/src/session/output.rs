@@ -11,6 +11,8 @@ use super::files::{Target, cannot_write};
 use super::lock::{Held, hold};
 use super::reading::read;
 use crate::collector::Read;
+use crate::collector::devices::give_cue;
+use crate::input::cue::DeviceCue;
 use crate::os::{self, warn};
 use crate::settings::destination::FileTemplate;
 use crate::store::{stack, window};
@@ -55,6 +57,7 @@ pub fn report_progress() {
 
 /// The report with which the process ends. No other follows it.
 pub fn report_last() {
+    give_cue(DeviceCue::End);
     report(true);
 }
 

@@ -9,7 +9,9 @@ use phasetime_report::Profile;
 use super::lock::{self, Held};
 use crate::clock;
 use crate::collector::costs::Costs;
+use crate::collector::devices::give_cue;
 use crate::collector::{Read, Reader};
+use crate::input::cue::DeviceCue;
 use crate::store::stack;
 use crate::store::storage::Storage;
 
@@ -55,6 +57,7 @@ pub fn reset() {
 
 #[inline]
 pub fn read(what: Read) -> Profile {
+    give_cue(DeviceCue::Read);
     let mut profile = Profile::default();
     read_into(&mut profile, &|reader, profile, costs| reader.read(profile, what, costs));
     profile

@@ -1,14 +1,19 @@
 //! Captured graphs.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUgraphInstantiate_flags as Flags;
+use cudarc::driver::sys::CUresult;
 use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL as GLOBAL;
+use cudarc::driver::sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as NOT_CAPTURING;
 use phasetime::{launch, scope, step};
 use phasetime_gpu::Options;
 
 use super::{assert_spins, measured};
 use crate::support::{Op, Phase, device, on_device};
 
-const FLAGS: Flags = Flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+pub const FLAGS: Flags = Flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
 
 #[test]
 fn a_capture_survives_timers_with_results_to_read_on_any_stream() {
@@ -73,4 +78,31 @@ fn kernels_in_a_graph_are_timed_at_each_launch_though_many_are_under_way() {
         assert!(!device.timer_cost.is_zero());
         assert_eq!(device.busy, on_device(&profile, Op::Kernel).total);
     }
+}
+
+#[test]
+fn a_capture_that_panics_or_fails_leaves_the_stream_and_its_timer_working() {
+    let Some(profile) = measured(Options::new(), |rig| {
+        let panics = || {
+            rig.timed_spin(500);
+            rig.timer.time(launch!(Op::Other), || panic!("in a capture"))
+        };
+        let capture = || rig.timer.capture::<()>(GLOBAL, FLAGS, panics);
+        assert!(catch_unwind(AssertUnwindSafe(capture)).is_err());
+        assert_eq!(rig.stream.capture_status(), Ok(NOT_CAPTURING));
+
+        let error = Err::<(), _>(DriverError(CUresult::CUDA_ERROR_INVALID_VALUE));
+        assert!(
+            rig.timer.capture(GLOBAL, FLAGS, || rig.stream.context().record_err(error)).is_err()
+        );
+        assert_eq!(rig.stream.capture_status(), Ok(NOT_CAPTURING));
+
+        rig.hold();
+        rig.timed_spin(1_000);
+        rig.timer.synchronize().unwrap();
+    }) else {
+        return;
+    };
+    assert_spins(&profile, 1_000, 1);
+    assert_eq!((device(&profile).intervals, device(&profile).lost), (1, 0));
 }

@@ -1,6 +1,8 @@
 //! Kernels that spin for a known time, on the first CUDA device.
 #![allow(unsafe_code, reason = "launching a kernel is unsafe")]
 
+#[cfg(feature = "cupti")]
+mod cupti;
 mod graphs;
 mod streams;
 

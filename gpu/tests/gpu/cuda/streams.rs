@@ -153,3 +153,34 @@ fn the_last_step_reaches_the_exit_report() {
         rig
     });
 }
+
+#[test]
+fn the_per_thread_stream_is_a_lane_for_each_thread_that_is_alive() {
+    let Some(profile) = measured(Options::new(), |rig| {
+        let rig = Rig::new(rig.stream.context().per_thread_stream(), Options::new());
+        let together = std::sync::Barrier::new(2);
+        let work = |us| {
+            rig.hold();
+            for _ in 0..10 {
+                together.wait();
+                rig.timed_spin(us);
+            }
+            rig.timer.synchronize().unwrap();
+            together.wait();
+        };
+        for _ in 0..3 {
+            std::thread::scope(|threads| {
+                let pair = [100, 1_000].map(|us| threads.spawn(move || work(us)));
+                // The scope alone would not wait for thread-local destructors.
+                pair.into_iter().for_each(|thread| thread.join().unwrap());
+            });
+        }
+        let interval = rig.timer.start(launch!(Op::Other));
+        std::thread::scope(|threads| _ = threads.spawn(|| interval.finish()));
+    }) else {
+        return;
+    };
+    [100, 1_000].into_iter().for_each(|us| assert_spins(&profile, us, 30));
+    let lost: u64 = profile.devices.iter().map(|device| device.lost).sum();
+    assert_eq!((profile.devices.len(), on_device(&profile, Op::Other).calls, lost), (2, 0, 1));
+}
