@@ -319,3 +319,32 @@ impl StepHistory {
         }
     }
 }
+
+#[cfg(feature = "read")]
+impl super::Profile {
+    /// Returns the history of steps, with numbers even if its file is too old to have them.
+    pub(crate) fn numbered_history(&self) -> StepHistory {
+        let mut spans = self.steps.history.spans.clone();
+        if spans.iter().all(|span| span.first > 0) {
+            return StepHistory { spans };
+        }
+        let stepping = self.merged.iter().flat_map(|of| &of.processes).filter(|of| of.steps > 0);
+        let processes = stepping.count().max(1) as u64;
+        let mut before = self.warmup.as_ref().map_or(0, |warmup| warmup.steps.count) / processes;
+        // Step numbers go on counting after a `reset()`. The slowest step is the only one whose
+        // number such a file has, so the others are counted from it.
+        if let Some(slowest) = self.steps.slowest.as_ref().filter(|_| processes == 1) {
+            if let Some(at) = spans.iter().position(|span| span.max_ns == slowest.duration_ns) {
+                let to_its_end =
+                    spans[..=at].iter().fold(0, |sum, of| of.count.saturating_add(sum));
+                before = before.max(slowest.number.saturating_sub(to_its_end));
+            }
+        }
+        let width = spans[0].count.div_ceil(processes);
+        for span in &mut spans {
+            span.first = before.saturating_add(1);
+            before = before.saturating_add(width);
+        }
+        StepHistory { spans }
+    }
+}

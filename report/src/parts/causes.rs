@@ -14,7 +14,7 @@ const NEGLIGIBLE: f64 = 0.05;
 static OWN_TIME: Figure = Figure::new("time_ns", "own time", Unit::Time);
 static OWN_SHARE: Figure = Figure::new("share", "own %", Unit::Percent).look(Look::Bar);
 static STATES: [(State, Figure); 5] = [
-    (State::Computing, Figure::new("cpu_share", "% computing", Unit::Percent).unless_zero()),
+    (State::Computing, Figure::new("cpu_share", "% CPU", Unit::Percent).unless_zero()),
     (State::Blocked, Figure::new("blocked_share", "% blocked", Unit::Percent).unless_zero()),
     (State::Preempted, Figure::new("preempted_share", "% preempted", Unit::Percent).unless_zero()),
     (State::OffCpu, Figure::new("off_cpu_share", "% off CPU", Unit::Percent).unless_zero()),
@@ -30,8 +30,12 @@ pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     if has_ranking && repeats_ranking(analysis, causes) {
         return;
     }
-    let subject =
-        if causes.root.is_none() && analysis.steps.is_none() { "the run" } else { &causes.subject };
+    // The heading must stay short, so that a terminal does not cut it.
+    let without_idle = causes.subject.strip_suffix(" (less idle time)");
+    let subject = match causes.root.is_none() && analysis.steps.is_none() {
+        true => "the run",
+        false => without_idle.unwrap_or(&causes.subject),
+    };
     let is_json = sheet.is_json();
     let table = sheet.table(&format_args!("What makes {subject} slow"), "causes", "section", ROWS);
     table.ranked().columns(&[&OWN_TIME, &OWN_SHARE]);
@@ -48,6 +52,9 @@ pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
             let is_known = state.is_known(analysis.profile.split, row.measure);
             table.real(figure, is_known.then(|| share(row.time_in(*state), causes.elapsed)));
         }
+    }
+    if without_idle.is_some() {
+        sheet.aside(format_args!("Time in the category idle is left out of these shares."));
     }
 }
 

@@ -10,10 +10,10 @@ use crate::{
 const ROWS: usize = 24;
 
 static LEAST: Figure = Figure::new("least_ns", "least", Unit::Time);
-static AVERAGE: Figure = Figure::new("average_ns", "average", Unit::Time);
+static AVERAGE: Figure = Figure::new("average_ns", "mean", Unit::Time);
 static MOST: Figure = Figure::new("most_ns", "most", Unit::Time);
 static IMBALANCE: Figure =
-    Figure::new("imbalance", "most/average", Unit::Times).spare(1).unless_zero();
+    Figure::new("imbalance", "most/mean", Unit::Times).spare(1).unless_zero();
 static RAN_IN: Figure = Figure::new("processes", "ran in", Unit::Count).spare(1);
 static FASTEST: Figure =
     Figure::new("fastest", "fastest", Unit::Text).look(Look::Name(Part::Processes)).spare(1);

@@ -81,7 +81,7 @@ pub(super) fn hotspots<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
             let (time, share, level) =
                 (duration(unaccounted.time), percent(unaccounted.share), summary.verdict);
             sheet.aside(format_args!(
-                "Unaccounted time, in no operation: {time}, {share} ({level})."
+                "Unaccounted time, in (other) rows: {time}, {share} ({level})."
             ));
         }
     }

@@ -88,11 +88,7 @@ fn add_states(states: &States, table: &mut Table) {
 fn inside(row: &SlowStep, sheet: &mut Sheet) {
     let name = row.name();
     if sheet.is_page() {
-        sheet
-            .group(&name, "")
-            .columns(&[&LENGTH])
-            .row(&name)
-            .time(&LENGTH, Some(row.step.duration()));
+        sheet.group(&name, "");
     }
     let table = sheet.table(&format_args!("Inside {name}"), "", "path", PATH_ROWS);
     table.columns(&[CALLS, &PATH_ELAPSED, &OF_THE_STEP]);

@@ -109,10 +109,10 @@ pub(super) fn lane_name(profile: &Profile, event: &TraceEvent) -> String {
 }
 
 /// The first and the last poll of each future, among those that the ring still holds.
-struct Tasks<'t>(OrderedMap<NonZeroU64, [&'t TraceEvent; 2]>);
+pub(super) struct Tasks<'t>(OrderedMap<NonZeroU64, [&'t TraceEvent; 2]>);
 
 impl<'t> Tasks<'t> {
-    fn new(trace: &'t Trace) -> Self {
+    pub fn new(trace: &'t Trace) -> Self {
         let mut tasks = OrderedMap::<_, [&TraceEvent; 2]>::default();
         for event in &trace.events {
             let Some(task) = event.task else { continue };
@@ -125,7 +125,7 @@ impl<'t> Tasks<'t> {
     }
 
     /// The step that an event is, or is a poll of, if that is among the slowest.
-    fn slow_step<'p>(&self, profile: &'p Profile, event: &TraceEvent) -> Option<&'p Step> {
+    pub fn slow_step<'p>(&self, profile: &'p Profile, event: &TraceEvent) -> Option<&'p Step> {
         let polls = event.task.and_then(|task| self.0.get(&task));
         let [first, last] = polls.copied().unwrap_or([event; 2]);
         let length_ns = (last.start_ns - first.start_ns).saturating_add(last.duration_ns);

@@ -30,7 +30,7 @@ parse          2  10.0ms  1.00ms       100%  5.00ms  4.00ms  6.00ms  4.00ms  6.0
 By CPU time     CPU  CPU %                    calls
 lex          9.00ms  90.0%  ████████████████      9
 parse        1.00ms  10.0%  █▊                    2
-Unaccounted time, in no operation: 1.00 ms, 10.0% (low).
+Unaccounted time, in (other) rows: 1.00 ms, 10.0% (low).
 ";
     assert_eq!(run.finish().titled("small").to_string(), expected);
 }

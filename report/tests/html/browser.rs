@@ -1,300 +1,166 @@
-//! A page in Chromium, through the DevTools protocol on a pair of pipes.
+//! Starts Chromium and Firefox, and speaks WebDriver BiDi to them.
+//!
+//! A browser is slow to start, so the tests take turns at one of each kind. Neither can look up a
+//! host or use a proxy, so neither reaches any network.
 
-use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::TcpStream,
+    os::unix::{fs::MetadataExt, process::CommandExt},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
-use phasetime_report::Profile;
 use serde_json::{Value, json};
+use tungstenite::{Message, WebSocket};
 
-const PATIENCE: Duration = Duration::from_secs(120);
-const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run \
-    --disable-background-networking --disable-component-update --disable-sync";
+const PATIENCE: Duration = Duration::from_secs(300);
 
-/// The protocol's bit for the Ctrl key.
-const CTRL: u8 = 2;
+const CHROMIUM_FLAGS: [&str; 8] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-smooth-scrolling",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+];
 
-pub struct Page {
-    chromium: Child,
-    messages: Receiver<Value>,
-    session: Option<Value>,
+/// The last of these makes Firefox's system theme dark. That of Chromium is light.
+const FIREFOX_PREFERENCES: &str = r#"
+user_pref("network.dns.disabled", true);
+user_pref("network.proxy.type", 0);
+user_pref("network.trr.mode", 5);
+user_pref("network.captive-portal-service.enabled", false);
+user_pref("network.connectivity-service.enabled", false);
+user_pref("general.smoothScroll", false);
+user_pref("layout.css.prefers-color-scheme.content-override", 0);
+"#;
+
+/// A static is never dropped, so this shell cleans up when the tests' end closes its input. It leads
+/// a process group that holds nothing but the browser.
+const KEEPER: &str =
+    r#""$@" 2>&1 </dev/null & read _; trap '' TERM; kill 0; sleep 2; rm -rf "$HOME""#;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Chromium,
+    Firefox,
+}
+
+pub struct Browser {
+    socket: WebSocket<TcpStream>,
     calls: u64,
-    /// Whatever the page logged or threw, and each request but that for the page itself.
-    pub complaints: Vec<String>,
-    has_loaded: bool,
-    _user_data: tempfile::TempDir,
+    /// What the browser has reported by itself, since this was last emptied.
+    pub events: Vec<Value>,
+    _keeper: Child,
 }
 
-/// Runs `test` on a profile's page, which must log nothing and request nothing.
-pub fn with_page(name: &str, profile: &Profile, test: impl FnOnce(&mut Page)) {
-    let Some(chromium) = find_chromium() else {
-        let is_required = std::env::var("PHASETIME_REQUIRE_TOOLS").is_ok_and(|value| value == "1");
-        assert!(!is_required, "chromium is not on PATH");
-        // Unlike `eprintln!`, this is not hidden when the test passes.
-        let _ = writeln!(std::io::stderr(), "skipped the {name} page: chromium is not on PATH");
-        return;
-    };
-    let mut page = Page::start(&chromium);
-    page.load(name, profile);
-    test(&mut page);
-    page.settle();
-    assert_eq!(page.complaints, [""; 0]);
-}
-
-fn find_chromium() -> Option<PathBuf> {
+/// Finds the first of some programs on the path. Without one, the test is skipped or fails.
+pub fn find_tool(names: &[&str]) -> Option<PathBuf> {
     let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
-    let names = ["chromium", "chromium-browser", "google-chrome"].into_iter();
-    names.flat_map(|name| folders.iter().map(move |at| at.join(name))).find(|path| path.is_file())
+    let mut paths = names.iter().flat_map(|name| folders.iter().map(move |at| at.join(name)));
+    let found = paths.find(|path| path.is_file());
+    if found.is_none() {
+        let is_required = std::env::var("PHASETIME_REQUIRE_TOOLS").is_ok_and(|value| value == "1");
+        assert!(!is_required, "{} is not on PATH", names[0]);
+        // Unlike `eprintln!`, this is not hidden when the test passes.
+        let _ = writeln!(std::io::stderr(), "skipped a check: {} is not on PATH", names[0]);
+    }
+    found
 }
 
-impl Page {
-    fn start(program: &Path) -> Self {
-        let user_data = tempfile::tempdir().unwrap();
-        let is_root = user_data.path().metadata().unwrap().uid() == 0;
-        // Chromium reads descriptor 3 and writes descriptor 4.
-        let mut chromium = Command::new("sh")
-            .args(["-c", r#"exec "$0" "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#])
-            .arg(program)
-            .args(FLAGS.split_whitespace())
-            .args(is_root.then_some("--no-sandbox"))
-            .arg(format!("--user-data-dir={}", user_data.path().display()))
+impl Kind {
+    /// Waits for this kind's browser, and starts it if it is installed and not yet running.
+    pub fn borrow(self) -> MutexGuard<'static, Option<Browser>> {
+        static BROWSERS: [Mutex<Option<Browser>>; 2] = [const { Mutex::new(None) }; 2];
+        let mut browser = BROWSERS[self as usize].lock().unwrap_or_else(PoisonError::into_inner);
+        if browser.is_none() {
+            *browser = self.start();
+        }
+        browser
+    }
+
+    fn start(self) -> Option<Browser> {
+        let program = match self {
+            Self::Chromium => find_tool(&["chromedriver"])?,
+            Self::Firefox => find_tool(&["firefox-esr", "firefox"])?,
+        };
+        let home = tempfile::tempdir().unwrap().keep();
+        let mut command = Command::new("sh");
+        command.args(["-c", KEEPER, "sh"]).arg(program).process_group(0);
+        command
+            .env("HOME", &home)
+            .env("TMPDIR", &home)
             .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let replies = BufReader::new(chromium.stdout.take().unwrap()).split(0);
-        let (sender, messages) = mpsc::channel();
-        std::thread::spawn(move || {
-            let mut parsed = replies.map_while(|reply| serde_json::from_slice(&reply.ok()?).ok());
-            parsed.try_for_each(|message| sender.send(message))
-        });
-        let mut page = Self {
-            chromium,
-            messages,
-            session: None,
-            calls: 0,
-            complaints: Vec::new(),
-            has_loaded: false,
-            _user_data: user_data,
+            .stdout(Stdio::piped());
+        let (before_port, capabilities) = match self {
+            Self::Chromium => {
+                let is_root = home.metadata().unwrap().uid() == 0;
+                let flags: Vec<_> =
+                    CHROMIUM_FLAGS.into_iter().chain(is_root.then_some("--no-sandbox")).collect();
+                command.arg("--port=0");
+                ("successfully on port ", json!({ "goog:chromeOptions": { "args": flags } }))
+            }
+            Self::Firefox => {
+                std::fs::write(home.join("user.js"), FIREFOX_PREFERENCES).unwrap();
+                command.args([
+                    "--headless",
+                    "--no-remote",
+                    "--remote-debugging-port=0",
+                    "--profile",
+                ]);
+                command.arg(&home);
+                ("listening on ws://127.0.0.1:", json!({}))
+            }
         };
-        let target = page.call("Target.createTarget", json!({ "url": "about:blank" }));
-        let attach = json!({ "targetId": target["targetId"], "flatten": true });
-        page.session = Some(page.call("Target.attachToTarget", attach)["sessionId"].take());
-        for domain in ["Page", "Runtime", "Log", "Network"] {
-            page.call(&format!("{domain}.enable"), json!({}));
-        }
-        page.call("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
-        page.resize(1280);
-        page
+        let mut keeper = command.stderr(Stdio::null()).spawn().unwrap();
+        let port = port_in_output(&mut keeper, before_port);
+        let stream = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_nodelay(true).unwrap();
+        let (socket, _) =
+            tungstenite::client(format!("ws://127.0.0.1:{port}/session"), stream).unwrap();
+        let mut browser = Browser { socket, calls: 0, events: Vec::new(), _keeper: keeper };
+        browser.call("session.new", json!({ "capabilities": { "alwaysMatch": capabilities } }));
+        let events =
+            ["log.entryAdded", "network.beforeRequestSent", "browsingContext.userPromptOpened"];
+        browser.call("session.subscribe", json!({ "events": events }));
+        Some(browser)
     }
+}
 
-    pub fn load(&mut self, name: &str, profile: &Profile) {
-        let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("html/{name}.html"));
-        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-        profile.save(&file).unwrap();
-        let escaped = |byte: u8| match byte {
-            b'/' | b'.' => char::from(byte).to_string(),
-            _ => format!("%{byte:02X}"),
-        };
-        let path: String = file.to_str().unwrap().bytes().map(escaped).collect();
-        self.has_loaded = false;
-        self.call("Page.navigate", json!({ "url": format!("file://{path}") }));
-        while !self.has_loaded {
-            self.receive();
+/// Reads the port that a browser chose. The rest of its output is read too, lest the pipe fill.
+fn port_in_output(keeper: &mut Child, before_port: &'static str) -> u16 {
+    let lines = BufReader::new(keeper.stdout.take().unwrap()).lines().map_while(Result::ok);
+    let (sender, ports) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for line in lines {
+            if let Some((_, port)) = line.split_once(before_port) {
+                let _ = sender.send(port.trim_end_matches('.').parse().unwrap());
+            }
         }
-        self.settle();
-    }
+    });
+    ports.recv_timeout(PATIENCE).expect("the browser starts")
+}
 
+impl Browser {
+    #[track_caller]
     pub fn call(&mut self, method: &str, params: Value) -> Value {
         self.calls += 1;
-        let mut call = json!({ "id": self.calls, "method": method, "params": params });
-        if let Some(session) = &self.session {
-            call["sessionId"] = session.clone();
-        }
-        self.chromium.stdin.as_ref().unwrap().write_all(format!("{call}\0").as_bytes()).unwrap();
+        let call = json!({ "id": self.calls, "method": method, "params": params });
+        self.socket.send(Message::text(call.to_string())).unwrap();
         loop {
-            let mut message = self.receive();
+            let Message::Text(text) = self.socket.read().unwrap() else { continue };
+            let mut message: Value = serde_json::from_str(&text).unwrap();
             if message["id"] == self.calls {
-                assert!(message["error"].is_null(), "{method}: {message}");
+                assert_eq!(message["type"], "success", "{method}: {message}");
                 return message["result"].take();
             }
+            self.events.push(message);
         }
-    }
-
-    fn receive(&mut self) -> Value {
-        let message = self.messages.recv_timeout(PATIENCE).expect("chromium answers");
-        match message["method"].as_str().unwrap_or_default() {
-            "Page.loadEventFired" => self.has_loaded = true,
-            "Network.requestWillBeSent"
-                if message["params"]["type"] == "Document" && !self.has_loaded => {}
-            "Network.requestWillBeSent"
-            | "Log.entryAdded"
-            | "Runtime.consoleAPICalled"
-            | "Runtime.exceptionThrown"
-            | "Page.javascriptDialogOpening" => self.complaints.push(message.to_string()),
-            _ => {}
-        }
-        message
-    }
-
-    #[track_caller]
-    pub fn eval(&mut self, script: &str) -> Value {
-        let params = json!({ "expression": script, "returnByValue": true, "awaitPromise": true });
-        let mut outcome = self.call("Runtime.evaluate", params);
-        assert!(outcome["exceptionDetails"].is_null(), "{script}: {outcome}");
-        outcome["result"]["value"].take()
-    }
-
-    /// Waits for the frames in which the page answers a scroll or a change of size.
-    pub fn settle(&mut self) {
-        self.eval("(async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame) })()");
-    }
-
-    pub fn resize(&mut self, width: u32) {
-        let size =
-            json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
-        self.call("Emulation.setDeviceMetricsOverride", size);
-        self.settle();
-    }
-
-    /// The text of each match, with a space between its pieces. Hidden spacers are left out.
-    #[track_caller]
-    pub fn texts(&mut self, selector: &str) -> Vec<String> {
-        let script = format!(
-            "[...document.querySelectorAll({})].filter(node => !node.ariaHidden).map(node => {{
-                const pieces = [], walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
-                while (walker.nextNode()) pieces.push(walker.currentNode.data.trim());
-                return pieces.filter(Boolean).join(' ');
-            }})",
-            json!(selector)
-        );
-        serde_json::from_value(self.eval(&script)).unwrap()
-    }
-
-    #[track_caller]
-    pub fn text(&mut self, selector: &str) -> String {
-        self.texts(selector).join("\n")
-    }
-
-    /// The first row under `scope` that starts with a name.
-    #[track_caller]
-    pub fn row(&mut self, scope: &str, name: &str) -> String {
-        let rows = self.texts(&format!("{scope} tbody tr"));
-        let row = rows.iter().find(|row| row.starts_with(&format!("{name} ")));
-        row.unwrap_or_else(|| panic!("no row of {name} in {rows:#?}")).clone()
-    }
-
-    /// Scrolls to the first match that holds `text`, and gives a place in it by shares of its sides.
-    #[track_caller]
-    pub fn place(&mut self, selector: &str, text: &str, (across, down): (f64, f64)) -> [f64; 2] {
-        let script = format!(
-            "{{ const node = [...document.querySelectorAll({})].find(node => node.textContent.includes({}));
-                node.scrollIntoView({{ block: 'center', inline: 'nearest' }});
-                const box = node.getBoundingClientRect();
-                [box.left + box.width * {across}, box.top + box.height * {down}] }}",
-            json!(selector),
-            json!(text)
-        );
-        serde_json::from_value(self.eval(&script)).unwrap()
-    }
-
-    fn mouse(&mut self, kind: &str, [x, y]: [f64; 2], button: &str) {
-        let event = json!({ "type": kind, "x": x, "y": y, "button": button, "clickCount": 1 });
-        self.call("Input.dispatchMouseEvent", event);
-    }
-
-    pub fn hover(&mut self, place: [f64; 2]) {
-        self.mouse("mouseMoved", place, "none");
-        self.settle();
-    }
-
-    pub fn drag(&mut self, from: [f64; 2], to: [f64; 2]) {
-        self.mouse("mousePressed", from, "left");
-        if from != to {
-            self.mouse("mouseMoved", to, "left");
-        }
-        self.mouse("mouseReleased", to, "left");
-        self.settle();
-    }
-
-    #[track_caller]
-    pub fn click(&mut self, selector: &str, text: &str) {
-        let place = self.place(selector, text, (0.5, 0.5));
-        self.drag(place, place);
-    }
-
-    pub fn ctrl_wheel(&mut self, [x, y]: [f64; 2], delta: i32) {
-        let event = json!({ "type": "mouseWheel", "x": x, "y": y, "deltaX": 0, "deltaY": delta, "modifiers": CTRL });
-        self.call("Input.dispatchMouseEvent", event);
-        self.settle();
-    }
-
-    /// Presses keys that are named with spaces between them.
-    pub fn press(&mut self, keys: &str) {
-        keys.split(' ').for_each(|key| self.tap(key));
-        self.settle();
-    }
-
-    fn tap(&mut self, key: &str) {
-        let (code, text) = match key {
-            "Tab" => (9, ""),
-            "Enter" => (13, "\r"),
-            "Escape" => (27, ""),
-            _ => (0, if key.len() == 1 { key } else { "" }),
-        };
-        let down =
-            json!({ "type": "keyDown", "key": key, "windowsVirtualKeyCode": code, "text": text });
-        self.call("Input.dispatchKeyEvent", down);
-        self.call("Input.dispatchKeyEvent", json!({ "type": "keyUp", "key": key }));
-    }
-
-    pub fn type_in(&mut self, text: &str) {
-        self.call("Input.insertText", json!({ "text": text }));
-        self.settle();
-    }
-
-    /// Presses Tab until the focus is on a match.
-    #[track_caller]
-    pub fn tab_to(&mut self, selector: &str) {
-        let is_there = format!("document.activeElement.matches({})", json!(selector));
-        let is_reached = (0..60).any(|_| {
-            self.tap("Tab");
-            self.eval(&is_there) == true
-        });
-        assert!(is_reached, "Tab does not reach {selector}");
-        self.settle();
-    }
-
-    /// Shows each view of each part, and returns all the text that the report held meanwhile.
-    pub fn show_every_view(&mut self) -> String {
-        let script = "(async () => {
-            const seen = new Set();
-            let text = document.body.innerText;
-            const next = () => [...document.querySelectorAll('main .chooser button, main option')].findLast(
-                choice => !seen.has(choice));
-            for (let choice; (choice = next()); ) {
-                seen.add(choice);
-                choice.selected = true;
-                choice.closest('select')?.dispatchEvent(new Event('change')) ?? choice.click();
-                for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame);
-                text += document.body.innerText;
-                if (/NaN|Infinity|undefined/.test(document.getElementById('report').outerHTML)) throw choice.textContent;
-            }
-            return text;
-        })()";
-        self.eval(script).as_str().unwrap().to_owned()
-    }
-}
-
-impl Drop for Page {
-    fn drop(&mut self) {
-        // Chromium shuts down, with its own processes, when its pipe closes.
-        drop(self.chromium.stdin.take());
-        while self.messages.recv_timeout(Duration::from_secs(10)).is_ok() {}
-        let _ = self.chromium.kill();
-        let _ = self.chromium.wait();
     }
 }

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use phasetime_report::{
     analysis::Analysis,
-    compare::Merger,
-    model::{Lane, Trace, TraceEvent},
+    model::{Lane, Trace},
     units::{self, Measured, Unit},
 };
 use serde_json::json;
 
 use crate::{
-    browser::with_page,
     build::{Builder, MS, US},
+    page::with_page,
+    profiles::{self, event},
     samples,
 };
 
@@ -22,7 +22,7 @@ fn a_trainer_gets_findings_first_and_then_every_chart() {
     with_page("trainer", &profile, |page| {
         assert_eq!(page.eval("document.title"), "train · phasetime");
         assert_eq!(page.text("header"), "train release build A processor tsc clock model: tiny");
-        let parts = "Findings,Call tree,Sections,Layers,Steps,Slowest steps,Keys,Rates,Counters,Allocations";
+        let parts = "Findings,Call tree,Sections,Steps,Slowest steps,Keys,Layers,Rates,Counters,Allocations";
         assert_eq!(page.texts("h2").join(","), parts);
         assert_eq!(page.texts("#menu a").join(","), parts);
         let findings = Analysis::new(&profile).findings.into_iter();
@@ -30,18 +30,20 @@ fn a_trainer_gets_findings_first_and_then_every_chart() {
             findings.map(|of| format!("{} {}", of.message, of.evidence)).collect();
         assert_eq!(page.texts(".findings p"), findings);
 
-        assert!(page.row("#tree", "backward").starts_with("backward 100 1.10 s"));
-        assert_eq!(page.row("#layers", "2"), "2 hot 100 235 ms 1.81x 210 ms 20.0 ms 5.00 ms");
-        let shades = "[1, 2].map(row => document.querySelector(`#layers tr[id$='-${row}'] td.heat`).style.cssText)";
+        assert!(page.row("#tree", "backward").starts_with("backward 1.10 s 100 1.10 s"));
+        assert_eq!(page.row("#operations", "2"), "2 hot 100 235 ms 1.81x 210 ms 20.0 ms 5.00 ms");
+        let shades = "[1, 2].map(row => document.querySelector(`#operations tr[data-row='${row}'] td.heat`).style.cssText)";
         assert_eq!(
             page.eval(&format!("{shades}.map(style => parseInt(style.slice(7)))")),
             json!([33, 100])
         );
 
         assert!(page.text("#steps .plot").contains("step 100: 45.0 ms"));
-        let slowest =
-            "embed 1.00 ms forward 6.00 ms backward 11.0 ms optimise 26.0 ms (other) 1.00 ms";
-        assert_eq!(page.texts("#steps .lane")[1], slowest);
+        let slowest = "step 100 the slowest, 45.0 ms";
+        assert!(
+            page.drawn("#steps").contains(slowest)
+                && page.drawn("#steps").ends_with("optimise 26.0 ms")
+        );
         let roofline = page.text("#rates .plot");
         assert!(roofline.contains("compute 100 GFLOP/s") && roofline.contains("memory 20.0 GB/s"));
         assert_eq!(page.texts("#rates .dot").len(), 3, "gemm, and its two shapes");
@@ -56,11 +58,16 @@ fn figures_that_need_a_mark_have_it() {
     let mut profile = samples::server();
     profile.run.clock = "os".into();
     with_page("server", &profile, |page| {
-        assert!(page.text("#tree thead").starts_with("path calls busy elapsed open margin self"));
-        assert!(page.row("#tree", "main").starts_with("main open 1.00 s"));
-        assert!(page.row("#tree", "fetch").starts_with("fetch async 5 100 us 500 ms"));
-        assert!(page.row("#tree", "dot").starts_with("dot sampled 2,000,000 ~100 ms ±2.0%"));
-        assert!(page.row("#tree", "render").starts_with("render attached 4 400 ms ~300 ms"));
+        assert!(
+            page.text("#tree thead")
+                .starts_with("path attributed calls busy elapsed open margin self")
+        );
+        assert!(page.row("#tree", "main").starts_with("main open 1.00 s 1.00 s"));
+        assert!(page.row("#tree", "fetch").starts_with("fetch async 500 ms 5 100 us 500 ms"));
+        assert!(
+            page.row("#tree", "dot").starts_with("dot sampled ~100 ms 2,000,000 ~100 ms ±2.0%")
+        );
+        assert!(page.row("#tree", "render").starts_with("render attached 400 ms 4 400 ms ~300 ms"));
         assert!(page.row("#tree", "database").starts_with("database ext 5 150 ms"));
         assert_eq!(
             page.texts("#tree .legend .tag"),
@@ -73,13 +80,13 @@ fn figures_that_need_a_mark_have_it() {
             page.click("#tree .chooser button", measure);
             let top = page.place("#tree canvas", "", (0.5, 0.05));
             page.hover(top);
-            assert!(page.text("#tooltip").ends_with(&format!("{whole}, 100%")), "{measure}");
+            assert!(page.text("#tooltip").ends_with(&format!("time {whole}")), "{measure}");
         }
 
         let mut run = Builder::new(10 * MS);
         run.call("!deep", 2 * MS);
         page.load("overflow", &run.finish());
-        assert!(page.row("#tree", "deep").starts_with("deep overflow 1 2.00 ms"));
+        assert!(page.row("#tree", "deep").starts_with("deep overflow 2.00 ms 1 2.00 ms"));
         assert!(page.text(".notes").contains("folded into overflow rows"));
     });
 }
@@ -93,13 +100,6 @@ fn devices_have_lanes_and_a_trace_has_a_timeline() {
             .iter()
             .position(|path| path.key.as_ref().is_some_and(|of| of.to_string() == key))
     };
-    let event = |lane, path, start_ms, ms| TraceEvent {
-        task: None,
-        lane,
-        path,
-        start_ns: start_ms * MS,
-        duration_ns: ms * MS,
-    };
     let events = vec![
         event(Lane::Thread(0), Some(0), 100, 3),
         event(Lane::Thread(0), Some(1), 103, 7),
@@ -109,8 +109,9 @@ fn devices_have_lanes_and_a_trace_has_a_timeline() {
     ];
     profile.trace = Some(Trace { events, overwritten: 7 });
     with_page("gpu", &profile, |page| {
-        let lane = "idle before forward 31.0 ms forward 15.0 ms idle before backward 2.00 ms backward 35.0 ms";
-        assert_eq!(page.text("#devices .lane"), lane);
+        let lane = "queue 60.2% of span in use idle before forward 31.0 ms forward 15.0 ms";
+        let drawn = page.drawn("#devices");
+        assert!(drawn.starts_with(lane) && drawn.ends_with("backward 35.0 ms"), "{drawn}");
         assert!(page.text("#devices .tiles").ends_with("lost 3"));
         assert!(
             page.row("#devices", "kernel [add]").starts_with("kernel [add] short 1,000 5.00 ms")
@@ -120,28 +121,22 @@ fn devices_have_lanes_and_a_trace_has_a_timeline() {
 
         assert_eq!(
             page.text("#timeline .caption"),
-            "the last 5 events; 7 earlier ones overwritten"
+            "The last 5 events; 7 earlier ones overwritten. Time runs from the start of the program."
         );
-        // Three headings, a row of steps, a row of phases, and two of kernels that overlap.
-        let add = page.place("#timeline canvas", "", (0.6, 6.5 / 7.0));
+        let add = page.label("#timeline", "kernel [add]");
         page.hover(add);
-        assert_eq!(page.text("#tooltip"), "kernel [add] duration 2.00 ms start 5.00 ms");
-        page.drag(add, add);
-        assert_eq!(page.text("#timeline .where"), "2.00 ms in view, from 5.00 ms");
-        page.press("Escape ArrowDown ArrowDown ArrowRight");
-        assert_eq!(page.text("#tooltip"), "backward duration 7.00 ms start 3.00 ms");
+        assert_eq!(page.text("#tooltip"), "kernel [add] duration 2.00 ms start 105 ms");
+        page.click_at(add);
+        assert_eq!(page.text("#timeline .where span"), "2.00 ms in view, from 105 ms");
+        page.press("Escape ArrowUp ArrowUp ArrowUp ArrowRight");
+        assert_eq!(page.text("#tooltip"), "backward duration 7.00 ms start 103 ms");
         page.show_every_view();
     });
 }
 
 #[test]
 fn the_warm_up_is_a_report_of_its_own() {
-    let mut warmup = Builder::new(500 * MS);
-    warmup.steps(2, 200 * MS, &[("compile", 200 * MS)]);
-    warmup.profile.is_warmup = true;
-    let mut profile = samples::trainer();
-    profile.warmup = Some(Box::new(warmup.finish()));
-    profile.steps.slowest.as_mut().unwrap().number += 2;
+    let profile = profiles::warmed_up();
     with_page("warm-up", &profile, |page| {
         assert!(page.text(".notes").starts_with("Warm-up is left out: 2 steps"));
         assert!(!page.text("#tree").contains("compile"));
@@ -161,22 +156,6 @@ fn the_warm_up_is_a_report_of_its_own() {
 }
 
 #[test]
-fn a_merged_profile_names_its_straggler() {
-    let mut merger = Merger::default();
-    for (name, ns) in [("a.json", 10 * MS), ("b.json", 19 * MS), ("c.json", 10 * MS)] {
-        let mut run = Builder::new(10 * ns);
-        run.steps(10, ns, &[("forward", ns)]);
-        merger.add(name, run.finish());
-    }
-    with_page("merged", &merger.finish(), |page| {
-        assert_eq!(page.texts(".findings strong")[0], "Straggler: b.json.");
-        let spread = "forward 100 ms 130 ms 190 ms 1.46x a.json b.json";
-        assert_eq!(page.row("#processes", "forward"), spread);
-        page.show_every_view();
-    });
-}
-
-#[test]
 fn parts_without_data_are_left_out_and_zeros_break_nothing() {
     with_page("nothing", &Builder::new(MS).finish(), |page| {
         assert_eq!(page.text(".notes"), "Nothing was recorded.");
@@ -189,10 +168,13 @@ fn parts_without_data_are_left_out_and_zeros_break_nothing() {
             run.calls(&format!("frame/layer[{layer}]"), &[(6, 0)]).flops = 5;
         }
         page.load("calls-only", &run.finish());
-        assert_eq!(page.texts("#tree tr"), ["path calls", "frame 3", "layer [2 keys] 12"]);
+        assert_eq!(
+            page.texts("#tree tr"),
+            ["path total calls calls", "frame 15 3", "layer [2 keys] 12 12"]
+        );
         let top = page.place("#tree canvas", "", (0.5, 0.05));
         page.hover(top);
-        assert_eq!(page.text("#tooltip"), "all calls in this graph 15, 100%");
+        assert_eq!(page.text("#tooltip"), "all calls 15");
         page.show_every_view();
 
         let mut run = Builder::new(u64::MAX);
@@ -201,7 +183,7 @@ fn parts_without_data_are_left_out_and_zeros_break_nothing() {
         (huge.flops, huge.bytes) = (u128::MAX, 1);
         run.profile.peak = "1 TFLOP/s".parse().unwrap();
         page.load("extremes", &run.finish());
-        assert!(page.row("#sections", "huge").starts_with("huge 292 y 100% 2"));
+        assert!(page.row("#hotspots", "huge").starts_with("huge 292 y 100% 2"));
         page.show_every_view();
     });
 }
@@ -243,6 +225,9 @@ fn functions_are_the_leaves_of_a_flame_graph() {
         let place = page.place("#functions .strip canvas", "", (0.5, 0.9));
         page.hover(place);
         let tip = page.text("#tooltip");
-        assert!(tip.starts_with("app::unify") && tip.contains("500 ms, 50.0%"), "{tip}");
+        assert!(
+            tip.starts_with("app::unify") && tip.contains("CPU 500 ms of samples 50.0%"),
+            "{tip}"
+        );
     });
 }

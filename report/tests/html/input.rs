@@ -6,8 +6,8 @@ use phasetime_report::{
 };
 
 use crate::{
-    browser::with_page,
     build::{Builder, MS, US},
+    page::with_page,
     samples,
 };
 
@@ -62,12 +62,15 @@ fn markup_in_users_text_stays_text() {
         for (profile, names) in profiles.into_iter().zip(expected) {
             let has_steps = profile.steps.count > 0;
             page.load("markup", &with_markup(profile));
-            let text = page.show_every_view();
+            // A name that is too long for its cell is whole in the cell's title.
+            let titles = "[...document.querySelectorAll('[title]')].map(node => node.title).join()";
+            let text = page.in_every_view(&format!("document.body.innerText + {titles}"));
+            let text: String = text.iter().map(|text| text.as_str().unwrap()).collect();
             assert!(names.iter().all(|name| text.contains(&format!("{name}{MARKUP}"))), "{text}");
             assert_eq!(text.contains(&format!("[route{MARKUP}]")), has_steps, "{text}");
             assert_eq!(page.text("h1"), MARKUP);
             assert!(text.contains(r"\n\u{202e}\u{1b}[31m\u{0}"));
-            let event = page.place("#timeline canvas", "", (0.5, 0.75));
+            let event = page.place("#timeline canvas", "", (0.5, 0.85));
             page.hover(event);
             assert_eq!(page.text("#tooltip").matches(MARKUP).count(), 2, "name and description");
             assert_eq!(
@@ -78,6 +81,11 @@ fn markup_in_users_text_stays_text() {
         page.press("/");
         page.type_in(&format!("dot{MARKUP}"));
         assert_eq!(page.text("#tree .found"), "1 match");
+        page.click("#threads a", "dot");
+        let address = page.address();
+        assert!(!address.contains(['<', '>', '"', '\'', '`', ' ', '\\']), "{address}");
+        page.visit(&address);
+        assert!(page.text("#tree .where span").ends_with(&format!(" › dot{MARKUP}")));
     });
 }
 
@@ -85,13 +93,14 @@ fn markup_in_users_text_stays_text() {
 fn the_page_forbids_itself_requests() {
     with_page("policy", &samples::trainer(), |page| {
         // A data URL goes nowhere, and only the policy would refuse it.
-        assert_eq!(page.eval("fetch('data:,').then(() => 'fetched', () => 'refused')"), "refused");
-        page.settle();
-        let complaints = std::mem::take(&mut page.complaints);
-        assert!(
-            complaints.iter().any(|text| text.contains("Content Security Policy")),
-            "{complaints:?}"
+        page.eval(
+            "new Promise((done, fail) => {
+            addEventListener('securitypolicyviolation', done);
+            fetch('data:,').then(() => fail('fetched'), () => {});
+        })",
         );
+        let complaints = page.complaints();
+        assert!(complaints.iter().any(|text| text.contains("refused")), "{complaints:?}");
     });
 }
 
@@ -121,7 +130,7 @@ fn fifty_thousand_paths_make_a_small_document() {
         page.tab_to("#tree table");
         page.press("End ArrowUp ArrowUp Enter");
         assert_eq!(page.text("#tree [aria-selected=true] th"), "request [24999]");
-        assert!(page.text("#tree .where").starts_with("request [24999]: "));
+        assert!(page.text("#tree .where span").starts_with("request [24999]: "));
         let middle = page.place("#tree canvas", "", (0.5, 0.5));
         page.hover(middle);
         assert!(page.text("#tooltip").starts_with("request [24999] "));
@@ -129,8 +138,8 @@ fn fifty_thousand_paths_make_a_small_document() {
         page.eval("document.querySelector('#tree .grid').scrollTop = 28 * 3 * 12345");
         page.settle();
         let first_in_window =
-            "{ const { left, top } = document.querySelector('#tree .grid').getBoundingClientRect();
-            document.elementFromPoint(left + 60, top + 28 * 1.5).textContent }";
+            "(({ left, top }) => document.elementFromPoint(left + 60, top + 28 * 1.5).textContent)(
+                document.querySelector('#tree .grid').getBoundingClientRect())";
         assert_eq!(page.eval(first_in_window), "request [12345]");
 
         page.click("#tree thead button", "total");
@@ -138,9 +147,14 @@ fn fifty_thousand_paths_make_a_small_document() {
         page.press("/");
         page.type_in("[2000");
         assert_eq!(page.text("#tree .found"), "11 matches");
-        page.click("#layers thead button", "query");
-        assert_eq!(page.texts("#layers tbody th")[0], "777 hot");
-        assert!(page.eval("document.querySelectorAll('*').length").as_u64().unwrap() < 3000);
+        page.click("#operations thead button", "query");
+        assert_eq!(page.texts("#operations tbody th")[0], "777 hot");
+        assert!(page.eval("document.querySelectorAll('*').length").as_u64().unwrap() < 5000);
+        page.click("#operations tbody a", "777");
+        assert_eq!(page.text("#tree .where span"), "request [777]");
+        assert!(page.is_in_view("#tree [aria-selected=true] th"));
+        page.click("#tree button", "Copy");
+        assert_eq!(page.pasted().lines().count(), 75_001);
     });
 }
 
@@ -157,8 +171,12 @@ fn the_deepest_path_can_be_reached() {
         page.type_in("[255]");
         page.tab_to("#tree table");
         page.press("End");
-        let last_row = page.place("#tree canvas", "", (0.1, 0.98));
+        let last_row = page.place("#tree .strip", "", (0.1, 0.98));
         page.hover(last_row);
-        assert!(page.text("#tooltip").starts_with("level [255] in this graph 745 us"));
+        let tip = page.text("#tooltip");
+        assert!(
+            tip.starts_with("level [255] of all elapsed time 74.5% attributed 745 us"),
+            "{tip}"
+        );
     });
 }

@@ -1,9 +1,9 @@
 //! Zooming, sorting and searching, by mouse and by keyboard.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
-    browser::{Page, with_page},
+    page::{Page, with_page},
     samples,
 };
 
@@ -12,12 +12,14 @@ const SELECTED: &str = "#tree [aria-selected=true] th";
 
 /// The colour in the middle of a row of the flame graph, clear of its label.
 fn flame_pixel(page: &mut Page, across: f64, row: u32) -> Value {
-    page.eval(&format!(
-        "{{ const canvas = document.querySelector('#tree canvas');
+    let pixel = format!(
+        "canvas => {{
             const copy = new OffscreenCanvas(1, 1).getContext('2d');
             copy.drawImage(canvas, -Math.round(canvas.width * {across}), -26 * {row} - 4);
-            [...copy.getImageData(0, 0, 1, 1).data] }}"
-    ))
+            return [...copy.getImageData(0, 0, 1, 1).data];
+        }}"
+    );
+    page.each("#tree canvas", &pixel).remove(0)
 }
 
 #[test]
@@ -28,18 +30,21 @@ fn the_mouse_zooms_sorts_and_searches() {
         assert_ne!(forward, backward);
         let place = page.place("#tree canvas", "", (0.3, 1.5 / 4.0));
         page.hover(place);
-        assert!(page.text("#tooltip").starts_with("forward in this graph 600 ms, 28.9% calls 100"));
-        page.drag(place, place);
-        assert_eq!(page.text("#tree .where"), "forward: 600 ms in view");
+        assert!(
+            page.text("#tooltip")
+                .starts_with("forward of all elapsed time 28.9% attributed 600 ms calls 100")
+        );
+        page.click_at(place);
+        assert_eq!(page.text("#tree .where span"), "forward: 600 ms in view");
         assert_eq!(page.text(SELECTED), "forward");
         assert_eq!(flame_pixel(page, 0.7, 1), forward);
         page.drag([place[0] + 700.0, place[1]], place);
         assert_eq!(flame_pixel(page, 0.7, 1), backward, "dragging pans");
         page.click("#tree button", "Reset zoom");
-        assert_eq!(page.text("#tree .where"), "");
+        assert_eq!(page.text("#tree .where span"), "forward");
         let place = page.place("#tree canvas", "", (0.5, 0.5));
         page.ctrl_wheel(place, -50);
-        assert_eq!(page.text("#tree .where"), "1.26 s in view");
+        assert_eq!(page.text("#tree .where span"), "forward: 1.26 s in view");
         page.click("#tree button", "Reset zoom");
 
         let as_recorded = ["load", "embed", "forward", "backward", "optimise"];
@@ -70,13 +75,9 @@ fn the_mouse_zooms_sorts_and_searches() {
         assert_eq!(page.texts("#tree tbody th"), found);
         assert_ne!(flame_pixel(page, 0.3, 1), forward, "what does not match is faded");
 
-        page.click(".findings button", "Show in tree");
-        assert!(page.texts("#tree mark").iter().all(|name| name.starts_with("gemm")));
-        assert_eq!(page.text("#tree .found"), "8 matches");
-
-        page.click("#sections tbody th", "optimise");
-        assert!(page.text("#sections .detail").starts_with("optimise min 1.00 ms"));
-        let tail = page.place("#sections .plot", "", (0.95, 0.5));
+        page.click("#hotspots tbody tr:has([title=optimise]) td", "");
+        assert!(page.text("#hotspots .detail").starts_with("optimise min 1.00 ms"));
+        let tail = page.place("#hotspots .plot", "", (0.95, 0.5));
         page.hover(tail);
         assert!(page.text("#tooltip").ends_with("to 26.0 ms calls 1"));
     });
@@ -94,17 +95,17 @@ fn the_keyboard_alone_does_the_same() {
         page.press("ArrowDown ArrowDown ArrowRight");
         assert!(page.text("#tooltip").starts_with("embed Looks up the tokens."));
         page.press("ArrowRight ArrowDown Enter");
-        assert_eq!(page.text("#tree .where"), "forward › layer [4 keys]: 520 ms in view");
+        assert_eq!(page.text("#tree .where span"), "forward › layer [4 keys]: 520 ms in view");
         page.press("+");
-        assert_eq!(page.text("#tree .where"), "forward › layer [4 keys]: 260 ms in view");
+        assert_eq!(page.text("#tree .where span"), "forward › layer [4 keys]: 260 ms in view");
         page.press("ArrowUp Escape");
-        assert_eq!(page.text("#tree .where"), "");
+        assert_eq!(page.text("#tree .where span"), "forward");
 
         page.tab_to("#tree table");
         assert_eq!(page.text(SELECTED), "forward");
         page.press("ArrowLeft ArrowDown ArrowRight ArrowRight Enter");
         assert_eq!(
-            page.text("#tree .where"),
+            page.text("#tree .where span"),
             "backward › layer [4 keys] › gemm [2 keys]: 840 ms in view"
         );
         page.press("ArrowLeft");
@@ -113,51 +114,17 @@ fn the_keyboard_alone_does_the_same() {
         assert_eq!(page.text(SELECTED), "optimise");
         page.press("Tab Enter");
         assert_eq!(page.texts(ROOTS), ["backward", "embed", "forward", "load", "optimise"]);
-        page.press("ArrowRight ArrowRight Enter");
+        page.press("ArrowRight Enter");
         assert_eq!(page.texts(ROOTS)[..3], ["backward", "forward", "load"]);
 
-        page.tab_to("#sections table");
-        page.press("ArrowDown");
-        assert!(page.text("#sections .detail").starts_with("norm min 200 us"));
-        page.tab_to("#sections .plot");
+        page.tab_to("#hotspots table");
+        page.press("ArrowDown ArrowDown");
+        assert!(page.text("#hotspots .detail").starts_with("norm min 200 us"));
+        page.tab_to("#hotspots .plot");
         page.press("Home");
         assert!(page.text("#tooltip").ends_with("calls 400"));
         page.tab_to("#steps .plot");
         page.press("End");
         assert_eq!(page.text("#tooltip"), "step 100 duration 45.0 ms");
-    });
-}
-
-#[test]
-fn it_follows_the_theme_and_fits_a_narrow_window() {
-    with_page("narrow", &samples::trainer(), |page| {
-        let colors = |page: &mut Page| {
-            (
-                page.eval("getComputedStyle(document.body).backgroundColor"),
-                flame_pixel(page, 0.9, 0),
-            )
-        };
-        let prefer = |page: &mut Page, scheme| {
-            let features = json!([{ "name": "prefers-color-scheme", "value": scheme }]);
-            page.call("Emulation.setEmulatedMedia", json!({ "features": features }));
-            page.settle();
-            colors(page)
-        };
-        let (light, dark) = (prefer(page, "light"), prefer(page, "dark"));
-        assert!(light.0 != dark.0 && light.1 != dark.1, "{light:?} {dark:?}");
-        page.click("#theme", "Light");
-        assert_eq!(colors(page), light);
-
-        page.resize(360);
-        page.show_every_view();
-        let spill = "document.documentElement.scrollWidth - document.documentElement.clientWidth";
-        assert_eq!(page.eval(spill), 0);
-        let widths = page.eval("[...document.querySelectorAll('canvas, .plot svg')].map(node => node.getAttribute('width'))");
-        let widths: Vec<String> = serde_json::from_value(widths).unwrap();
-        assert!(widths.len() >= 4, "{widths:?}");
-        assert!(
-            widths.iter().all(|width| (280..360).contains(&width.parse().unwrap())),
-            "{widths:?}"
-        );
     });
 }

@@ -48,7 +48,7 @@ pub struct Merger {
 impl Merger {
     /// Adds a profile, which may itself be merged. `name` stands for a process that has no rank.
     pub fn add(&mut self, name: &str, mut profile: Profile) {
-        history::number_spans(&mut profile);
+        profile.steps.history = profile.numbered_history();
         match &profile.merged {
             Some(merged) => self.details.extend(merged.processes.iter().map(|_| None)),
             None => self.details.push(Some(peers::Detail::of(&profile))),

@@ -6,17 +6,21 @@ use std::{
     time::Duration,
 };
 
-use super::table::{numbers_by_row, script_name};
+use super::{
+    Safe,
+    links::Calls,
+    table::{numbers_by_row, script_name},
+};
 use crate::{
     Part, Timing,
     analysis::{
-        Analysis, Measure, Node, SlowStep, StepSummary, Tree,
+        Analysis, Measure, Node, PhaseRow, StepPath, StepSummary, Tree,
         arithmetic::{real_ns, rounded},
     },
     json::{Json, Shown},
-    model::{Key, Step},
+    model::Key,
     order::{filled, sort_by_key},
-    units::{Measured, Unit, amount, duration, exact, nanoseconds, percent},
+    units::{Measured, Unit, amount, duration, nanoseconds, percent},
 };
 
 const MOST_BARS: f64 = 60.0;
@@ -39,47 +43,87 @@ pub(super) fn write(part: Part, analysis: &Analysis, json: &mut Json) {
     }
 }
 
-/// What each node adds to the width of its own box and of those above it, in each flame graph. The
-/// tag marks the rows that a graph is about; the others only show where those ran.
+/// One flame graph of a tree.
+struct Flame {
+    title: &'static str,
+    /// The heading of the column that holds the widths of its boxes.
+    heading: &'static str,
+    /// What links call it.
+    tag: &'static str,
+    unit: Unit,
+    /// What a node adds to the width of its own box and of those above it.
+    weight: fn(&Node) -> u64,
+}
+
+/// Returns the time of a node that was measured in one way, and zero for any other.
+#[inline(never)]
+fn if_measured(node: &Node, measure: Measure, time: Duration) -> u64 {
+    if node.measure == measure { nanoseconds(time) } else { 0 }
+}
+
+static FLAMES: [Flame; 4] = [
+    Flame {
+        title: "Elapsed time",
+        heading: "attributed",
+        tag: "elapsed",
+        unit: Unit::Time,
+        weight: |node| if_measured(node, Measure::Guard, node.own_elapsed),
+    },
+    Flame {
+        title: "CPU time",
+        heading: "total CPU",
+        tag: "cpu",
+        unit: Unit::Time,
+        weight: |node| if_measured(node, Measure::Guard, node.timing.self_cpu.unwrap_or_default()),
+    },
+    Flame {
+        title: "External time",
+        heading: "total external",
+        tag: "ext",
+        unit: Unit::Time,
+        weight: |node| if_measured(node, Measure::Recorded, node.timing.exclusive),
+    },
+    Flame {
+        title: "Device time",
+        heading: "total on device",
+        tag: "dev",
+        unit: Unit::Time,
+        weight: |node| if_measured(node, Measure::Device, node.timing.exclusive),
+    },
+];
+/// Without a clock, calls are all that there is to draw.
+static CALLS: Flame = Flame {
+    title: "Calls",
+    heading: "total calls",
+    tag: "calls",
+    unit: Unit::Count,
+    weight: |node| node.timing.calls,
+};
+
 pub(super) fn flames(tree: &Tree, json: &mut Json) {
-    type Weight = fn(&Node) -> Duration;
-    static FLAMES: [(&str, Option<&str>, Measure, Weight); 4] = [
-        ("Elapsed time", None, Measure::Guard, |node| node.own_elapsed),
-        ("CPU time", None, Measure::Guard, |node| node.timing.self_cpu.unwrap_or_default()),
-        ("External time", Some("ext"), Measure::Recorded, |node| node.timing.exclusive),
-        ("Device time", Some("dev"), Measure::Device, |node| node.timing.exclusive),
-    ];
-    let mut has_host_time = false;
     json.key("flames").array();
-    for &(title, tag, measure, weight) in &FLAMES {
-        let weight =
-            |node: &Node| if node.measure == measure { nanoseconds(weight(node)) } else { 0 };
-        has_host_time |= flame(json, tree, title, tag, Unit::Time, &weight) && tag.is_none();
-    }
-    if !has_host_time {
-        flame(json, tree, "Calls", None, Unit::Count, &|node| node.timing.calls);
+    let [has_elapsed, has_cpu, ..] = FLAMES.each_ref().map(|flame| flame.write(tree, json));
+    if !has_elapsed && !has_cpu {
+        CALLS.write(tree, json);
     }
     json.end();
 }
 
-/// Returns whether there was anything to draw.
-#[inline(never)]
-fn flame(
-    json: &mut Json,
-    tree: &Tree,
-    title: &str,
-    tag: Option<&str>,
-    unit: Unit,
-    weight: &dyn Fn(&Node) -> u64,
-) -> bool {
-    let is_drawn = tree.nodes.iter().any(|node| weight(node) > 0);
-    if is_drawn {
-        json.object().field("title", &title).field("tag", &tag).field("unit", &script_name(unit));
-        let of_row = |at: usize| Some(weight(&tree.nodes[at])).filter(|&weight| weight > 0);
-        numbers_by_row(json, "weights", tree.nodes.len(), &of_row);
-        json.end();
+impl Flame {
+    /// Returns whether there was anything to draw.
+    #[inline(never)]
+    fn write(&self, tree: &Tree, json: &mut Json) -> bool {
+        let is_drawn = tree.nodes.iter().any(|node| (self.weight)(node) > 0);
+        if is_drawn {
+            json.object().field("title", &self.title).field("heading", &self.heading);
+            json.field("tag", &self.tag).field("unit", &script_name(self.unit));
+            let of_row =
+                |at: usize| Some((self.weight)(&tree.nodes[at])).filter(|&weight| weight > 0);
+            numbers_by_row(json, "weights", tree.nodes.len(), &of_row);
+            json.end();
+        }
+        is_drawn
     }
-    is_drawn
 }
 
 /// A histogram whose bars are equally wide on a logarithmic axis from the least to the greatest.
@@ -105,71 +149,85 @@ pub(super) fn distribution(timing: &Timing, json: &mut Json) {
     json.end().end();
 }
 
-/// Step time over the run: the count, shortest, mean and longest of each run of steps.
+/// Step time over the run: the first number, count, shortest, mean and longest of each run of steps.
 fn history(analysis: &Analysis, steps: &StepSummary, json: &mut Json) {
-    let (profile, spans) = (analysis.profile, &analysis.profile.steps.history.spans);
+    let profile = analysis.profile;
+    #[cfg(not(feature = "read"))]
+    let history = &profile.steps.history;
+    #[cfg(feature = "read")]
+    let history = &profile.numbered_history();
+    let (spans, stride) = (&history.spans, history.stride());
     if spans.len() < 2 {
         return;
     }
     json.block("history").field("median", &steps.timing.percentile(50.0)).key("spans").array();
-    // A merged span counts the steps of all processes, and none may have recorded some steps.
-    let is_lined_up = profile.merged.is_some() && spans[0].first > 0;
-    let stride = profile.steps.history.stride();
     for span in spans {
-        let (count, first) = if is_lined_up { (stride, span.first) } else { (span.count, 0) };
+        // A merged span counts the steps of all processes, and none may have recorded some steps.
+        let count = if profile.merged.is_some() { stride } else { span.count };
         let mean = span.total_ns / span.count.max(1);
-        let figures = [count, span.min_ns, mean, span.max_ns, first];
-        json.item(&&figures[..]);
+        json.item(&&[span.first, count, span.min_ns, mean, span.max_ns][..]);
     }
     json.end();
-    let place = |step: &Step| spans.iter().position(|span| span.max_ns == step.duration_ns);
-    if let Some((span, step)) = steps.slowest.and_then(|step| Some((place(step)?, step))) {
-        json.key("slowest")
-            .array()
-            .item(&span)
-            .item(&Shown(&format_args!("step {}", exact(step.number))))
-            .end();
-        // The slowest step's number tells whether the warm-up was all that came before.
-        let in_warmup = profile.warmup.as_ref().map_or(0, |warmup| warmup.steps.count);
-        let to_its_end =
-            spans[..=span].iter().fold(in_warmup, |sum, of| sum.saturating_add(of.count));
-        json.field("stepsBefore", &(step.number <= to_its_end).then_some(in_warmup));
+    if let Some(row) = steps.slowest_steps.first() {
+        if let Some(span) = spans.iter().position(|span| span.max_ns == row.step.duration_ns) {
+            json.key("slowest").array().item(&span).item(&Safe(&row.name())).end();
+        }
     }
     json.end();
 }
 
-/// Starts a bar of stretches of time. Two `end`s close it.
+/// Starts a bar of stretches of time, whose name may lead to a part. Two `end`s close it.
 #[inline(never)]
-fn lane(json: &mut Json, name: Arguments, figure: Arguments) {
-    json.object().words("name", &name).words("figure", &figure).key("stretches").array();
+fn lane(json: &mut Json, name: &str, figure: Arguments, part: Option<Part>) {
+    json.object().words("name", &name).words("figure", &figure);
+    if let Some(part) = part {
+        json.named("thing", part, &name);
+    }
+    json.key("stretches").array();
 }
 
-/// A stretch without a section is idle or unaccounted time, which is hatched.
+/// A stretch without calls is idle or unaccounted time, which is faded.
 #[inline(never)]
-fn stretch(json: &mut Json, name: &dyn Display, section: Option<usize>, time: Duration) {
+fn stretch(json: &mut Json, name: &dyn Display, calls: Option<Calls>, time: Duration) {
     if !time.is_zero() {
-        json.object().words("name", name).field("section", &section).field("time", &time).end();
+        json.object().words("name", name).field("time", &time);
+        calls.into_iter().for_each(|calls| _ = json.calls("thing", calls));
+        json.end();
     }
 }
 
+/// Phases that ran side by side share the step's time, so each bar is as long as its step.
 fn step_lanes(steps: &StepSummary, json: &mut Json) {
-    let guarded = || steps.phases.iter().filter(|phase| phase.measure == Measure::Guard);
+    let phases = |json: &mut Json, whole: Duration, share_of: &dyn Fn(&PhaseRow) -> f64, other| {
+        for phase in steps.phases.iter().filter(|phase| phase.measure == Measure::Guard) {
+            let time = rounded(real_ns(whole) * share_of(phase));
+            stretch(json, &phase.name, Some(Calls::of(phase.section, phase.measure)), time);
+        }
+        stretch(json, &"(other)", None, other);
+        json.end().end();
+    };
     json.block("lanes").field("title", &"Where a step goes").key("lanes").array();
-    lane(json, format_args!("mean step"), format_args!("{}", duration(steps.timing.mean)));
-    for phase in guarded() {
-        let time = rounded(real_ns(steps.timing.mean) * phase.share);
-        stretch(json, &phase.name, Some(phase.section), time);
+    lane(json, "mean step", format_args!("{}", duration(steps.timing.mean)), None);
+    phases(json, steps.timing.mean, &|phase| phase.share, steps.other_per_step);
+    if let Some(row) = steps.slowest_steps.first() {
+        let length = row.step.duration();
+        lane(
+            json,
+            &row.name(),
+            format_args!("the slowest, {}", duration(length)),
+            Some(Part::Slowest),
+        );
+        let share_of = |phase: &PhaseRow| {
+            let is_its = |path: &&StepPath| {
+                let is_phase =
+                    path.parent.is_none() && !path.phase.overflow && !path.phase.external;
+                is_phase && path.section == Some(phase.section)
+            };
+            row.paths.iter().filter(is_its).map(|path| path.share).sum()
+        };
+        phases(json, length, &share_of, row.other.time);
     }
-    stretch(json, &"(other)", None, steps.other_per_step);
-    if let Some(SlowStep { step, other, .. }) = steps.slowest_steps.first() {
-        let (number, length) = (exact(step.number), duration(step.duration()));
-        lane(json.end().end(), format_args!("slowest: step {number}"), format_args!("{length}"));
-        guarded().for_each(|of| {
-            stretch(json, &of.name, Some(of.section), of.in_slowest.unwrap_or_default())
-        });
-        stretch(json, &"(other)", None, other.time);
-    }
-    json.end().end().end().end();
+    json.end().end();
 }
 
 fn device_lanes(analysis: &Analysis, json: &mut Json) {
@@ -179,14 +237,12 @@ fn device_lanes(analysis: &Analysis, json: &mut Json) {
     }
     json.block("lanes").field("title", &"Busy and idle, by phase").key("lanes").array();
     for device in used() {
-        lane(
-            json,
-            format_args!("{}", device.name),
-            format_args!("{} busy", percent(device.utilization)),
-        );
+        let in_use = percent(device.utilization);
+        lane(json, &device.name, format_args!("{in_use} of span in use"), Some(Part::Devices));
         for phase in &device.phases {
             stretch(json, &format_args!("idle before {}", phase.name), None, phase.timing.idle);
-            stretch(json, &phase.name, Some(phase.section), phase.timing.total);
+            let calls = Calls::of(phase.section, Measure::Device);
+            stretch(json, &phase.name, Some(calls), phase.timing.total);
         }
         json.end().end();
     }
@@ -245,6 +301,7 @@ impl Point<'_> {
             None => json.object().words("name", &format_args!("{name}{mark}")),
         };
         json.field("section", &self.section).field("isKey", &self.key.is_some());
+        json.calls("thing", Calls { key: self.key, ..Calls::of(self.section, self.measure) });
         json.field("intensity", &rates.intensity)
             .field("flops", &rates.flops_per_second)
             .key("facts")

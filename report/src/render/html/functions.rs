@@ -14,7 +14,7 @@ pub(super) fn write(table: &Table, json: &mut Json) {
     table.rows.iter().filter_map(|row| row.parent).for_each(|parent| is_function[parent] = false);
     table::write(table, json.block("callTree").key("table"));
     json.key("flames").array().object();
-    json.field("title", &"Sampled CPU time").field("unit", &script_name(Unit::Time));
+    json.field("title", &"CPU time from function samples").field("unit", &script_name(Unit::Time));
     numbers_by_row(
         json,
         "weights",

@@ -7,6 +7,7 @@
 mod charts;
 #[cfg(feature = "functions")]
 mod functions;
+mod links;
 mod overview;
 mod packing;
 mod table;
@@ -20,7 +21,7 @@ use crate::{
     analysis::{Analysis, Extent},
     json::{Json, ToJson},
     parts::{Listing, PARTS},
-    table::{Block, Medium, Table},
+    table::{Block, Medium},
     units::text,
 };
 
@@ -30,23 +31,36 @@ const ASSETS: &str = concat!(
     include_str!("assets/page.css"),
     include_str!("assets/blocks.css"),
     include_str!("assets/grid.css"),
+    include_str!("assets/paper.css"),
     "\0",
     "\"use strict\";\n",
     include_str!("assets/units.js"),
     include_str!("assets/dom.js"),
+    include_str!("assets/state.js"),
+    include_str!("assets/appearance.js"),
+    include_str!("assets/controls.js"),
+    include_str!("assets/names.js"),
+    include_str!("assets/glossary.js"),
+    include_str!("assets/outline.js"),
+    include_str!("assets/links.js"),
     include_str!("assets/rows.js"),
     include_str!("assets/cells.js"),
+    include_str!("assets/clipboard.js"),
     include_str!("assets/grid.js"),
     include_str!("assets/strip.js"),
+    include_str!("assets/gestures.js"),
+    include_str!("assets/boxes.js"),
     include_str!("assets/flame.js"),
+    include_str!("assets/timeline.js"),
     include_str!("assets/plot.js"),
     include_str!("assets/charts.js"),
     include_str!("assets/blocks.js"),
     include_str!("assets/page.js"),
 );
 
-/// A profiled program holds the style and the script at under half of their size.
-const PACKING: ([u8; ASSETS.len()], usize) = packing::pack(ASSETS);
+/// A profiled program holds the style and the script packed, without their comments and indents.
+const BARE: ([u8; ASSETS.len()], usize) = packing::bare(ASSETS);
+const PACKING: ([u8; BARE.1], usize) = packing::pack(BARE.0.split_at(BARE.1).0);
 static PACKED: [u8; PACKING.1] = *PACKING.0.first_chunk().unwrap();
 
 /// Users' text, in which characters that would hide it or turn it around are written out.
@@ -132,7 +146,7 @@ fn report(
             if !std::mem::replace(&mut chapter, listing.chapter).is_empty() {
                 json.end().end().end().end();
             }
-            json.object().field("title", &chapter);
+            json.object().field("id", &listing.part.name()).field("title", &chapter);
             json.key("blocks").array().choice();
         }
         match listing.part {
@@ -142,8 +156,8 @@ fn report(
     }
     json.end().end().end().end();
     if let Some(trace) = whole.trace.as_ref().filter(|_| has_timeline) {
-        json.object().field("title", &"Timeline").key("blocks").array();
-        timeline::write(whole, trace, json);
+        json.object().field("id", &"timeline").field("title", &"Timeline");
+        timeline::write(whole, &analysis.profile.steps, trace, json.key("blocks").array());
         json.end().end();
     }
     json.end().end();
@@ -152,6 +166,9 @@ fn report(
 /// A part's groups are views to choose from, and so are the tables of one group.
 fn blocks(part: Part, analysis: &Analysis, mut blocks: &[Block], json: &mut Json) {
     let mut has_open_choice = false;
+    // The groups of that part are the slowest steps, in order.
+    let steps = analysis.steps.as_ref().filter(|_| part == Part::Slowest);
+    let mut steps = steps.map_or(&[][..], |steps| &steps.slowest_steps).iter();
     while let Some((block, rest)) = blocks.split_first() {
         blocks = rest;
         let is_view = matches!(block, Block::Group(_)) || part == Part::Operations;
@@ -163,7 +180,12 @@ fn blocks(part: Part, analysis: &Analysis, mut blocks: &[Block], json: &mut Json
         match block {
             Block::Group(facts) => {
                 let end = blocks.iter().position(|block| matches!(block, Block::EndOfGroup));
-                group(facts, &blocks[..end.unwrap_or(blocks.len())], json);
+                json.view(facts.title());
+                match steps.next() {
+                    Some(row) => timeline::step(row, json),
+                    None => overview::facts_on(facts, json),
+                }
+                group(&blocks[..end.unwrap_or(blocks.len())], json);
                 blocks = end.map_or(&[], |end| &blocks[end + 1..]);
             }
             Block::Table(of) if of.is_blank() => {}
@@ -182,6 +204,7 @@ fn blocks(part: Part, analysis: &Analysis, mut blocks: &[Block], json: &mut Json
             #[cfg(feature = "functions")]
             Block::Table(of) if part == Part::Functions => functions::write(of, json),
             Block::Table(of) => table::write(of, json),
+            Block::Statement(_, text, _) => _ = json.block("note").words("text", text).end(),
             _ => {}
         }
     }
@@ -190,15 +213,9 @@ fn blocks(part: Part, analysis: &Analysis, mut blocks: &[Block], json: &mut Json
     }
 }
 
-fn group(facts: &Table, blocks: &[Block], json: &mut Json) {
-    json.view(facts.title()).block("tiles").words("title", &facts.title()).key("tiles").array();
-    for column in &facts.columns {
-        let figure = facts.written(0, column);
-        if !figure.is_empty() {
-            overview::tile(json, facts.heading(column), &figure, format_args!(""));
-        }
-    }
-    json.end().end().choice();
+/// Writes the tables and the notes of a group, and closes its view.
+fn group(blocks: &[Block], json: &mut Json) {
+    json.choice();
     for block in blocks {
         if let Block::Table(of) = block {
             if !of.is_blank() {

@@ -2,28 +2,58 @@
 
 use std::fmt::{Arguments, Display};
 
-use super::Safe;
+use super::{Safe, links::Calls};
 use crate::{
-    analysis::Analysis,
+    analysis::{Analysis, Finding, FindingKind, arithmetic::share},
     json::Json,
     order::filled,
     parts::overview::{caveats, machine, time_in_sections},
-    table::{Block, Medium, Sheet},
+    table::{Block, Medium, Sheet, Table},
     units::{Measured, Unit, count, counted, duration, percent},
 };
 
-/// Adds a headline figure.
+/// Starts a headline figure.
 #[inline(never)]
-pub(super) fn tile(json: &mut Json, title: &str, figure: &dyn Display, detail: Arguments) {
-    json.object().words("title", &title).words("figure", figure).words("detail", &detail).end();
+fn open_tile<'j>(
+    json: &'j mut Json,
+    title: &str,
+    figure: &dyn Display,
+    detail: Arguments,
+) -> &'j mut Json {
+    json.object().words("title", &title).words("figure", figure).words("detail", &detail)
+}
+
+#[inline(never)]
+fn tile(json: &mut Json, title: &str, figure: &dyn Display, detail: Arguments) {
+    open_tile(json, title, figure, detail).end();
+}
+
+/// Writes the facts on a group, such as a device, as tiles. Links find the group by their name.
+pub(super) fn facts_on(facts: &Table, json: &mut Json) {
+    json.block("tiles").words("title", &facts.title()).words("name", &facts.name(0));
+    if let Some(section) = facts.rows[0].section {
+        json.calls("thing", Calls::of(section, facts.rows[0].measure.unwrap_or_default()));
+    }
+    json.key("tiles").array();
+    for column in &facts.columns {
+        let figure = facts.written(0, column);
+        if !figure.is_empty() {
+            tile(json, facts.heading(column), &figure, format_args!(""));
+        }
+    }
+    json.end().end();
 }
 
 pub(super) fn write(analysis: &Analysis, title: Option<&str>, json: &mut Json) {
     let profile = analysis.profile;
     let program = Some(&*profile.run.program).filter(|program| !program.is_empty());
-    json.words("title", &title.or(program).unwrap_or("Profile"))
-        .field("isWarmup", &profile.is_warmup);
-    json.key("facts").array();
+    json.words("title", &title.or(program).unwrap_or("Profile")).key("marks").array();
+    for (mark, applies) in [("merged", profile.merged.is_some()), ("warm-up", profile.is_warmup)] {
+        if applies {
+            json.item(&mark);
+        }
+    }
+    json.end().key("facts").array();
     if let Some(program) = title.and(program) {
         json.item(&Safe(&program));
     }
@@ -38,11 +68,7 @@ pub(super) fn write(analysis: &Analysis, title: Option<&str>, json: &mut Json) {
     }
     tiles(analysis, json.end().key("tiles").array());
     json.end().key("findings").array();
-    for found in &analysis.findings {
-        json.object().field("severity", &found.severity.name()).field("rule", &found.kind.rule());
-        json.words("message", &found.message).words("evidence", &found.evidence);
-        json.field("section", &found.section).end();
-    }
+    analysis.findings.iter().for_each(|found| finding(found, json));
     json.end().key("notes").array();
     caveats(analysis, &mut sheet);
     for block in &sheet.blocks {
@@ -54,6 +80,24 @@ pub(super) fn write(analysis: &Analysis, title: Option<&str>, json: &mut Json) {
         json.item(&"Nothing was recorded.");
     }
     sections(analysis, json.end().key("sections").array());
+    json.end();
+}
+
+fn finding(found: &Finding, json: &mut Json) {
+    let target = &found.target;
+    json.object().field("severity", &found.severity.name()).field("rule", &found.kind.rule());
+    json.words("message", &found.message).words("evidence", &found.evidence);
+    if let Some(section) = found.section {
+        let mut calls = Calls::of(section, target.measure);
+        (calls.key, calls.outer, calls.node) = (target.key.as_ref(), target.outer, target.node);
+        if matches!(found.kind, FindingKind::Cpu | FindingKind::HotFunction) {
+            calls.graph = Some("cpu");
+        }
+        json.calls("calls", calls);
+    }
+    if let Some((part, name)) = &target.named {
+        json.named("named", *part, name);
+    }
     json.end();
 }
 
@@ -86,12 +130,14 @@ fn tiles(analysis: &Analysis, json: &mut Json) {
         analysis.rates.iter().find_map(|row| Some((row, row.overall_items_per_second?)))
     {
         let (name, mark) = (&row.name, row.measure.mark());
-        tile(
+        open_tile(
             json,
             "Throughput",
             &Measured(rate, Unit::Rate),
             format_args!("items of {name}{mark}"),
-        );
+        )
+        .calls("thing", Calls::of(row.section, row.measure))
+        .end();
     }
     if let Some((efficiency, grade)) = summary.efficiency {
         tile(
@@ -104,14 +150,22 @@ fn tiles(analysis: &Analysis, json: &mut Json) {
     let (unaccounted, overhead) = (summary.unaccounted, summary.overhead);
     if !unaccounted.time.is_zero() {
         let (time, level) = (duration(unaccounted.time), summary.verdict);
-        tile(json, "Unaccounted", &percent(unaccounted.share), format_args!("{time}, {level}"));
+        tile(
+            json,
+            "Unaccounted",
+            &percent(unaccounted.share),
+            format_args!("of the time in sections and steps: {time}, {level}"),
+        );
     }
     if !overhead.time.is_zero() {
+        let is_of_sections = overhead.share == share(overhead.time, summary.measured.time);
+        let whole = if is_of_sections { "the time in sections" } else { "wall time" };
+        let time = duration(overhead.time);
         tile(
             json,
             "Profiler overhead",
             &percent(overhead.share),
-            format_args!("about {}", duration(overhead.time)),
+            format_args!("of {whole}: about {time}"),
         );
     }
 }

@@ -9,11 +9,43 @@ const SHORTEST: usize = 4;
 const LONGEST: usize = 63;
 const HASH_BITS: u32 = 14;
 
+/// Returns the text without indents, empty lines and the comments that start a line, and its length.
+pub(super) const fn bare<const ROOM: usize>(text: &str) -> ([u8; ROOM], usize) {
+    let (mut rest, mut kept, mut size) = (text.as_bytes(), [0; ROOM], 0);
+    loop {
+        match rest {
+            [] => return (kept, size),
+            [b' ' | b'\r' | b'\n', after @ ..] => rest = after,
+            [b'/', b'*', ..] => {
+                while let [_, after @ ..] = rest {
+                    rest = after;
+                    if let [b'*', b'/', after @ ..] = rest {
+                        rest = after;
+                        break;
+                    }
+                }
+            }
+            _ => {
+                let (start, is_comment) = (size, matches!(rest, [b'/', b'/', ..]));
+                while let [byte, after @ ..] = rest {
+                    (kept[size], size, rest) = (*byte, size + 1, after);
+                    if *byte == b'\n' {
+                        break;
+                    }
+                }
+                if is_comment {
+                    size = start;
+                }
+            }
+        }
+    }
+}
+
 /// Returns the packed bytes, and how many there are. They must fit `ROOM`.
 ///
 /// The compiler interprets this slowly, so it looks for repeats only where an earlier one started.
-pub(super) const fn pack<const ROOM: usize>(text: &str) -> ([u8; ROOM], usize) {
-    let (text, mut packed, mut size, mut at) = (text.as_bytes(), [0; ROOM], 0, 0);
+pub(super) const fn pack<const ROOM: usize>(text: &[u8]) -> ([u8; ROOM], usize) {
+    let (mut packed, mut size, mut at) = ([0; ROOM], 0, 0);
     // Where the next eight bytes, and the next four, were last seen.
     let (mut eights, mut fours) = ([0; 1 << HASH_BITS], [0; 1 << HASH_BITS]);
     let end = text.len();
@@ -82,7 +114,14 @@ pub(super) fn unpack(mut packed: &[u8]) -> String {
 
 #[test]
 fn the_assets_come_back_whole_from_half_the_room() {
-    use super::{ASSETS, PACKED};
-    assert!(unpack(&PACKED) == ASSETS);
-    assert!(PACKED.len() < ASSETS.len() / 2, "{}", PACKED.len());
+    use super::{BARE, PACKED};
+    assert!(unpack(&PACKED).as_bytes() == &BARE.0[..BARE.1]);
+    assert!(PACKED.len() < BARE.1 / 2, "{} of {}", PACKED.len(), BARE.1);
+}
+
+#[test]
+fn only_comments_and_indents_are_left_out() {
+    let (kept, size) =
+        bare::<80>("// a\n/**\n * b\n */\n* {\n\n  c: \"//d /* e */\";\r\n  /* f */\n}");
+    assert_eq!(&kept[..size], b"* {\nc: \"//d /* e */\";\r\n}");
 }

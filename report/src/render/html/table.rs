@@ -1,8 +1,7 @@
 //! A table, column by column.
 
-use super::{Safe, charts};
+use super::{Safe, charts, links::measure_tag};
 use crate::{
-    analysis::Measure,
     json::Json,
     table::{Look, Table, Tag, Value},
     units::Unit,
@@ -20,15 +19,6 @@ const TAGS: [(Tag, &str); 9] = [
     (Tag::Short, "short"),
     (Tag::Other, "other"),
 ];
-
-/// The tag of time that no guard measured.
-pub(super) fn measure_tag(measure: Measure) -> Option<&'static str> {
-    match measure {
-        Measure::Guard => None,
-        Measure::Recorded => Some("ext"),
-        Measure::Device => Some("dev"),
-    }
-}
 
 /// The function in `assets/units.js` that writes a unit.
 pub(super) fn script_name(unit: Unit) -> &'static str {
@@ -133,11 +123,14 @@ pub(super) fn write(table: &Table, json: &mut Json) {
         }
         let look = match figure.look {
             Look::Heat => "heat",
-            _ if figure.unit == Unit::Percent => "bar",
+            Look::Bar | Look::Ranked if figure.unit == Unit::Percent => "bar",
             _ => "plain",
         };
         json.object().words("title", &table.heading(column));
         json.field("unit", &script_name(figure.unit)).field("look", &look);
+        if let Look::Name(part) = figure.look {
+            json.field("part", &part.name());
+        }
         by_row(json, "values", count, &has, &|at, json| match table.shown(at, column) {
             // Single precision is more than the page shows, and takes half the digits.
             Value::Real(real) => _ = json.item(&real),

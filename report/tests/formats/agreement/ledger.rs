@@ -62,7 +62,7 @@ pub fn heading(key: &str) -> Option<&'static str> {
         "preempted_ns" => "preempted",
         "off_cpu_ns" => "off CPU",
         "coverage" => "wall coverage",
-        "cpu_share" => "% computing",
+        "cpu_share" => "% CPU",
         "blocked_share" => "% blocked",
         "preempted_share" => "% preempted",
         "off_cpu_share" => "% off CPU",
@@ -86,9 +86,9 @@ pub fn heading(key: &str) -> Option<&'static str> {
         "share_of_wall" => "of wall",
         "cpu_share_of_wall" => "CPU of wall",
         "least_ns" => "least",
-        "average_ns" => "average",
+        "average_ns" => "mean",
         "most_ns" => "most",
-        "imbalance" => "most/average",
+        "imbalance" => "most/mean",
         _ => return None,
     })
 }

@@ -1,91 +1,75 @@
 // Builds each kind of block in the page's data.
 
-/** A search box for a grid, and the count of its matches. */
-function gridSearch(grid, label, afterSearch = () => {}) {
-  const found = html("span", { class: "found", role: "status" });
-  const input = searchBox(label, (text) => {
-    const matches = grid.search(text);
-    found.textContent =
-      matches == null ? "" : `${units.count(matches)} ${matches === 1 ? "match" : "matches"}`;
-    afterSearch();
-  });
-  return [input, found];
+/** A table with more rows than this has a search box. */
+const MOST_ROWS_UNSEARCHED = 12;
+
+function matchesText({ rows }) {
+  const matches = rows.matches?.reduce((sum, match) => sum + match, 0);
+  return matches == null ? "" : `${units.count(matches)} ${matches === 1 ? "match" : "matches"}`;
 }
 
-function tableBlock(table) {
-  const detail = html("div", { class: "detail" });
-  const showDistribution = (row) => {
-    const [name, distribution, section] = [
-      table.names[row],
-      table.distributions[row],
-      table.sections[row],
-    ];
-    const title = [swatch(section), name, table.tags[row]?.map(tagBadge)];
-    if (!distribution) return detail.replaceChildren(caption(title, "has no single durations"));
-    detail.replaceChildren(
-      caption(title, distributionNote(distribution)),
-      histogram(distribution, color(section), "calls", 190),
-    );
-  };
-  const grid = new Grid(table, { onSelect: (row) => grid.hasSparklines && showDistribution(row) });
-  if (grid.hasSparklines) grid.select(table.names.findIndex((_, row) => table.distributions[row]));
+/** Shows the histogram of a row's calls. */
+function distributionOf(table, row) {
+  const [distribution, section] = [table.distributions[row], table.sections[row]];
+  const title = [swatch(section), link(thingIn(table, row), markedName(table, row))];
+  if (!distribution) return caption(title, "has no single durations");
+  return [
+    caption(title, distributionNote(distribution)),
+    histogram(distribution, color(section), "calls", 190),
+  ];
+}
 
-  const search = table.names.length > ROWS_IN_WINDOW ? gridSearch(grid, "Search").reverse() : [];
-  const key =
+function tableBlock(table, partTitle) {
+  const [detail, found] = [
+    html("div", { class: "detail" }),
+    html("span", { class: "found", role: "status" }),
+  ];
+  const search = searchBox(`${table.id}.find`, "Search");
+  const onChange = (grid) => {
+    found.textContent = matchesText(grid);
+    // A search that came along from another view must stay in sight, to be cleared.
+    const isNeeded = grid.rows.count > MOST_ROWS_UNSEARCHED || grid.rows.matches;
+    search.hidden = !isNeeded && document.activeElement !== search;
+    const row = grid.selected ?? table.names.findIndex((_, row) => table.distributions[row]);
+    if (grid.hasSparklines) refill(detail, distributionOf(table, row));
+  };
+  const grid = new Grid(table, { onChange });
+  const heatKey =
     grid.hottest > 0 &&
     html("span", { class: "heat-key" }, "0", html("span"), units.time(grid.hottest));
-  const hasCaption = Boolean(table.title || search.length);
-  return html(
-    "div",
-    { style: `flex: 1 1 ${grid.width}px; max-width: ${grid.width * MOST_STRETCH}px` },
-    hasCaption && caption(table.title, "", key, search),
-    grid.node,
-    grid.hasSparklines && detail,
-  );
-}
-
-/** Drops the views that hold nothing, and puts a lone view's blocks in place of its choice. */
-function pruned(blocks) {
-  return blocks.flatMap((block) => {
-    if (block.kind !== "choice") return [block];
-    const views = block.views
-      .map(([title, blocks]) => [title, pruned(blocks)])
-      .filter(([, blocks]) => blocks.length > 0);
-    return views.length > 1 ? [{ ...block, views }] : (views[0]?.[1] ?? []);
-  });
-}
-
-function choiceBlock({ views }) {
-  const [holder, built] = [html("div", { class: "view" }), []];
-  const show = (choice) => {
-    built[choice] ??= html("div", { class: "stack" }, views[choice][1].map(buildBlock));
-    holder.replaceChildren(built[choice]);
-    repaintStrips();
-  };
-  show(0);
-  return html(
-    "div",
-    { class: "choice" },
-    chooser(
-      "View",
-      views.map(([title]) => title),
-      show,
+  // A table that is named like its part needs no title.
+  const title = table.title !== partTitle && table.title;
+  grid.node.prepend(
+    caption(
+      title,
+      "",
+      heatKey,
+      found,
+      search,
+      copyButton(() => grid),
     ),
-    holder,
   );
+  return html("div", {}, grid.node, grid.hasSparklines && detail);
 }
 
-function tilesBlock({ title, tiles }) {
-  const tile = ({ title, figure, detail }) =>
+/** A view is built anew each time, from the state alone. */
+function choiceBlock({ id, titles, views }, partTitle) {
+  const holder = html("div", { class: "view" });
+  const show = (choice) => refill(holder, buildBlocks(views[choice][1], partTitle));
+  return html("div", { class: "choice" }, chooser(id, "View", titles, show), holder);
+}
+
+function tilesBlock({ title, thing, tiles }) {
+  const tile = ({ title, figure, detail, thing }) =>
     html(
       "div",
       {},
       html("dt", {}, title),
       html("dd", { class: "figure" }, figure),
-      html("dd", {}, detail),
+      html("dd", {}, link(thing, detail)),
     );
-  const list = html("dl", { class: "tiles" }, tiles.map(tile));
-  return title ? html("div", {}, caption(title, ""), list) : list;
+  const figures = html("dl", { class: "tiles" }, tiles.map(tile));
+  return html("div", {}, title && caption(link(thing, title), ""), figures);
 }
 
 function histogramBlock({ title, distribution }) {
@@ -93,24 +77,20 @@ function histogramBlock({ title, distribution }) {
   return html("div", { style: "flex: 2 1 320px" }, caption(title, ""), chart);
 }
 
-function buildBlock(block) {
+function buildBlocks(blocks, partTitle) {
   const builders = {
     choice: choiceBlock,
-    beside: ({ blocks }) => html("div", { class: "beside" }, blocks.map(buildBlock)),
+    beside: ({ blocks }) => html("div", { class: "beside" }, buildBlocks(blocks)),
     tiles: tilesBlock,
-    note: ({ text }) => html("ul", { class: "notes" }, html("li", {}, text)),
+    note: ({ text }) => list("notes", [text]),
     table: tableBlock,
     callTree: callTreeBlock,
     histogram: histogramBlock,
     history: historyBlock,
     lanes: lanesBlock,
     roofline: rooflineBlock,
+    step: stepBlock,
     timeline: timelineBlock,
   };
-  return builders[block.kind](block);
-}
-
-/** A canvas does not follow the theme by itself. */
-function repaintStrips() {
-  document.querySelectorAll(".strip").forEach((strip) => strip.dispatchEvent(new Event("repaint")));
+  return blocks.map((block) => builders[block.kind](block, partTitle));
 }

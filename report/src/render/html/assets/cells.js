@@ -1,23 +1,7 @@
-// What goes in a table's cells: figures, marks and small histograms.
+// Builds what goes in a table's cells: figures, bars and small histograms.
 
 const CHARACTER_WIDTH = 7.2;
-
-const TAGS = {
-  ext: "Time that the program gave to record! itself. It adds to no other figure.",
-  dev: "Time on a device. It adds to no other figure.",
-  sampled: "Figures marked ~ are estimated from some of the calls. The margin is at 95%.",
-  async: "Busy is the time inside polls. Shares, means and percentiles are of elapsed time.",
-  open: "Some calls had not ended. Their time so far is in self time and shares, not in the total.",
-  overflow: "Calls past the cap on paths. Their time is also in their unknown parents' totals.",
-  recursive: "Every activation is a call, and only the outermost adds to the total.",
-  attached: "Some children ran on other threads. Their totals can outlast it, and their shares are of the time that it waited.",
-  hot: "Over 1.5x the mean of the keys.",
-  short: "Near the timer's own cost, so it reads long.",
-};
-
-function tagBadge(tag) {
-  return tag in TAGS && html("span", { class: `tag ${tag}`, title: TAGS[tag] }, tag);
-}
+const PICTURE_WIDTH = 116;
 
 function cellText(column, row) {
   const value = column.values[row];
@@ -33,13 +17,59 @@ function columnWidth({ title, unit, look, values, estimates }) {
   const usual = { flopRate: 13, byteRate: 10 }[unit] ?? 7;
   const length = (lengths[unit]?.() ?? usual) + (Object.keys(estimates).length > 0 ? 1 : 0);
   const characters = Math.max(length, Math.min(title.length, 18));
-  return look === "bar" ? 124 : Math.round(characters * CHARACTER_WIDTH + 19);
+  return look === "bar" ? 136 : Math.round(characters * CHARACTER_WIDTH + 19);
+}
+
+/** Returns the thing that a cell's text names, in a column that names things of some part. */
+function thingNamed(part, name) {
+  if (part !== "tree") return part && { part, name };
+  const section = sections.findIndex((section) => section.name === name);
+  return section >= 0 && { trail: [[section]] };
+}
+
+/** `hottest` is the greatest value in all the shaded columns of the table. */
+function cell(column, row, section, hottest) {
+  const [value, text] = [column.values[row], cellText(column, row)];
+  if (value == null) return html("td");
+  if (column.unit === "text") {
+    return html("td", { class: "text", title: text }, link(thingNamed(column.part, text), text));
+  }
+  if (column.look === "heat") {
+    return html("td", { class: "heat", style: `--heat: ${(100 * value) / hottest}%` }, text);
+  }
+  const length = Math.min(value / (column.whole ?? 1), 1) * 100;
+  const style = `--length: ${length}%; --paint: ${color(section)}`;
+  return html("td", column.look === "bar" ? { class: "bar", style } : {}, text);
+}
+
+/** Returns the columns that split a table's time by state, unless nearly all of it is in the first. */
+function splitColumns({ subject, names }, columns) {
+  const [first, ...others] = columns.filter(stateOf);
+  const matters = ({ values }) =>
+    names.some((_, row) => values[row] > (first.values[row] ?? 0) / 50);
+  // A category has no blocked time, so the states that it has would not add up.
+  return subject !== "category" && others.some(matters) ? [first, ...others] : null;
+}
+
+/** Draws how one row's time divides among the columns of some states. */
+function splitBar(columns, row) {
+  const sum = columns.reduce((sum, { values }) => sum + (values[row] ?? 0), 0);
+  let x = 0;
+  const piece = (column) => {
+    const width = (96 * (column.values[row] ?? 0)) / sum;
+    const paint = stateColor(stateOf(column));
+    return svg("rect", { x: (x += width) - width, y: 5, width, height: 8, fill: paint });
+  };
+  return sum > 0 && picture(columns.map(piece));
 }
 
 function sparkline({ counts }, section) {
   const [most, width] = [greatest(counts), Math.min(96 / counts.length, 5)];
   const bar = (count, at) =>
     `M${at * width} 18v${count && -Math.max(1, (16 * count) / most)}h${width}V18z`;
-  const shape = svg("path", { d: counts.map(bar).join(""), fill: color(section) });
-  return svg("svg", { width: 96, height: 18, "aria-hidden": true }, shape);
+  return picture(svg("path", { d: counts.map(bar).join(""), fill: color(section) }));
+}
+
+function picture(shapes) {
+  return svg("svg", { width: 96, height: 18, "aria-hidden": true }, shapes);
 }

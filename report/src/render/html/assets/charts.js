@@ -1,4 +1,4 @@
-// The histogram, the step history, the roofline and the lanes.
+// Draws the histogram, the step history and the roofline.
 
 /** `noun` is what is counted. */
 function histogram({ min, max, counts, percentiles }, paint, noun, height) {
@@ -53,11 +53,10 @@ function distributionNote({ min, max, percentiles }) {
     .join(" · ");
 }
 
-function historyBlock({ spans, median, slowest, stepsBefore }) {
-  let steps = stepsBefore ?? 0;
-  const runs = spans.map(([count, min, mean, max, first]) => ({
-    first: first || steps + 1,
-    last: (steps = (first ? first - 1 : steps) + count),
+function historyBlock({ spans, median, slowest }) {
+  const runs = spans.map(([first, count, min, mean, max]) => ({
+    first,
+    last: first + count - 1,
     min,
     mean,
     max,
@@ -69,16 +68,20 @@ function historyBlock({ spans, median, slowest, stepsBefore }) {
   const draw = (x, y, frame) => {
     const xOf = (run) => x((run.first + run.last) / 2);
     const through = (figure) => runs.map((run) => `${xOf(run)},${y(run[figure])}`);
-    const marks = runs.map((run) => {
-      const isOne = run.first === run.last;
-      const figures = isOne ? ["mean"] : ["min", "mean", "max"];
+    const marks = runs.map((run, at) => {
+      const [isOne, isSlowest] = [run.first === run.last, at === slowest?.[0]];
+      // In a merged profile, one number stands for a step of each process.
+      const figures = isOne && run.min === run.max ? ["mean"] : ["min", "mean", "max"];
+      const fact = (figure) => [figures.length > 1 ? figure : "duration", units.time(run[figure])];
       return {
         x: xOf(run),
-        y: y(run.mean),
+        y: y(isSlowest ? run.max : run.mean),
+        reach: isSlowest ? 12 : 0,
+        thing: isSlowest ? { part: "slowest", name: slowest[1] } : { steps: [run.first, run.last] },
         name: isOne
-          ? `step ${units.count(run.first)}`
-          : `steps ${units.count(run.first)} to ${units.count(run.last)}`,
-        facts: figures.map((figure) => [isOne ? "duration" : figure, units.time(run[figure])]),
+          ? `step ${units.exact(run.first)}`
+          : `steps ${units.exact(run.first)} to ${units.exact(run.last)}`,
+        facts: figures.map(fact),
       };
     });
     const shapes = [
@@ -98,7 +101,12 @@ function historyBlock({ spans, median, slowest, stepsBefore }) {
     if (slowest) {
       const [cx, cy] = [xOf(runs[slowest[0]]), y(longest)];
       shapes.push(svg("circle", { class: "alert", cx, cy, r: 4 }));
-      shapes.push(pointLabel(`${slowest[1]}: ${units.time(longest)}`, cx, cy, frame));
+      const onclick = (event) => {
+        event.stopPropagation();
+        goTo(marks[slowest[0]].thing);
+      };
+      const label = pointLabel(`${slowest[1]}: ${units.time(longest)}`, cx, cy, frame);
+      shapes.push(fill(label, { class: "strong link", onclick }, []));
     }
     return { marks, shapes };
   };
@@ -107,9 +115,9 @@ function historyBlock({ spans, median, slowest, stepsBefore }) {
     height: 230,
     x: {
       least: runs[0].first,
-      most: steps,
+      most: runs.at(-1).last,
       format: units.count,
-      title: stepsBefore == null && !spans[0][4] ? "step of this window" : "step",
+      title: "step",
     },
     y: {
       least: isLog ? shortest / 1.2 : 0,
@@ -121,7 +129,7 @@ function historyBlock({ spans, median, slowest, stepsBefore }) {
     draw,
   });
   const joined =
-    spans[0][0] > 1 ? `mean and range of every ${units.count(spans[0][0])} steps; ` : "";
+    spans[0][1] > 1 ? `mean and range of every ${units.count(spans[0][1])} steps; ` : "";
   return html(
     "div",
     { style: "flex: 3 1 460px" },
@@ -199,30 +207,4 @@ function rooflineBlock({ peakFlops, peakBytes, points }) {
     !hasRoof && "Set PHASETIME_PEAK to draw the machine's limits.",
   ];
   return html("div", {}, caption("", notes.filter(Boolean).join(" ")), chart);
-}
-
-function lanesBlock({ title, lanes }) {
-  const lengths = lanes.map(({ stretches }) => stretches.reduce((sum, { time }) => sum + time, 0));
-  const longest = greatest(lengths);
-  const stretchOf = ({ name, section, time }) => {
-    const facts = [["time", units.time(time)]];
-    const attributes = {
-      class: section == null ? "idle" : null,
-      style: `width: ${(100 * time) / longest}%; --paint: ${color(section)}`,
-      onpointermove: (event) =>
-        tooltip.show(event.clientX, event.clientY, { name, section, facts }),
-      onpointerleave: () => tooltip.hide(),
-    };
-    return html(
-      "div",
-      attributes,
-      html("span", {}, name, " ", html("small", {}, units.time(time))),
-    );
-  };
-  const rows = lanes.map(({ name, figure, stretches }) => [
-    html("div", { class: "lane-name", title: name }, name),
-    html("div", { class: "lane" }, stretches.map(stretchOf)),
-    html("div", { class: "lane-figure" }, figure),
-  ]);
-  return html("div", {}, caption(title, ""), html("div", { class: "lanes" }, rows));
 }

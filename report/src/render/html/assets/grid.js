@@ -1,118 +1,157 @@
-// A sortable table or tree that makes elements only for the rows near its window.
+// Shows a table or a tree, which the state sorts, searches, folds and selects in. A long one has
+// elements only for the rows near its window.
 
 const ROW_HEIGHT = 28;
 const ROWS_IN_WINDOW = 18;
-const SPARE_ROWS = 20;
-const DEEPEST_INDENT = 24;
-/** Any wider, and the eye loses the row between a name and its figures. */
+const SPARE_ROWS = 50;
+/** A browser needs minutes to lay out many more rows than this for paper. */
+const MOST_PRINTED_ROWS = 5000;
+const PAPER_WIDTH = 920;
+/** In a table that is stretched any wider, the eye loses the row between a name and its figures. */
 const MOST_STRETCH = 1.75;
 
-let gridsMade = 0;
-
 class Grid {
-  /** `onSelect` and `onActivate` are given a row's number. */
-  constructor(table, { onSelect = () => {}, onActivate } = {}) {
-    Object.assign(this, { table, onSelect, id: `grid-${gridsMade++}`, rows: new Rows(table) });
-    this.activate = onActivate ?? ((row) => this.toggle(row));
-    this.hasSparklines = Object.keys(table.distributions).length > 0;
-    const shaded = table.columns.filter((column) => column.look === "heat");
+  /**
+   * `leading` holds columns that go before the table's own. `onChange` hears of each change, and
+   * `onActivate` of Enter or a double click on a row. `alongWith` gives further changes of the
+   * state that selecting a row makes.
+   */
+  constructor(table, { leading = [], onChange, onActivate, alongWith }) {
+    const columns = [...leading, ...table.columns];
+    Object.assign(this, { table, columns, onActivate, alongWith, rows: new Rows(table), top: 0 });
+    this.names = new Abbreviator(table.names);
+    const shaded = columns.filter((column) => column.look === "heat");
     this.hottest = greatest(shaded.map((column) => greatest(Object.values(column.values))));
+    this.states = splitColumns(table, columns);
+    this.hasSparklines = Object.keys(table.distributions).length > 0;
+    this.build();
 
-    const widths = table.columns.map(columnWidth).concat(this.hasSparklines ? [116] : []);
+    const [find, sort, open, row] = ["find", "sort", "open", "row"].map((key) => this.key(key));
+    watch(this.node, [find, sort], (text, order) => this.arrange(text, order));
+    watch(this.node, [find, sort, open, row], (text, order, folds, name) => {
+      const [before, shownBefore] = [this.selected, this.rows.shown];
+      this.selected = this.rows.named(name);
+      this.rows.fold(folds, this.selected);
+      // Drawing rows anew would drop the text that the reader has selected in them.
+      const isSame = `${shownBefore}` === `${this.rows.shown}` && this.drawnFor === text + folds;
+      this.drawnFor = text + folds;
+      if (!isSame) this.draw();
+      if (this.selected !== before) this.scrollToSelection();
+      this.markSelection();
+      onChange(this);
+    });
+    let isPlaced = false;
+    onRepaint(this.window, () => {
+      this.draw();
+      if (!isPlaced) this.scrollToSelection();
+      isPlaced = true;
+    });
+  }
+
+  key(property) {
+    return `${this.table.id}.${property}`;
+  }
+
+  build() {
+    const { table, columns, rows } = this;
     const nameWidth = this.nameWidth();
-    this.width = widths.reduce((sum, width) => sum + width, nameWidth);
-    this.headings = [
-      { title: table.subject, unit: "text", values: table.names },
-      ...table.columns,
-    ].map((column, at) => this.heading(column, at));
+    const pictureColumn = (title) => [PICTURE_WIDTH, html("th", { class: "picture" }, title)];
+    const titles = new Abbreviator(columns.map((column) => column.title));
+    this.sortable = [{ title: table.subject, unit: "text", values: table.names }, ...columns];
+    this.headings = this.sortable.map((column, at) => this.heading(column, at, titles));
+    const layout = [
+      this.states && pictureColumn("split"),
+      ...columns.map((column, at) => [columnWidth(column), this.headings[at + 1]]),
+      this.hasSparklines && pictureColumn("latency"),
+    ].filter(Boolean);
+    layout.forEach(([width, heading]) => (heading.style.width = `${width}px`));
+    const figuresWidth = layout.reduce((sum, [width]) => sum + width, 0);
+    const names = (this.headings[0].style.width = `min(${nameWidth}px, 58vw)`);
+    this.width = nameWidth + figuresWidth;
+
     this.body = html("tbody", {
       onclick: (event) => this.click(event),
-      ondblclick: (event) => event.target.closest(".toggle") || this.activate(this.selected),
+      ondblclick: (event) => event.target.closest(".toggle") || this.activate(),
     });
-    const names = `min(${nameWidth}px, 48vw)`;
-    const fixed = (width) => html("col", { style: `width: ${width}px` });
-    this.grid = html(
-      "table",
-      {
-        role: this.rows.isTree ? "treegrid" : "grid",
-        "aria-label": table.title || table.subject,
-        tabindex: 0,
-        style: `min-width: calc(${this.width - nameWidth}px + ${names})`,
-        onkeydown: onKeys(this.keys()),
-        onfocus: () =>
-          this.selected == null && this.grid.matches(":focus-visible") && this.moveBy(1),
+    const headings = html(
+      "tr",
+      {},
+      this.headings[0],
+      layout.map(([, heading]) => heading),
+    );
+    const attributes = {
+      id: this.key("row"),
+      role: rows.isTree ? "treegrid" : "grid",
+      "aria-label": table.title || table.subject,
+      tabindex: 0,
+      style: `--least: calc(${figuresWidth}px + ${names})`,
+      onkeydown: onKeys(this.keys()),
+      onarrive: () => {
+        this.scrollToSelection();
+        this.body.querySelector("[aria-selected=true] th")?.scrollIntoView({ block: "nearest" });
       },
-      html("colgroup", {}, html("col", { style: `width: ${names}` }), widths.map(fixed)),
-      html(
-        "thead",
-        {},
-        html(
-          "tr",
-          {},
-          this.headings,
-          this.hasSparklines && html("th", { class: "text" }, html("span", {}, "latency")),
-        ),
-      ),
-      this.body,
-    );
-    const style = `max-height: ${(ROWS_IN_WINDOW + 1.5) * ROW_HEIGHT}px`;
+    };
+    this.grid = html("table", attributes, html("thead", {}, headings), this.body);
+    const style = `--most: ${(ROWS_IN_WINDOW + 1.5) * ROW_HEIGHT}px`;
     this.window = html("div", { class: "grid", style, onscroll: () => this.scrolled() }, this.grid);
-    const tags = Object.keys(TAGS).filter((tag) =>
-      Object.values(table.tags).some((of) => of?.includes(tag)),
-    );
-    const legend = tags.map((tag) => html("li", {}, tagBadge(tag), " ", TAGS[tag]));
+    this.wholeName = html("p", { class: "whole-name" });
     this.node = html(
       "div",
-      {},
+      { class: "table", style: `max-width: ${Math.max(600, this.width * MOST_STRETCH)}px` },
       this.window,
-      legend.length > 0 && html("ul", { class: "legend" }, legend),
+      this.wholeName,
+      legend(table, columns, this.states),
     );
-    this.draw();
+  }
+
+  /** Returns the pixels that a row's toggle, swatch and marks take beside its name. */
+  trimmings(row) {
+    const tags = this.table.tags[row]?.filter((tag) => tag in TAGS) ?? [];
+    return tags.reduce((sum, tag) => sum + tag.length * 6.5 + 20, this.rows.isTree ? 52 : 34);
   }
 
   nameWidth() {
-    const { names, tags } = this.table;
-    const widthOf = (name, row) =>
-      name.length * CHARACTER_WIDTH +
-      16 * this.rows.depths[row] +
-      (tags[row]?.reduce((sum, tag) => sum + tag.length * 6 + 18, 0) ?? 0);
-    return Math.round(clamp(greatest(names.map(widthOf)) + (this.rows.isTree ? 64 : 46), 60, 380));
+    const { count, depths } = this.rows;
+    // Measuring is exact, but too slow for very many names.
+    const measure = count < 1000 ? textWidth : (name) => name.length * 8;
+    const widthOf = (name, row) => measure(name) + 16 * depths[row] + this.trimmings(row);
+    return Math.ceil(clamp(greatest(this.table.names.map(widthOf)) + 2, 90, 440));
   }
 
   /** The headings are one stop for Tab, and the side arrows move among them. */
-  heading(column, position) {
-    const onclick = () => {
-      const [first, second] =
-        column.unit === "text" ? ["ascending", "descending"] : ["descending", "ascending"];
-      const order = { none: first, [first]: second, [second]: "none" }[
-        cell.getAttribute("aria-sort")
-      ];
-      this.headings.forEach((heading) =>
-        heading.setAttribute("aria-sort", heading === cell ? order : "none"),
-      );
-      this.rows.sort(order === "none" ? null : column.values, order === "descending");
-      this.drawFromTop();
-    };
+  heading(column, position, titles) {
+    const { title, unit, look } = column;
+    const orders = unit === "text" ? [title, `-${title}`] : [`-${title}`, title];
+    const key = this.key("sort");
     const focus = (step) => () => this.headings[position + step]?.firstChild.focus();
-    const onkeydown = onKeys({ ArrowLeft: focus(-1), ArrowRight: focus(1) });
-    const button = html(
-      "button",
-      {
-        type: "button",
-        title: `Sort by ${column.title}`,
-        tabindex: position === 0 ? 0 : -1,
-        onclick,
-        onkeydown,
-      },
-      column.title,
-    );
-    const kind = column.look === "heat" ? "heat" : column.unit === "text" ? "text" : null;
-    const cell = html("th", { scope: "col", class: kind, "aria-sort": "none" }, button);
-    return cell;
+    const attributes = {
+      type: "button",
+      title: [title, meaningOf(column)].filter(Boolean).join(": "),
+      tabindex: position === 0 ? 0 : -1,
+      onclick: () => update({ [key]: orders[orders.indexOf(state.get(key)) + 1] }),
+      onkeydown: onKeys({ ArrowLeft: focus(-1), ArrowRight: focus(1) }),
+    };
+    const shown = look === "heat" ? titles.fit(title, columnWidth(column), true) : title;
+    const kind = unit === "text" ? "text" : look;
+    return html("th", { scope: "col", class: kind }, html("button", attributes, shown));
+  }
+
+  /** `order` is a column's title, after a "-" if it descends. */
+  arrange(text, order) {
+    const sorted = this.sortable.find(({ title }) => title && [title, `-${title}`].includes(order));
+    const isDescending = sorted?.title !== order;
+    this.headings.forEach((heading, at) => {
+      const direction = isDescending ? "descending" : "ascending";
+      heading.setAttribute("aria-sort", this.sortable[at] === sorted ? direction : "none");
+    });
+    this.rows.sort(sorted?.values, isDescending);
+    this.rows.search(text);
+    this.top = 0;
   }
 
   keys() {
-    const isOpen = () => this.rows.children[this.selected] && this.rows.open[this.selected];
+    const hasChildren = () => this.rows.children[this.selected];
+    const isOpen = () => hasChildren() && this.rows.open[this.selected];
     const moves = {
       ArrowDown: () => this.moveBy(1),
       ArrowUp: () => this.moveBy(-1),
@@ -120,150 +159,140 @@ class Grid {
       PageUp: () => this.moveBy(-ROWS_IN_WINDOW),
       Home: () => this.moveBy(-Infinity),
       End: () => this.moveBy(Infinity),
-      Enter: () => this.activate(this.selected),
+      Enter: () => this.activate(),
     };
     // A flat table leaves the side arrows to scroll it.
     const folds = {
-      ArrowRight: () => (isOpen() ? this.moveBy(1) : this.toggle(this.selected)),
+      ArrowRight: () => (isOpen() ? this.moveBy(1) : this.select(this.selected, hasChildren())),
       ArrowLeft: () =>
-        isOpen() ? this.toggle(this.selected) : this.select(this.table.parents[this.selected]),
+        isOpen()
+          ? this.select(this.selected, true)
+          : this.select(this.table.parents[this.selected]),
     };
     return this.rows.isTree ? { ...moves, ...folds } : moves;
   }
 
-  click(event) {
-    const row = event.target.closest("tr[id]")?.id.split("-").pop();
-    if (row == null) return;
-    if (event.target.closest(".toggle")) this.toggle(Number(row));
-    this.select(Number(row));
+  click({ target }) {
+    const row = target.closest("tr")?.dataset.row;
+    if (row && !target.closest("a")) this.select(Number(row), target.closest(".toggle"));
   }
 
-  toggle(row) {
-    if (!this.rows.children[row]) return;
-    this.rows.setOpen(row, !this.rows.open[row]);
-    this.draw();
+  activate() {
+    if (this.selected == null) return;
+    if (this.onActivate) this.onActivate(this.selected);
+    else goTo(thingIn(this.table, this.selected));
   }
 
   moveBy(rows) {
     const { shown } = this.rows;
     this.select(shown[clamp(shown.indexOf(this.selected) + rows, 0, shown.length - 1)]);
+    this.grid.dispatchEvent(new Event("arrive"));
   }
 
-  /** Marks a row, and scrolls the table until it shows. */
-  select(row) {
-    if (row == null) return;
-    this.selected = row;
-    const top = this.rows.shown.indexOf(row) * ROW_HEIGHT;
+  /** Returns the changes of the state that select a row, and perhaps fold or unfold it. */
+  selecting(row, toggles) {
+    const folds = this.rows.folds(toggles ? row : null);
+    return { [this.key("row")]: rowName(this.table, row), [this.key("open")]: folds };
+  }
+
+  select(row, toggles) {
+    if (row != null) update({ ...this.selecting(row, toggles), ...this.alongWith?.(row) }, true);
+  }
+
+  scrollToSelection() {
+    const top = this.rows.shown.indexOf(this.selected) * ROW_HEIGHT;
     const room = this.window.clientHeight - 2 * ROW_HEIGHT - 2;
-    if (top >= 0 && room >= 0)
-      this.window.scrollTop = clamp(this.window.scrollTop, top - room, top);
+    if (top < 0 || room < 0) return;
+    this.window.scrollTop = clamp(this.window.scrollTop, top - room, top);
     this.scrolled();
-    this.markSelection();
-    this.onSelect(row);
   }
 
-  reveal(row) {
-    this.rows.reveal(row);
-    this.draw();
-    this.select(row);
-  }
-
-  /** Returns how many rows match. */
-  search(text) {
-    this.rows.search(text);
-    this.drawFromTop();
-    return this.rows.matches?.reduce((sum, match) => sum + match, 0);
-  }
-
-  drawFromTop() {
-    this.window.scrollTop = 0;
-    this.draw();
-  }
-
-  firstInWindow() {
-    const first = Math.floor(this.window.scrollTop / ROW_HEIGHT);
-    return clamp(first, 0, this.rows.shown.length - ROWS_IN_WINDOW);
-  }
-
+  /** On paper the window does not scroll, and the place in it is kept for afterwards. */
   scrolled() {
-    if (Math.abs(this.firstInWindow() - this.drawnAt) > SPARE_ROWS / 2) this.draw();
+    if (isPrinting) return;
+    this.top = this.window.scrollTop;
+    if (Math.abs(this.top - this.drawnAt) > (SPARE_ROWS / 2) * ROW_HEIGHT) this.draw();
   }
 
   draw() {
-    const { shown } = this.rows;
-    this.drawnAt = this.firstInWindow();
-    const from = Math.max(0, this.drawnAt - SPARE_ROWS);
-    const to = Math.min(shown.length, this.drawnAt + ROWS_IN_WINDOW + SPARE_ROWS);
+    const shown = isPrinting ? this.rows.list() : this.rows.shown;
+    const first = clamp(Math.floor(this.top / ROW_HEIGHT), 0, shown.length - ROWS_IN_WINDOW);
+    const from = isPrinting ? 0 : Math.max(0, first - SPARE_ROWS);
+    const most = isPrinting ? MOST_PRINTED_ROWS : first + ROWS_IN_WINDOW + SPARE_ROWS;
+    const to = Math.min(shown.length, most);
     const spacer = (rows) =>
-      html("tr", { "aria-hidden": true, style: `height: ${rows * ROW_HEIGHT}px` });
-    const lines = shown.slice(from, to).map((row, at) => this.line(row, from + at));
-    this.body.replaceChildren(spacer(from), ...lines, spacer(shown.length - to));
+      rows > 0 && html("tr", { "aria-hidden": true, style: `height: ${rows * ROW_HEIGHT}px` });
+    const note = `${units.count(shown.length - to)} more rows are not printed. Search, or use Copy.`;
+    const rest = isPrinting
+      ? to < shown.length && html("tr", {}, html("td", { class: "text", colspan: 99 }, note))
+      : spacer(shown.length - to);
+    const room = this.headings[0].clientWidth || this.width;
+    const lines = shown.slice(from, to).map((row, at) => this.line(row, from + at, room));
+    refill(this.body, spacer(from), lines, rest);
+    this.grid.style.zoom = "";
+    if (isPrinting) this.grid.style.zoom = Math.min(1, PAPER_WIDTH / this.grid.offsetWidth);
+    else this.window.scrollTop = this.top;
+    this.drawnAt = this.top;
     this.grid.setAttribute("aria-rowcount", shown.length + 1);
     this.markSelection();
   }
 
+  /** Tab reaches the links of the selected row alone, and that row's name is written out if it was cut. */
   markSelection() {
-    const id = `${this.id}-${this.selected}`;
     this.grid.removeAttribute("aria-activedescendant");
+    refill(this.wholeName);
     for (const line of this.body.querySelectorAll("tr[id]")) {
-      line.setAttribute("aria-selected", line.id === id);
-      if (line.id === id) this.grid.setAttribute("aria-activedescendant", id);
+      const [name, isSelected] = [
+        this.table.names[this.selected],
+        line.dataset.row === `${this.selected}`,
+      ];
+      line.setAttribute("aria-selected", isSelected);
+      line.querySelectorAll("a").forEach((link) => (link.tabIndex = isSelected ? 0 : -1));
+      if (!isSelected) continue;
+      this.grid.setAttribute("aria-activedescendant", line.id);
+      if (line.querySelector(".name").textContent !== name) refill(this.wholeName, name);
     }
   }
 
-  line(row, position) {
+  /** `room` is the width of the column of names, of which indenting takes a third at most. */
+  line(row, position, room) {
     const { table, rows } = this;
-    const [name, section, distribution] = [
-      table.names[row],
-      table.sections[row],
-      table.distributions[row],
-    ];
+    const [name, section] = [table.names[row], table.sections[row]];
+    const indent = rows.depths[row] * Math.min(16, room / 3 / rows.levels);
+    const shown = isPrinting
+      ? name
+      : this.names.fit(name, room - indent - this.trimmings(row), true);
     const label = html(
-      "div",
+      "th",
       {
-        class: "label",
-        style: `padding-left: ${Math.min(rows.depths[row], DEEPEST_INDENT) * 16}px`,
+        scope: "row",
+        title: [name, sections[section]?.description].filter(Boolean).join("\n"),
+        style: `padding-left: ${8 + indent}px`,
       },
       rows.isTree && html("span", { class: rows.children[row] ? "toggle" : "leaf" }),
       swatch(section),
-      html(rows.matches?.[row] ? "mark" : "span", { class: "name" }, name),
-      table.tags[row]?.map(tagBadge),
+      link(
+        thingIn(table, row),
+        html(rows.matches?.[row] ? "mark" : "span", { class: "name" }, shown),
+      ),
+      table.tags[row]?.map((tag) => tag in TAGS && [" ", tagBadge(tag)]),
     );
-    const title = [name, sections[section]?.description].filter(Boolean).join("\n");
+    const distribution = table.distributions[row];
     return html(
       "tr",
       {
-        id: `${this.id}-${row}`,
+        id: this.key(row),
+        "data-row": row,
         class: rows.has(row, "other") ? "other" : null,
         "aria-rowindex": position + 2,
         "aria-level": rows.isTree ? rows.depths[row] + 1 : null,
-        "aria-expanded": rows.children[row] ? Boolean(rows.open[row]) : null,
+        "aria-expanded": rows.children[row] ? Boolean(isPrinting || rows.open[row]) : null,
       },
-      html("th", { scope: "row", title }, label),
-      table.columns.map((column) => this.cell(column, row)),
+      label,
+      this.states && html("td", { class: "picture" }, splitBar(this.states, row)),
+      this.columns.map((column) => cell(column, row, section, this.hottest)),
       this.hasSparklines &&
-        html("td", { class: "text" }, distribution && sparkline(distribution, section)),
+        html("td", { class: "picture" }, distribution && sparkline(distribution, section)),
     );
-  }
-
-  cell(column, row) {
-    const [value, text] = [column.values[row], cellText(column, row)];
-    if (value == null) return html("td");
-    if (column.unit === "text") return html("td", { class: "text", title: text }, text);
-    if (column.look === "heat") {
-      const heat = value / this.hottest;
-      return html("td", { class: "heat", style: `--heat: ${heat * 100}%` }, text);
-    }
-    if (column.look === "bar") {
-      const section = this.table.sections[row];
-      const style = `width: ${Math.min(value, 1) * 100}%; background: ${color(section)}`;
-      return html(
-        "td",
-        { class: "bar" },
-        html("span", { class: "track" }, html("span", { style })),
-        text,
-      );
-    }
-    return html("td", {}, text);
   }
 }

@@ -1,16 +1,17 @@
-// Scales, axes and a frame for SVG charts whose marks answer to the pointer and the arrow keys.
+// Gives SVG charts their scales, their axes, and marks that answer to the mouse, a finger and keys.
 
 const PLOT_MARGIN = { top: 24, right: 18, bottom: 42, left: 62 };
 
-/** Round values from `least` to `most`, about `count` of them. */
+/** Returns about `count` round values from `least` to `most`, and as `step`, their distance. */
 function linearTicks(least, most, count) {
   const rough = (most - least) / count || 1;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(1, power * [1, 2, 5, 10].find((factor) => power * factor >= rough));
   const first = Math.ceil(least / step);
-  return Array.from(
-    { length: Math.floor(most / step) - first + 1 },
-    (_, at) => (first + at) * step,
+  const length = Math.floor(most / step) - first + 1;
+  return Object.assign(
+    Array.from({ length }, (_, at) => (first + at) * step),
+    { step },
   );
 }
 
@@ -28,7 +29,7 @@ function logTicks(least, most, count) {
   return ticks.filter((tick) => tick >= least && tick <= most);
 }
 
-/** A function from values to pixels. Values outside the range go to its edge. */
+/** Returns a function from values to pixels. Values outside the range go to its edge. */
 function scaleOf({ least, most, isLog }, from, to) {
   const warp = isLog ? Math.log : (value) => value;
   const length = warp(most) - warp(least) || 1;
@@ -59,36 +60,49 @@ function axes(axis, x, y, { left, right, top, bottom }) {
 }
 
 /**
- * A chart that is drawn anew at each width. `draw` takes the two scales and the frame, and returns
- * `shapes`, and `marks` from left to right: each a place and its tooltip.
+ * Returns a chart that is drawn anew at each width. `draw` takes the two scales and the frame, and
+ * returns `shapes`, and `marks` from left to right. A mark has a place, its tooltip, and perhaps a
+ * `thing` that it leads to. One with a `reach` wins within that many pixels to its sides.
  */
 function plot({ label, height, x: xAxis, y: yAxis, isScatter, draw }) {
-  let [marks, current] = [[], -1];
+  let [marks, current, isTouch] = [[], -1, false];
   const cursor = svg("circle", { class: "cursor", r: 6, visibility: "hidden" });
   const point = (at) => {
     current = clamp(at, 0, marks.length - 1);
     const [mark, { left, top }] = [marks[current], node.getBoundingClientRect()];
+    if (!mark) return;
     fill(cursor, { cx: mark.x, cy: mark.y, visibility: "visible" }, []);
+    node.style.cursor = addressOfThing(mark.thing) ? "pointer" : "";
     tooltip.show(left + mark.x, top + mark.y, mark);
   };
   const leave = () => {
     cursor.setAttribute("visibility", "hidden");
     tooltip.hide();
   };
-  const onpointermove = ({ clientX, clientY }) => {
+  const nearest = ({ clientX, clientY }) => {
     const { left, top } = node.getBoundingClientRect();
-    const distances = marks.map((mark) =>
-      Math.hypot(left + mark.x - clientX, isScatter ? top + mark.y - clientY : 0),
-    );
-    if (marks.length > 0) point(distances.indexOf(Math.min(...distances)));
+    const distances = marks.map(({ x, y, reach }) => {
+      const [across, down] = [left + x - clientX, top + y - clientY];
+      const isInReach = Math.abs(across) < reach && Math.abs(down) < 12;
+      return isInReach ? -1 : Math.hypot(across, isScatter ? down : 0);
+    });
+    return distances.indexOf(Math.min(...distances));
   };
+  const open = () => goTo(marks[current]?.thing);
   const node = html("div", {
     class: "plot",
     style: `height: ${height}px`,
     tabindex: 0,
     role: "application",
     "aria-label": `${label}. The left and right arrow keys read out its figures.`,
-    onpointermove,
+    onpointerdown: (event) => (isTouch = event.pointerType !== "mouse"),
+    onpointermove: (event) => event.pointerType === "mouse" && point(nearest(event)),
+    // As on a strip, a first tap shows the figures and a second one follows the mark.
+    onclick(event) {
+      const isFirstTap = isTouch && nearest(event) !== current;
+      point(nearest(event));
+      if (!isFirstTap) open();
+    },
     onpointerleave: leave,
     onblur: leave,
     onkeydown: onKeys({
@@ -96,10 +110,11 @@ function plot({ label, height, x: xAxis, y: yAxis, isScatter, draw }) {
       ArrowRight: () => point(current + 1),
       Home: () => point(0),
       End: () => point(Infinity),
+      Enter: open,
       Escape: leave,
     }),
   });
-  onWidth(node, () => {
+  onRepaint(node, () => {
     const { top, left } = PLOT_MARGIN;
     const frame = {
       top,
@@ -118,7 +133,7 @@ function plot({ label, height, x: xAxis, y: yAxis, isScatter, draw }) {
   return node;
 }
 
-/** A label beside a point, on the side that has more room. */
+/** Returns a label beside a point, on the side that has more room. */
 function pointLabel(text, x, y, { left, right }) {
   const isOnLeft = x > left + (right - left) * 0.65;
   const place = {

@@ -1,8 +1,29 @@
-// Which rows of a table show, and in what order. A flat table is a tree of roots.
+// Decides which rows of a table show, and in what order. A flat table is a tree of roots.
 
 /** Levels start open while the rows that show stay within this. */
 const ROWS_OPEN_AT_FIRST = 60;
 const COLLATOR = new Intl.Collator("en", { numeric: true });
+
+/** Returns a row's name with the marks that tell it from a sibling of the same section and key. */
+function markedName({ names, tags }, row) {
+  const marks = tags[row]?.filter((tag) => ["ext", "dev", "overflow"].includes(tag)) ?? [];
+  return names[row] + marks.map((mark) => ` (${mark})`).join("");
+}
+
+function labelsOf(table) {
+  table.labels ??= distinct(
+    table.names.map((_, row) => markedName(table, row)),
+    table.parents,
+  );
+  return table.labels;
+}
+
+/** The address names a row by its path, so a link outlasts a new run of the same program. */
+function rowName(table, row) {
+  return pathTo(table, row)
+    .map((row) => labelsOf(table)[row])
+    .join("/");
+}
 
 class Rows {
   constructor(table) {
@@ -18,16 +39,28 @@ class Rows {
       const depth = (this.depths[row] = parent == null ? 0 : this.depths[parent] + 1);
       levelSizes[depth] = (levelSizes[depth] ?? 0) + 1;
     }
-    this.isTree = levelSizes.length > 1;
-
+    this.levels = levelSizes.length;
+    this.isTree = this.levels > 1;
     let rowsSoFar = 0;
-    const levels = levelSizes.filter((size) => (rowsSoFar += size) <= ROWS_OPEN_AT_FIRST).length;
-    this.openUnsearched = Uint8Array.from(this.depths, (depth) => depth + 1 < levels);
-    this.search("");
+    this.openLevels = levelSizes.filter((size) => (rowsSoFar += size) <= ROWS_OPEN_AT_FIRST).length;
   }
 
   has(row, tag) {
     return this.table.tags[row]?.includes(tag) ?? false;
+  }
+
+  /** Finds the row that `rowName` gave a name to. A user's key may hold a slash of its own. */
+  named(name, siblings = this.roots) {
+    for (const row of name ? siblings : []) {
+      const label = labelsOf(this.table)[row];
+      if (name === label) return row;
+      const isAbove = name.startsWith(label) && name[label.length] === "/";
+      const found = isAbove
+        ? this.named(name.slice(label.length + 1), this.children[row] ?? [])
+        : null;
+      if (found != null) return found;
+    }
+    return null;
   }
 
   /** Sorts siblings by `values`, or with none, puts them back as they came. Blanks go last. */
@@ -42,57 +75,64 @@ class Rows {
       isLast[a] - isLast[b] || (!isLast[a] && byValue(values[a], values[b])) || a - b;
     this.roots.sort(compare);
     this.children.forEach((siblings) => siblings.sort(compare));
-    this.list();
   }
 
-  /** Keeps the rows whose names hold `text`, opened up from the roots, and those under them. */
+  /**
+   * Keeps the rows whose names hold `text`, with those above and under them. Text in double quotes
+   * must be all of a row's name, or of its section's.
+   */
   search(text) {
-    const wanted = text.trim().toLowerCase();
-    if (!wanted) return this.keep(null);
-    this.lowerNames ??= this.table.names.map((name) => name.toLowerCase());
-    this.keep(Uint8Array.from(this.lowerNames, (name) => name.includes(wanted)));
-  }
-
-  keep(matches) {
-    const { parents } = this.table;
-    this.matches = matches;
-    this.kept = matches?.slice();
-    this.open = matches ? new Uint8Array(this.count) : this.openUnsearched;
-    if (matches) {
-      for (let row = 0; row < this.count; row++) this.kept[row] ||= this.kept[parents[row]];
-      for (let row = this.count - 1; row >= 0; row--) {
-        const leadsToMatch = matches[row] || this.open[row];
-        if (leadsToMatch && parents[row] != null)
-          this.open[parents[row]] = this.kept[parents[row]] = 1;
+    const { names, parents, sections: ofRow } = this.table;
+    const [wanted, exact] = [text.trim().toLowerCase(), text.match(/^\s*"(.+)"\s*$/)?.[1]];
+    const fits = exact
+      ? (name, row) =>
+          name === exact || (sections[ofRow[row]]?.name === exact && keyIn(this.table, row) != null)
+      : (name) => name.toLowerCase().includes(wanted);
+    this.matches = wanted ? Uint8Array.from(names, fits) : null;
+    this.kept = this.matches?.slice();
+    this.openAtFirst = Uint8Array.from(
+      this.depths,
+      (depth) => !wanted && depth + 1 < this.openLevels,
+    );
+    if (!wanted) return;
+    for (let row = 0; row < this.count; row++) this.kept[row] ||= this.kept[parents[row]];
+    for (let row = this.count - 1; row >= 0; row--) {
+      const leadsToMatch = this.matches[row] || this.openAtFirst[row];
+      if (leadsToMatch && parents[row] != null) {
+        this.openAtFirst[parents[row]] = this.kept[parents[row]] = 1;
       }
     }
-    this.list();
   }
 
-  setOpen(row, isOpen) {
-    this.open[row] = isOpen;
-    this.list();
+  /**
+   * Opens rows as `folds` says, and those above `selected`. The text is "all", "none" or nothing
+   * for the usual, and then the numbers of the rows that differ from that, each after a "_".
+   */
+  fold(folds, selected) {
+    const [base, ...differing] = folds.split("_");
+    this.base = base;
+    this.usual = base ? new Uint8Array(this.count).fill(base === "all") : this.openAtFirst;
+    this.open = this.usual.slice();
+    differing.forEach((row) => (this.open[Number(row)] ^= 1));
+    pathTo(this.table, this.table.parents[selected]).forEach((row) => (this.open[row] = 1));
+    this.shown = this.list(this.open);
   }
 
-  setAllOpen(isOpen) {
-    this.open.fill(isOpen);
-    this.list();
+  /** Returns the text for `fold` that gives the present folds, with one row turned the other way. */
+  folds(toggled) {
+    const differs = (row) => (this.open[row] !== this.usual[row]) !== (row === toggled);
+    return [this.base, ...[...this.open.keys()].filter(differs)].join("_");
   }
 
-  /** Opens the rows above `row`. */
-  reveal(row) {
-    const { parents } = this.table;
-    for (let above = parents[row]; above != null; above = parents[above]) this.open[above] = 1;
-    this.list();
-  }
-
-  list() {
-    this.shown = [];
+  /** Returns the rows that the search keeps, in order. Without `open`, none is folded away. */
+  list(open) {
+    const rows = [];
     const visit = (row) => {
       if (this.kept && !this.kept[row]) return;
-      this.shown.push(row);
-      if (this.open[row]) this.children[row]?.forEach(visit);
+      rows.push(row);
+      if (!open || open[row]) this.children[row]?.forEach(visit);
     };
     this.roots.forEach(visit);
+    return rows;
   }
 }

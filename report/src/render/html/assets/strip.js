@@ -1,11 +1,12 @@
-// Rows of boxes on a canvas that zooms and pans along one axis: a flame graph or a timeline.
-// Drawing takes time by the pixels in view, however many boxes there are.
+// Shows rows of boxes along one axis, for a flame graph, a timeline or some bars. This file holds
+// the zoom and the keys. `gestures.js` has the pointer, and `boxes.js` draws.
 
 const BOX_HEIGHT = 26;
 const BOX_ROWS_IN_WINDOW = 16;
-const STRIP_KEYS = "Arrow keys move, Enter zooms in, + and - zoom, Escape resets.";
+const BOX_ROWS_ON_PAPER = 48;
+const STRIP_KEYS = "Arrow keys move, Enter opens or zooms in, + and - zoom, Escape resets.";
 
-/** The first box of a row that ends after `position`. */
+/** Returns the position of the first box of a row that ends after `position`. */
 function firstAfter({ ends }, position) {
   let [low, high] = [0, ends.length];
   while (low < high) {
@@ -16,116 +17,155 @@ function firstAfter({ ends }, position) {
   return low;
 }
 
-/** For each box of a row, its length and that of all before it. */
-function runningLengths({ starts, ends }) {
-  let sum = 0;
-  return ends.map((end, at) => (sum += end - starts[at]));
+function zoomText(range) {
+  return range.map((edge) => Number(edge.toFixed(2))).join("_");
+}
+
+/** Returns a row that holds only words, which lead to `thing`. */
+function headingRow(name, figure, thing) {
+  const about = () => ({ name, figure, thing, isHeading: true });
+  return { starts: [-Infinity], ends: [Infinity], about };
 }
 
 class Strip {
   /**
-   * Each of `source.rows` has `starts`, `ends` and `ids` in order, and may have only a `heading`.
-   * Given a box's id and length, `source.look` says how to paint it and `source.describe` gives its
-   * tooltip. `source.onPick` hears of each box that the user picks, and `source.onView` of each zoom.
+   * Each of `source.rows` has the `starts` and `ends` of its boxes in order. Its `about` describes
+   * the box at a position: `name`, `figure`, `section`, `isFaded`, the `thing` that it leads to,
+   * and a function for the `facts` of its tooltip. The rest of the source is:
+   *
+   * - `label`, the `range` of the axis, and all `names`, which labels are kept apart from;
+   * - `zoomKey`, the key in the state of its zoom. Without one, a click on a box follows its thing;
+   * - `zero`, where the numbers of a time axis start, if it has one;
+   * - `selecting`, which gives the changes of the state that picking a box makes;
+   * - `footer`, which gives what to say under it, for the picked box and the range in view.
    */
-  constructor(label, source) {
+  constructor(source) {
+    const { label, zoomKey, zero, rows } = source;
     this.source = source;
-    this.rows = source.rows.map((row) => ({ ...row, sums: runningLengths(row) }));
-    this.extent = Math.max(1, greatest(this.rows.map((row) => row.ends.at(-1))));
-    [this.from, this.to] = [0, this.extent];
-    this.height = Math.min(this.rows.length, BOX_ROWS_IN_WINDOW) * BOX_HEIGHT;
-    this.canvas = html("canvas", {
-      style: `height: ${this.height}px`,
-      onpointerdown: (event) => (this.drag = { x: event.clientX, from: this.from }),
-      onpointermove: (event) => this.pointerMoved(event),
-      onpointerleave: () => tooltip.hide(),
-      onclick: (event) => this.drag?.hasMoved || this.zoomTo(this.pick(this.boxAt(event))),
-      onwheel: (event) => this.wheel(event),
-    });
-    this.node = html(
+    this.rows = zero == null ? rows : [{ starts: [], ends: [] }, ...rows];
+    this.names = new Abbreviator(source.names.map(boxName));
+    this.canvas = html("canvas", pointerListeners(this));
+    const attributes = {
+      class: "strip",
+      tabindex: 0,
+      role: "application",
+      "aria-label": `${label}. ${STRIP_KEYS}`,
+      onkeydown: onKeys(this.keys()),
+      onscroll: () => this.draw(),
+      onblur: tooltip.hide,
+    };
+    const allRows = html(
       "div",
-      {
-        class: "strip",
-        style: `height: ${this.height}px`,
-        tabindex: 0,
-        role: "application",
-        "aria-label": `${label}. ${STRIP_KEYS}`,
-        onkeydown: onKeys(this.keys()),
-        onscroll: () => this.draw(),
-        onblur: () => tooltip.hide(),
-        onrepaint: () => this.draw(),
-      },
-      html("div", { style: `height: ${this.rows.length * BOX_HEIGHT}px` }, this.canvas),
+      { style: `height: ${this.rows.length * BOX_HEIGHT}px` },
+      this.canvas,
     );
-    onWidth(this.node, () => this.show(this.from, this.to));
+    this.window = html("div", attributes, allRows);
+    this.where = html("span", { class: "where" });
+    this.resetButton = button("Reset zoom", () => this.reset());
+    const hint = html(
+      "span",
+      { class: "hint" },
+      "Click to zoom, drag to pan, Ctrl and the wheel to scale",
+    );
+    const footer = zoomKey && html("div", { class: "footer" }, this.where, hint, this.resetButton);
+    this.node = html("div", {}, this.window, footer);
+    watch(this.node, [zoomKey], (zoom) => {
+      const range = zoom.split("_").map(Number);
+      const isValid = range.length === 2 && range.every(Number.isFinite);
+      [this.from, this.to] = isValid ? this.fitted(range) : source.range;
+      this.draw();
+    });
+    onRepaint(this.window, () => {
+      this.draw();
+      this.mark(this.picked);
+    });
   }
 
   get scale() {
-    return this.node.clientWidth / (this.to - this.from);
+    return this.window.clientWidth / (this.to - this.from);
   }
 
-  /** Shows a range, moved and cut to lie within the whole. */
-  show(from, to) {
-    const length = clamp(to - from, Math.max(1, this.extent * 1e-14), this.extent);
-    this.from = clamp(from, 0, this.extent - length);
-    this.to = this.from + length;
-    this.draw();
-    this.source.onView(this.from, this.to, length < this.extent);
+  /** Moves and cuts a range until it lies within the whole. */
+  fitted([from, to]) {
+    const [least, most] = this.source.range;
+    const length = Math.min(Math.max(to - from, 1, most * 1e-14), most - least);
+    const start = clamp(from, least, most - length);
+    return [start, start + length];
+  }
+
+  /** Returns the change of the state that shows a range. */
+  showing(range) {
+    const [zoom, whole] = [this.fitted(range), this.source.range].map(zoomText);
+    return this.source.zoomKey ? { [this.source.zoomKey]: zoom !== whole && zoom } : {};
+  }
+
+  /** Returns the change that pans to a box, if it is out of view. */
+  panningTo(box) {
+    const isOutside = box && (box.end < this.from || box.start >= this.to || box.end === this.from);
+    return isOutside ? this.showing([box.start, box.start + this.to - this.from]) : {};
+  }
+
+  change(changes, isMinor) {
+    if (Object.keys(changes).length > 0) update(changes, isMinor);
   }
 
   reset() {
-    this.picked = null;
     tooltip.hide();
-    this.show(0, this.extent);
-  }
-
-  zoomTo(box) {
-    if (box) this.show(box.start, box.end);
+    this.change(this.showing(this.source.range));
   }
 
   zoomBy(factor, around) {
-    this.show(around - (around - this.from) / factor, around + (this.to - around) / factor);
+    const range = [this.from, this.to].map((edge) => around + (edge - around) / factor);
+    this.change(this.showing(range), true);
   }
 
   box(row, index) {
-    const { starts, ends, ids } = this.rows[row] ?? {};
-    return ids?.[index] == null
-      ? null
-      : { row, index, id: ids[index], start: starts[index], end: ends[index] };
+    const { starts, ends, about } = this.rows[row] ?? {};
+    if (starts?.[index] == null) return null;
+    return { row, index, start: starts[index], end: ends[index], ...about(index) };
   }
 
   boxAt({ offsetX, offsetY }) {
-    const row = Math.floor((offsetY + this.node.scrollTop) / BOX_HEIGHT);
-    const [position, pixel] = [this.from + offsetX / this.scale, 1 / this.scale];
+    const row = Math.floor((offsetY + this.window.scrollTop) / BOX_HEIGHT);
+    const isOnAxis = this.source.zero != null && offsetY < BOX_HEIGHT;
+    const position = this.from + offsetX / this.scale;
     const box = this.rows[row] && this.box(row, firstAfter(this.rows[row], position));
-    return box && box.start <= position + pixel ? box : null;
+    return box && !isOnAxis && box.start <= position + 1 / this.scale ? box : null;
   }
 
-  /** Marks a box, and moves the view until it shows. */
+  /** Outlines a box or none, and scrolls to its row. */
   mark(box) {
     this.picked = box;
-    const top = box.row * BOX_HEIGHT;
-    this.node.scrollTop = clamp(this.node.scrollTop, top + BOX_HEIGHT - this.height, top);
-    const isOutside = box.end <= this.from || box.start >= this.to;
-    const from = isOutside ? box.start : this.from;
-    this.show(from, from + (this.to - this.from));
+    if (box) {
+      const [top, { scrollTop, clientHeight }] = [box.row * BOX_HEIGHT, this.window];
+      this.window.scrollTop = clamp(scrollTop, top + BOX_HEIGHT - clientHeight, top - BOX_HEIGHT);
+    }
+    this.draw();
   }
 
   pick(box) {
-    if (!box) return null;
+    if (!box) return;
+    this.change({ ...this.source.selecting?.(box), ...this.panningTo(box) }, true);
     this.mark(box);
-    this.source.onPick?.(box.id);
-    return box;
   }
 
-  /** The box that an arrow key leads to: the next in the row, or one in the nearest row that has any there. */
+  /** Does what a click on a box does. */
+  open(box) {
+    if (!box) return;
+    if (box.isHeading || !this.source.zoomKey) return goTo(box.thing);
+    this.change({ ...this.showing([box.start, box.end]), ...this.source.selecting?.(box) });
+    this.mark(box);
+  }
+
+  /** Returns the box that an arrow leads to: the next in the row, or one in the nearest row that has any there. */
   neighbour(across, down) {
     const { row, index, start, end } = this.picked ?? { row: -1, start: this.from, end: this.to };
     if (this.picked && across) return this.box(row, index + across);
     const step = this.picked ? down : 1;
     for (let next = row + step; this.rows[next]; next += step) {
       const box = this.box(next, firstAfter(this.rows[next], Math.max(start, this.from)));
-      if (box && (box.start < end || this.source.hasLanes)) return box;
+      // In a flame graph, which is the strip that selects rows, the box must lie under this one.
+      if (box && box.start < (this.source.selecting ? end : this.to)) return box;
     }
     return null;
   }
@@ -137,9 +177,9 @@ class Strip {
     };
     const describing = (action) => () => {
       action();
-      if (!this.picked) return;
+      if (!this.picked || document.activeElement !== this.window) return;
       const { left, top } = this.canvas.getBoundingClientRect();
-      const y = top + (this.picked.row + 0.5) * BOX_HEIGHT - this.node.scrollTop;
+      const y = top + (this.picked.row + 0.5) * BOX_HEIGHT - this.window.scrollTop;
       this.describe(left + (middle() - this.from) * this.scale, y, this.picked);
     };
     const move = (across, down) => describing(() => this.pick(this.neighbour(across, down)));
@@ -149,7 +189,7 @@ class Strip {
       ArrowRight: move(1, 0),
       ArrowUp: move(0, -1),
       ArrowDown: move(0, 1),
-      Enter: describing(() => this.zoomTo(this.picked)),
+      Enter: describing(() => this.open(this.picked)),
       "+": zoom(2),
       "=": zoom(2),
       "-": zoom(0.5),
@@ -158,122 +198,18 @@ class Strip {
   }
 
   describe(x, y, box) {
-    if (box) tooltip.show(x, y, this.source.describe(box.id, box.end - box.start, box.start));
-    else tooltip.hide();
-  }
-
-  pointerMoved(event) {
-    const moved = event.buttons === 1 && this.drag ? event.clientX - this.drag.x : 0;
-    if (Math.abs(moved) > 4 || (moved && this.drag.hasMoved)) {
-      this.drag.hasMoved = true;
-      const from = this.drag.from - moved / this.scale;
-      tooltip.hide();
-      this.show(from, from + (this.to - this.from));
-    } else {
-      this.describe(event.clientX, event.clientY, this.boxAt(event));
-    }
-  }
-
-  /** A plain wheel scrolls the page. A pinch arrives as a wheel with Ctrl. */
-  wheel(event) {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    this.zoomBy(
-      Math.exp(-clamp(event.deltaY, -60, 60) / 100),
-      this.from + event.offsetX / this.scale,
-    );
+    if (!box) return tooltip.hide();
+    tooltip.show(x, y, { ...box, facts: box.facts?.() ?? [["", box.figure]] });
   }
 
   draw() {
-    const { canvas, node } = this;
-    canvas.width = node.clientWidth * devicePixelRatio;
-    canvas.height = this.height * devicePixelRatio;
-    const [context, style, paints] = [canvas.getContext("2d"), getComputedStyle(node), {}];
-    const paint = (name) => (paints[name] ??= style.getPropertyValue(name));
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.textBaseline = "middle";
-    context.font = `500 12px ${style.fontFamily}`;
-    const first = Math.floor(node.scrollTop / BOX_HEIGHT);
-    this.rows.slice(first, first + BOX_ROWS_IN_WINDOW + 1).forEach((row, at) => {
-      const y = (first + at) * BOX_HEIGHT - node.scrollTop;
-      context.fillStyle = paint("--muted");
-      if (row.heading != null) context.fillText(row.heading, 0, y + BOX_HEIGHT * 0.6);
-      this.drawRow(context, paint, row, y);
-    });
-    if (this.picked) {
-      const [x, width] = this.place(this.picked.start, this.picked.end, this.scale);
-      context.strokeStyle = paint("--text");
-      context.lineWidth = 2;
-      context.beginPath();
-      const y = this.picked.row * BOX_HEIGHT - node.scrollTop;
-      context.roundRect(x + 1, y + 1, Math.max(1, width - 3), BOX_HEIGHT - 4, 3);
-      if (width > 0) context.stroke();
-    }
+    const { source, from, to, picked } = this;
+    const most = isPrinting ? BOX_ROWS_ON_PAPER : BOX_ROWS_IN_WINDOW;
+    const height = Math.min(this.rows.length, most) * BOX_HEIGHT;
+    this.window.style.height = this.canvas.style.height = `${height}px`;
+    if (this.window.clientWidth > 0) drawStrip(this, height);
+    const isZoomed = zoomText([from, to]) !== zoomText(source.range);
+    this.resetButton.disabled = !isZoomed;
+    refill(this.where, source.footer?.(picked, isZoomed ? [from, to] : undefined));
   }
-
-  /** The left edge and the width in pixels of the part of a range that is in view. */
-  place(start, end, scale) {
-    const [from, to] = [Math.max(start, this.from), Math.min(end, this.to)];
-    return [(from - this.from) * scale, (to - from) * scale];
-  }
-
-  drawRow(context, paint, row, y) {
-    const { starts, ends, ids } = row;
-    const scale = this.scale;
-    for (let at = firstAfter(row, this.from); at < ids.length && starts[at] < this.to; at++) {
-      const [x, width] = this.place(starts[at], ends[at], scale);
-      const { section, isFaded, text } = this.source.look(ids[at], ends[at] - starts[at]);
-      context.fillStyle = paint(isFaded ? "--faded" : colorName(section));
-      if (width < 3) {
-        // One box stands for all those that end within the same pixel, as pale as they are sparse.
-        const [left, right] = [Math.floor(x), Math.max(Math.floor(x) + 1, Math.ceil(x + width))];
-        const last = Math.max(at, firstAfter(row, this.from + right / scale) - 1);
-        const covered = ((row.sums[last] - (row.sums[at - 1] ?? 0)) * scale) / (right - left);
-        context.globalAlpha = clamp(covered, 0.35, 1);
-        context.fillRect(left, y, right - left, BOX_HEIGHT - 2);
-        context.globalAlpha = 1;
-        at = last;
-        continue;
-      }
-      context.beginPath();
-      context.roundRect(x, y, width - 1, BOX_HEIGHT - 2, 3);
-      context.fill();
-      context.fillStyle = paint(isFaded ? "--muted" : "--on-color");
-      if (width > 32) drawLabel(context, text(), x + 6, y + BOX_HEIGHT / 2 - 0.5, width - 12);
-    }
-  }
-}
-
-/** Writes as much of a name as fits, and its figure if there is room left. */
-function drawLabel(context, [name, figure], x, y, room) {
-  const widthOf = (text) => context.measureText(text).width;
-  let shown = name.slice(0, room / 3);
-  for (let length = shown.length; length > 0 && widthOf(shown) > room;) {
-    length = Math.min(length - 1, Math.floor((length * room) / widthOf(shown)));
-    shown = `${name.slice(0, length)}…`;
-  }
-  context.fillText(shown, x, y);
-  const used = widthOf(shown) + 8;
-  if (shown !== name || used + widthOf(figure) > room) return;
-  context.globalAlpha = 0.72;
-  context.fillText(figure, x + used, y);
-  context.globalAlpha = 1;
-}
-
-/** A line for under a strip: what is in view, how to move, and a way back. */
-function stripFooter(reset) {
-  const where = html("span", { class: "where" });
-  const button = html("button", { type: "button", onclick: reset }, "Reset zoom");
-  const hint = html(
-    "span",
-    { class: "hint", title: STRIP_KEYS },
-    "Click to zoom, drag to pan, Ctrl and the wheel to scale",
-  );
-  return {
-    node: html("div", { class: "footer" }, where, hint, button),
-    update(text, isZoomed) {
-      where.textContent = text;
-      button.disabled = !isZoomed;
-    },
-  };
 }

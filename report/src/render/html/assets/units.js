@@ -1,4 +1,4 @@
-// Figures as the text report writes them. A browser test holds these to the `units` module.
+// Writes figures as the text report does. A browser test holds these to the `units` module.
 
 const PREFIXES = ["", "k", "M", "G", "T", "P", "E"];
 const TIME_UNITS = [
@@ -29,6 +29,16 @@ function quantity(value, unit) {
   return prefix ? `${digits} ${prefix}${unit}` : `${units.amount(value)} ${unit}`;
 }
 
+/** Writes a tick of a time axis that ends at `most`, with the digits that tell it from the next. */
+function timeTick(ns, step, most) {
+  const [size, unit] = TIME_UNITS.slice(0, 3).findLast(([size]) => most >= size * 1e9) ?? [
+    1e-9,
+    "ns",
+  ];
+  const decimals = Math.ceil(Math.log10((size * 1e9) / step) - 1e-9);
+  return `${(ns / 1e9 / size).toFixed(Math.max(0, decimals))} ${unit}`;
+}
+
 const units = {
   text: (text) => text,
   time(ns) {
@@ -50,7 +60,8 @@ const units = {
     return percent < 9999.5 ? `${percent.toFixed(percent < 99.95 ? 1 : 0)}%` : ">9999%";
   },
   margin: (share) => `±${units.percent(share)}`,
-  times: (ratio) => `${ratio >= 999.5 ? GROUPED.format(Math.round(ratio)) : withPrefix(ratio).join("")}x`,
+  times: (ratio) =>
+    `${ratio >= 999.5 ? GROUPED.format(Math.round(ratio)) : withPrefix(ratio).join("")}x`,
   flopRate: (rate) => quantity(rate, "FLOP/s"),
   byteRate: (rate) => quantity(rate, "B/s"),
   rate: (rate) => `${units.amount(rate)}/s`,

@@ -1,0 +1,65 @@
+// Copies tables as tab-separated text, which a spreadsheet reads as figures and never as formulas.
+
+const COPIED_UNITS = { time: "ns", bytes: "B", percent: "%", margin: "%" };
+
+/** A spreadsheet runs what starts with a sign, even inside quotes, unless an apostrophe comes first. */
+function defused(text) {
+  return /^[\s"]*[=+\-@＝＋－＠]/.test(text) && !/^-\d+$/.test(text) ? `'${text}` : text;
+}
+
+/** Quotes keep a cell whole in a spreadsheet that also splits at commas or semicolons. */
+function textCell(text) {
+  return /[",;]/.test(text) ? `"${defused(text).replaceAll('"', '""')}"` : defused(text);
+}
+
+/** Writes a line for each of some rows. Figures are bare numbers, and the headings have the units. */
+function tableText(table, columns, rows) {
+  const heading = ({ title, unit }) =>
+    textCell(unit in COPIED_UNITS ? `${title} (${COPIED_UNITS[unit]})` : title);
+  const figure = ({ unit, values }, row) => {
+    const value = values[row];
+    if (value == null || unit === "text") return textCell(value ?? "");
+    return COPIED_UNITS[unit] === "%" ? Number((value * 100).toPrecision(6)) : value;
+  };
+  const hasMarks = Object.values(table.tags).some((tags) => tags?.some((tag) => tag in TAGS));
+  const line = (row) => [
+    textCell(rowName(table, row)),
+    ...columns.map((column) => figure(column, row)),
+    ...(hasMarks ? [table.tags[row]?.filter((tag) => tag in TAGS).join(" ")] : []),
+  ];
+  const headings = [table.subject, ...columns.map(heading), ...(hasMarks ? ["marks"] : [])];
+  return [headings, ...rows.map(line)].map((cells) => `${cells.join("\t")}\n`).join("");
+}
+
+/** This is what the next copy puts on the clipboard, in place of the selection. */
+let textToCopy;
+
+/** The newer clipboard API is missing on a page that is served without TLS, as artefacts can be. */
+function copy(text) {
+  textToCopy = text;
+  const isCopied = document.execCommand("copy");
+  textToCopy = null;
+  return isCopied;
+}
+
+/** `gridOf` returns the grid that is showing. The button says for a moment what it did. */
+function copyButton(gridOf) {
+  const node = button("Copy", () => {
+    const { table, columns, rows } = gridOf();
+    const isCopied = copy(tableText(table, columns, rows.list()));
+    node.textContent = isCopied ? "Copied" : "Not allowed";
+    setTimeout(() => (node.textContent = "Copy"), 1500);
+  });
+  return node;
+}
+
+/** Text that the reader selects by hand can reach a spreadsheet too, so it is defused as well. */
+function followCopying() {
+  document.addEventListener("copy", (event) => {
+    if (!textToCopy && document.activeElement.matches("input")) return;
+    const text = textToCopy ?? `${getSelection()}`.replace(/[^\t\r\n]+/g, defused);
+    if (!text) return;
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  });
+}
