@@ -112,3 +112,19 @@ fn recursion_adds_its_self_time_to_the_outer_call() {
         assert_eq!(kept.phases[0].self_ns, 4);
     });
 }
+
+#[test]
+fn a_counter_that_moves_in_few_steps_is_in_each_of_them() {
+    in_own_process(|| {
+        let (sender, seen) = mpsc::channel();
+        on_step(move |step| {
+            sender.send(step.counts.iter().map(|count| count.value).sum()).unwrap()
+        });
+        let amounts = (1..200u64).map(|number| if number.is_power_of_two() { number } else { 0 });
+        for amount in amounts.clone() {
+            let _step = step();
+            time!(A, (0..amount).for_each(|_| count!(Event::Hit)));
+        }
+        assert_eq!(Vec::<u64>::from_iter(seen.try_iter()), Vec::from_iter(amounts));
+    });
+}

@@ -60,14 +60,13 @@ fn return_from_elsewhere(
 
 #[inline]
 pub fn detach(slow: &SlowPath, frame: &'static Frame) {
-    let (marker, is_clocked) = (frame.node.get(), frame.start.get() != Frame::UNCLOCKED);
+    let is_clocked = frame.start.get() != Frame::UNCLOCKED;
     if let (false, true, Some(base)) = (is_clocked, stack::top() == frame, frame.below.get()) {
         frame.vacate();
         stack::set_top(base);
     } else {
         detach_in_full(slow, frame);
     }
-    marker.watch_in_step();
     current::follow_stack();
 }
 

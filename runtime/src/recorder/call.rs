@@ -266,8 +266,8 @@ fn switch_slowly<K: IntoKey>(
 pub fn count(named: Named, amount: u64) {
     let identity = Identity { key: ().raw(), named, kind: NodeKind::Counter };
     match stack::top().node.get().likely_child(&identity) {
-        Some(node) => node.tally.of(Quantity::Total).add(amount),
-        None => count_slowly(named, amount),
+        Some(node) if node.fast_window.get() != 0 => node.tally.of(Quantity::Total).add(amount),
+        _ => count_slowly(named, amount),
     }
 }
 
@@ -279,8 +279,9 @@ fn count_slowly(named: Named, amount: u64) {
         slow.displaced_callee(&Identity { key: ().raw(), named, kind: NodeKind::Counter })
     {
         node.tally.of(Quantity::Total).add(amount);
-        // A counter without a path of its own is under a marker that may not be on the stack.
-        node.place.parent.into_iter().for_each(PathNode::watch_in_step);
+        node.watch_in_step();
+        // A counter has no extremes to keep by window, so any number opens its fast path.
+        node.fast_window.set(u64::MAX);
     }
 }
 

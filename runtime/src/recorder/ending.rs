@@ -147,6 +147,7 @@ pub fn commit_with(
             tally.bin(bucket, increment.extra_weight);
             1 + increment.extra_weight
         });
+        tally.start_extremes(window);
         tally.kept(Bookkeeping::Binned).add(weight.wrapping_sub(1));
         tally.of(Quantity::Calls).add(increment.calls.wrapping_sub(1));
         tally.of(Quantity::Total).add(increment.total);
@@ -164,7 +165,7 @@ pub fn commit_with(
     node.charge_for_growth();
     let may_be_routine =
         node.kind() != NodeKind::Sampled && !trace::is_on() && !thread::is_exiting();
-    if bucket.is_some() && may_be_routine {
+    if may_be_routine {
         node.fast_window.set(window);
     }
 }

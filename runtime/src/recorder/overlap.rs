@@ -65,8 +65,6 @@ pub fn unlink(frame: &'static Frame, below: &'static Frame) {
             if moved.node.get().marker() != Some(ended) {
                 break;
             }
-            // What the call has counted so far belongs to the step, so the step must still find it.
-            moved.node.get().watch_in_step();
             moved.node.set(storage.tree.outside_step(moved.node.get()));
             moved.end_in_full();
             caller = moved;

@@ -250,6 +250,16 @@ impl Tally {
         self.spread.set(max.max(ticks) - min.min(ticks));
     }
 
+    /// Makes every duration a new extreme, unless `window` has some already. Call it inside `write`.
+    #[inline(always)]
+    pub fn start_extremes(&self, window: u64) {
+        if self.window.get() != window {
+            self.forget_extremes();
+            self.min.set(u64::MAX);
+            self.spread.set(0);
+        }
+    }
+
     pub fn forget_extremes(&self) {
         self.window.set(0);
     }

@@ -16,7 +16,7 @@ use super::stack::Frame;
 use super::window;
 use crate::input::key::RawKey;
 
-const MIRROR_SLOTS: usize = 64;
+const MIRROR_SLOTS: usize = 128;
 
 /// A node of any thread's tree, with the count of resets when it was known to be in use.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,6 +81,12 @@ impl CallTree {
 
     /// This tree's node for the path of a site.
     pub fn mirror(&mut self, site: Site) -> &'static PathNode {
+        // Keys of one section share the parent. Keeping every ancestor too would crowd out other paths.
+        self.mirror_and_keep(site, 2)
+    }
+
+    /// Remembers the answers for so many `levels`, from the site upwards.
+    fn mirror_and_keep(&mut self, site: Site, levels: u32) -> &'static PathNode {
         let node = site.node;
         let Some(parent) = node.place.parent else { return self.root };
         let (tree, index) = node.place.serial;
@@ -88,12 +94,14 @@ impl CallTree {
         if let Some((_, mirror)) = self.mirrors[slot].filter(|(known, _)| *known == site) {
             return mirror;
         }
-        let parent = self.mirror(Site { node: parent, ..site });
+        let parent = self.mirror_and_keep(Site { node: parent, ..site }, levels.saturating_sub(1));
         let mirror = match node.kind() {
             NodeKind::Attached => parent,
             _ => self.child(parent, &node.identity.as_of(site.resets)),
         };
-        self.mirrors[slot] = Some((site, mirror));
+        if levels > 0 {
+            self.mirrors[slot] = Some((site, mirror));
+        }
         mirror
     }
 
@@ -234,9 +242,6 @@ impl CallTree {
         }
         if place.in_step {
             node.watch.prepare(self.root);
-        }
-        if identity.kind == NodeKind::Counter {
-            parent.watch_counter(node);
         }
         room::add_node();
         self.newest.next.set(Some(node));

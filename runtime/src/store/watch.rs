@@ -1,7 +1,7 @@
 //! Finds what a thread has recorded inside steps since it last looked, at a cost that follows the
 //! paths that ran and not those that exist.
 //!
-//! A node in a step joins its tree's list when a call of it ends. It leaves after a few looks that found
+//! A node in a step joins its tree's list when a call of it ends, or it counts. It leaves after a few looks that found
 //! nothing, and its fast path is then paused, so that its next call brings it back.
 
 use phasetime_report::model::Quantity;
@@ -24,9 +24,6 @@ pub struct Watch {
     patience: Word,
     /// The number of the look at which the node left the list. In the root, that of the latest look.
     last_look: Word,
-    /// The counters directly under the node, linked by `next`. A count has no slow path, so they are
-    /// looked at with the node.
-    counters: Link<PathNode>,
     /// Only a node in a step needs these.
     marks: Link<Marks>,
 }
@@ -42,7 +39,6 @@ impl Watch {
             next: Link::none(),
             patience: Word::new(0),
             last_look: Word::new(0),
-            counters: Link::none(),
             marks: Link::none(),
         }
     }
@@ -151,29 +147,14 @@ impl PathNode {
         }
     }
 
-    /// Has a new counter looked at whenever this node, its parent, is.
-    pub fn watch_counter(&self, counter: &'static Self) {
-        counter.watch.next.set(self.watch.counters.get());
-        self.watch.counters.set(Some(counter));
-    }
-
     /// Gives `found` every gain in the tree of this root since the last look.
     #[inline(always)]
     pub fn look(&self, mut found: impl FnMut(&'static Self, Gain)) {
         self.watch.last_look.add(1);
         let mut link = &self.watch.next;
         while let Some(node) = link.get() {
-            let (watch, mut has_gained) = (&node.watch, false);
-            let mut next = Some(node);
-            let mut counters = &watch.counters;
-            while let Some(looked_at) = next {
-                if let Some(gain) = looked_at.take_gain() {
-                    found(looked_at, gain);
-                    has_gained = true;
-                }
-                next = counters.get();
-                counters = next.map_or(counters, |counter| &counter.watch.next);
-            }
+            let watch = &node.watch;
+            let has_gained = node.take_gain().map(|gain| found(node, gain)).is_some();
             let patience = match watch.patience.get() {
                 ONE_LOOK => 0,
                 _ if has_gained => IDLE_LOOKS,

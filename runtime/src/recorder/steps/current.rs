@@ -61,7 +61,6 @@ fn on_stack() -> Option<StepRef> {
 #[inline(never)]
 fn hand_gains_to(step: StepRef) {
     forget_gains_before_reset();
-    watch_open_calls();
     thread::peek(|storage| {
         let root = storage.tree.root;
         step.add(&mut storage.parcel, |mut gains| {
@@ -79,13 +78,6 @@ pub fn hand_in_attached_work() {
     }
 }
 
-/// A counter is looked at with the call around it, which may not have ended yet.
-#[inline(always)]
-fn watch_open_calls() {
-    let open = stack::top().downwards().map(|frame| frame.node.get());
-    open.take_while(|node| node.place.in_step).for_each(PathNode::watch_in_step);
-}
-
 /// Forgets what this thread has done for its step, if a reset has come since it turned to that.
 #[inline]
 pub fn forget_gains_before_reset() {
@@ -97,7 +89,6 @@ pub fn forget_gains_before_reset() {
 
 #[cold]
 fn discard_gains() {
-    watch_open_calls();
     thread::peek(|storage| storage.tree.root.look(|_, _| ()));
 }
 

@@ -115,7 +115,6 @@ fn take_off(slow: &SlowPath, step: StepRef, now: u64, goes_on: bool) -> Stints {
         absence.add_to(&ended.node.tally);
     }
     step.slot.frame.set(None);
-    ended.node.watch_in_step();
     let covered = ended.children.min(ticks);
     Stints::after(earlier, &Stint { start: ended.start, ticks, covered, absence, task })
 }

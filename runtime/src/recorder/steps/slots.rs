@@ -8,7 +8,7 @@ use crate::store::open_step::StepSlot;
 use crate::store::stack;
 
 /// Steps can begin on one thread and end on another, so a thread keeps only this many.
-const MOST_SPARE: usize = 16;
+const MOST_SPARE: usize = 128;
 
 thread_local! {
     /// One spare slot, which is all that a thread needs if its steps do not overlap.
