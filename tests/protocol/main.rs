@@ -50,7 +50,8 @@ mod link {
     use super::atomic::{self, Ordering};
     pub use super::real_link::{Link, leak};
 
-    /// The real one keeps a pointer in an atomic. This keeps its number in one of loom's.
+    /// The real `Ref` keeps a pointer in an atomic. This one keeps an index into a list in one of
+    /// loom's.
     pub struct Ref<T: 'static>(&'static T, Mutex<Vec<&'static T>>, atomic::AtomicU64);
 
     impl<T> Ref<T> {

@@ -60,7 +60,7 @@ impl DeviceSection {
         )
     }
 
-    /// A declared section in that role.
+    /// Uses one of the program's own sections for the work.
     #[inline]
     pub fn of(section: impl phasetime_report::AsSection) -> Self {
         if_on!(Self(site::declaration(&section)), Self(()))

@@ -1,7 +1,7 @@
 //! Lets a thread sum up its quick steps by itself, so that threads do not queue for the collector.
 //!
-//! A thread may hold steps only on the terms that the collector set when it last counted one of that
-//! thread's. The collector takes a batch back before anyone looks at its steps.
+//! Each time that the collector counts a thread's step, it may lend that thread a batch, with terms
+//! that say which steps the batch takes. It recalls every batch before anyone looks at steps.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -15,13 +15,14 @@ use crate::store::window;
 
 /// A batch is open for this long, which bounds how far out of order the steps of two threads can be.
 const OPEN_FOR_NS: f64 = 1e6;
-/// One that has taken very many steps by then stays open this many times as long. Handing it in takes
-/// the collector some microseconds, which must stay rare beside steps as quick as those.
+/// A batch that holds `VERY_MANY_STEPS` stays open this many times as long. Handing it in takes the
+/// collector some microseconds, which would otherwise show beside such quick steps.
 const LONGER_FOR_TINY_STEPS: u64 = 16;
 const VERY_MANY_STEPS: u64 = 1000;
 /// A batch's span is handed in as about this many pieces at most, which keeps the collector's lock brief.
 const SPAN_PIECES: usize = 32;
-/// Where several threads take steps, each holds at most one for this many that it has handed in.
+/// Where several threads run steps, a batch holds at most one step for every this many that its
+/// thread has already handed in.
 const STEPS_PER_HELD_STEP: u64 = 64;
 
 pub type SharedBatch = &'static Mutex<StepBatch>;
@@ -38,10 +39,11 @@ pub struct StepBatch {
 /// Which steps a batch takes.
 struct Terms {
     thread: ThreadId,
-    /// A forked child has one more reset, and so cannot use the terms of its parent.
+    /// The count of resets when it was lent. A fork counts as a reset, so a child cannot use the
+    /// terms of its parent.
     resets: u64,
     most_steps: u64,
-    /// The tick at which the batch was lent, and for how many it is open.
+    /// The tick at which the batch was lent, and the number of ticks for which it stays open.
     lent_at: u64,
     open_for: u64,
     /// A step that takes this long could be among the slowest.
@@ -79,8 +81,9 @@ fn lock(batch: SharedBatch) -> MutexGuard<'static, StepBatch> {
 }
 
 impl Collector {
-    /// Counts the steps that threads hold, and has each bring its next one. Call it before looking at
-    /// steps, and before changing what has to happen at the end of one.
+    /// Counts the steps in all batches and closes them, so each thread's next step comes to the
+    /// collector. Call it before looking at steps, and before changing what has to happen at the
+    /// end of one.
     pub fn recall_batches(&mut self) {
         while let Some((thread, batch)) = self.batches.lent.pop() {
             self.empty_batch(thread, batch);
@@ -107,9 +110,10 @@ impl Collector {
         self.batches.spare.push(shared);
     }
 
-    /// A batch for the calling thread, whose step has just been counted, if its next ones may wait.
+    /// Lends the calling thread a batch, unless its next steps must be counted one by one. `step`
+    /// is the one that has just been counted.
     pub fn lend_batch(&mut self, step: &StepTimes, ns_per_tick: f64) -> Option<SharedBatch> {
-        // The warm-up and a device's timer both go by the exact number of steps.
+        // The warm-up and a device's timer both need the exact number of each step.
         let is_counted = self.steps_to_skip > 0 || !self.timelines.is_empty();
         let thread = ThreadId::current().filter(|_| !is_counted)?;
         let logs = self.logs_of(thread);

@@ -2,7 +2,7 @@
 
 use crate::store::identity::NodeKind;
 
-/// Nanoseconds a call.
+/// The cost of each kind of call, in nanoseconds.
 #[derive(Clone, Copy, Default)]
 pub struct Costs {
     pub exact: f64,

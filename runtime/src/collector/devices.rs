@@ -32,10 +32,10 @@ pub fn give_cue(cue: DeviceCue) {
 pub struct LaunchOrigin {
     pub node: &'static PathNode,
     pub thread: ThreadId,
-    /// The number of that thread's tree. The node may be in another.
+    /// The number of that thread's tree. The node is in another tree if a worker made it later.
     pub tree: u32,
     pub work: Amounts,
-    /// How many resets and steps came before it.
+    /// The counts of resets and of ended steps at the launch.
     pub resets: u64,
     pub step: u64,
     /// The host's clock, which is read only while tracing.
@@ -75,8 +75,9 @@ pub struct Cursor {
     pub frontier_ns: Option<u64>,
     resets: u64,
     step: Option<u64>,
-    /// Added to the device's clock to get wall time. No work starts before it is launched, so the
-    /// greatest lead seen so far is the best bound on it.
+    /// What to add to the device's clock to get wall time. No work starts before it is launched, so
+    /// the offset is at least each launch's wall time less its start. This is the greatest of
+    /// those.
     offset_ns: i128,
 }
 

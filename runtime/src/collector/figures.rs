@@ -11,7 +11,8 @@ use crate::store::node::PathNode;
 use crate::store::readout::Readout;
 use crate::store::tally::{Bookkeeping, TickBuckets};
 
-/// A readout in nanoseconds, with its untimed calls at `estimate_scale` times their estimate.
+/// Converts a readout to nanoseconds. The estimated time of its untimed calls is multiplied by
+/// `estimate_scale`.
 pub fn of(
     node: &PathNode,
     readout: &Readout,
@@ -82,8 +83,8 @@ pub fn estimate_scales(readouts: &Readouts) -> Vec<f64> {
     (0..items.len()).map(|at| sampled_caller(at).map_or(1.0, scale_under)).collect()
 }
 
-/// In square ticks. Long samples dominate the error and are the easiest to miss, so it allows for one
-/// more or one fewer as long as the longest.
+/// The variance of a node's estimated time, in square ticks. Long samples dominate the error and
+/// are the easiest to miss, so it allows for one more or one fewer sample as long as the longest.
 fn estimate_variance(node: &PathNode, readout: &Readout) -> f64 {
     let untimed = readout.kept(Bookkeeping::Untimed) as f64;
     if untimed == 0.0 {
@@ -101,8 +102,8 @@ fn estimate_variance(node: &PathNode, readout: &Readout) -> f64 {
     readout.variance() as f64 + (excess * gap).powi(2)
 }
 
-/// The unseen ticks that could be the section's or its caller's: those that are its doubt alone, and
-/// those that its siblings doubt too. Only the first add up over paths, as the rest would count twice.
+/// Splits a node's doubt, in ticks, into the part that is its own and the part that its siblings
+/// share. Only the first may be added up over paths, since the second would count twice.
 fn doubts(node: &PathNode, readout: &Readout) -> (f64, f64) {
     if readout.kept(Bookkeeping::Untimed) == 0 {
         return (0.0, 0.0);

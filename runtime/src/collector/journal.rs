@@ -18,7 +18,8 @@ pub struct Journal {
     pub steps: StepLog,
     /// By the number of the timeline.
     pub devices: OrderedMap<usize, Device>,
-    /// By timeline, node and the launching thread's tree. These are in nanoseconds.
+    /// The figures of device work, in nanoseconds, by timeline, node and the launching thread's
+    /// tree.
     pub launches: OrderedMap<(usize, (Serial, u32)), Launches>,
 }
 
@@ -27,7 +28,7 @@ pub struct Journal {
 pub struct StepLog {
     pub sums: Steps,
     pub span: Coverage,
-    /// No quicker step is kept, since one was dropped for lack of room.
+    /// Once a step has been dropped for lack of room, no step that is quicker than this is kept.
     least_kept_ns: u64,
 }
 
@@ -38,7 +39,8 @@ impl StepLog {
         self.sums.shortest_to_keep_ns().max(self.least_kept_ns)
     }
 
-    /// Call it after adding a step, which `sums` keeps whenever it has a place free.
+    /// Call it after adding a step. `sums` keeps any step while it has a place free, even one that
+    /// is quicker than a step which was dropped.
     #[inline(always)]
     pub fn drop_if_too_quick(&mut self) {
         if self.least_kept_ns > 0 {

@@ -53,11 +53,12 @@ pub struct Collector {
     /// The device timelines, without figures. Timelines of one name and method share one.
     timelines: Vec<Device>,
     window: Journal,
-    /// Whose steps are in `window`.
+    /// The threads that ended the steps in `window`.
     steppers: Steppers,
     batches: Batches,
     since_reset: Journal,
-    /// Until a part of it is taken, the window's steps serve `since_reset` too, and are added only once.
+    /// Whether `since_reset` has a step log of its own. Until a part of the window is taken, it
+    /// shares the window's log, so that each step is added only once.
     has_own_steps: bool,
     warmup: Option<Journal>,
 }
@@ -78,7 +79,7 @@ impl Collector {
         Self { catalogue: Catalogue::of_program(), ..Self::default() }
     }
 
-    /// It also brings the journals up to date, so take it before copying one.
+    /// This also recalls the batches, so call it before copying a journal.
     fn excerpt(&mut self) -> Excerpt {
         self.recall_batches();
         Excerpt {
@@ -100,7 +101,8 @@ impl Collector {
         journal
     }
 
-    /// Call it before steps are taken out of the window.
+    /// Gives `since_reset` its own copy of the steps. Call it before any are taken out of the
+    /// window.
     fn keep_steps_since_reset(&mut self) {
         if !std::mem::replace(&mut self.has_own_steps, true) {
             self.since_reset.steps = self.window.steps.clone();
@@ -118,10 +120,11 @@ impl Collector {
         std::mem::replace(&mut self.window, Journal::starting(now_ns))
     }
 
-    /// Starts both journals anew, and returns the longer one.
+    /// Starts both journals anew, and returns that of everything since the last reset.
     fn restart(&mut self) -> Journal {
         self.recall_batches();
-        // Open time is held to the length of the window, so the window must start first.
+        // An open call's time is capped at the window's length, so the window's start is read
+        // first.
         let (now_ns, now) = (clock::wall_ns(), clock::now());
         self.threads.note_reset(now);
         window::reset(now);

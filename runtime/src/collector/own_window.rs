@@ -20,14 +20,15 @@ thread_local! {
 }
 
 impl Reader {
-    /// Fills an empty profile.
+    /// Moves the calling thread's figures from the window into an empty profile.
     #[inline]
     pub fn take_thread(&mut self, profile: &mut Profile, costs: Costs) {
         let thread = ThreadId::current();
         let mut seats = self.seats();
         seats.retain(|seat| seat.tenant.is_some_and(|tenant| Some(tenant.id) == thread));
         self.seen.harvest(&seats, self.ledgers.kept());
-        // This thread is the nodes' writer, so it need not advance the window of all the others.
+        // This thread is the nodes' writer, so it can restart their extremes itself. Advancing the
+        // window would restart those of every other thread too.
         for node in seats.iter().flat_map(Seat::nodes) {
             node.tally.forget_extremes();
             node.fast_window.set(0);

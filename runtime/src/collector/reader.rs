@@ -29,7 +29,7 @@ struct Warmup {
     end_ns: u64,
     /// The calls that were open when it ended. Their later time belongs to the figures after it.
     open: Vec<OpenCall>,
-    /// Whether `take` has yet to hand it out.
+    /// Whether it still belongs to the current window, which it does until the first `take`.
     is_in_window: bool,
 }
 
@@ -39,7 +39,7 @@ pub enum Read {
     Snapshot,
     Take,
     SinceReset,
-    /// Of everything since the last reset, what Prometheus is given.
+    /// Like `SinceReset`, for Prometheus. It has no trace, and no keys of sections that have many.
     Scrape,
 }
 
@@ -55,7 +55,8 @@ impl Reader {
         result.expect("the work has run")
     }
 
-    /// Only a reader vacates a seat, so the tenants in this copy keep theirs while it reads.
+    /// Copies the seats. Only the reader vacates one, so their tenants stay the same while it
+    /// reads.
     pub(super) fn seats(&self) -> Vec<Seat> {
         self.collector(|collector| collector.threads.seats.clone())
     }
@@ -71,7 +72,8 @@ impl Reader {
 
     /// Fills an empty profile.
     pub fn read(&mut self, profile: &mut Profile, what: Read, costs: Costs) {
-        // Open time is held to the length of the window, so the window must end after it is read.
+        // An open call's time is capped at the window's length, so the window's end is read after
+        // it.
         let seats = self.harvest();
         let open = &match what {
             Read::Take | Read::Scrape => self.seen.final_open_calls(&seats, self.ledgers.kept()),
@@ -131,8 +133,8 @@ impl Reader {
         });
     }
 
-    /// Keeps everything so far as the warm-up, if `is_over` says so. It is asked under the same
-    /// hold of the collector's lock as the new start, so that no step can end between the two.
+    /// Keeps everything so far as the warm-up, if `is_over` says so. The collector stays locked
+    /// from that question until the restart, so that no step can end between the two.
     pub fn end_warmup(&mut self, is_over: &mut dyn FnMut(&mut Collector) -> bool) {
         let seats = self.harvest();
         let open = self.seen.final_open_calls(&seats, self.ledgers.kept());
@@ -155,7 +157,8 @@ impl Reader {
             let storage = collector.threads.departed.pop()?;
             Some((collector.threads.seats[storage.number()], storage))
         };
-        // Threads may exit as fast as this goes, so it stops at those that have done so by now.
+        // Threads may exit as fast as this loop runs, so it takes only those that have exited by
+        // now.
         for _ in 0..self.collector(|collector| collector.threads.departed.len()) {
             let Some((seat @ Seat { tenant: Some(tenant), .. }, storage)) = self.collector(take)
             else {

@@ -7,11 +7,12 @@ const NEWEST_PIECES: usize = 64;
 
 /// The time that intervals cover. They are expected roughly in the order of their ends.
 ///
-/// It is exact while no two partly covered pieces overlap, and no interval starts or ends inside one.
-/// Otherwise such a piece is taken to be evenly covered.
+/// To bound its memory, it fuses old intervals into pieces that are only partly covered. The result
+/// stays exact unless two such pieces overlap, or an interval starts or ends inside one. The piece
+/// is then taken to be evenly covered.
 #[derive(Clone, Default)]
 pub struct Coverage {
-    /// In order, and not overlapping.
+    /// The pieces are in order, and do not overlap.
     pieces: Vec<Piece>,
 }
 
@@ -19,7 +20,8 @@ pub struct Coverage {
 struct Piece {
     start: u64,
     end: u64,
-    /// Less than its length only if it was fused from several.
+    /// The ticks that intervals cover in it. That is its whole length, unless it was fused from
+    /// several.
     covered: u64,
 }
 
@@ -37,7 +39,7 @@ impl Piece {
         self.covered == self.len()
     }
 
-    /// The share of `ticks` that is as large as the covered share of this piece.
+    /// Scales `ticks` by the fraction of this piece that is covered.
     fn share_of(&self, ticks: u64) -> u64 {
         (u128::from(self.covered) * u128::from(ticks) / u128::from(self.len().max(1))) as u64
     }
@@ -128,7 +130,7 @@ impl Coverage {
         }
     }
 
-    /// Leaves about `count` pieces at most.
+    /// Fuses pieces until no more than about `count` are left.
     pub fn shorten_to(&mut self, count: usize) {
         if self.pieces.len() > count {
             self.fuse_oldest(self.pieces.len(), count);

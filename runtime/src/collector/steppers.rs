@@ -11,9 +11,10 @@ use crate::store::storage::ThreadId;
 pub enum Steppers {
     #[default]
     None,
-    /// All the window's steps are this thread's, so most programs record a step no further time.
+    /// All the window's steps are this thread's, as in most programs, so it needs no log of its
+    /// own.
     One(ThreadId),
-    /// In the order of their ids.
+    /// Each thread has a log of its own. They are in the order of the threads' ids.
     Several(Vec<(ThreadId, StepLog)>),
 }
 
@@ -34,7 +35,8 @@ fn remove(threads: &mut Vec<(ThreadId, StepLog)>, thread: ThreadId) -> Option<St
 }
 
 impl Steppers {
-    /// Where else to add a step of this thread. Call it before adding the step to `window`.
+    /// The thread's own log, if it needs one beside the window's. Call it before adding the step to
+    /// `window`, which it may have to copy.
     #[inline(always)]
     pub fn log_of(&mut self, thread: ThreadId, window: &StepLog) -> Option<&mut StepLog> {
         match *self {
@@ -85,7 +87,8 @@ impl Steppers {
             }
             Self::Several(threads) => {
                 let Some(own) = remove(threads, thread) else { return StepLog::default() };
-                // The span cannot be taken apart. A profile holds it to the total of its steps.
+                // One thread's part cannot be taken out of the span, so that stays as it is. A
+                // profile caps the span at the total of its steps.
                 window.sums = Steps::default();
                 threads.iter().for_each(|(_, others)| join(&mut window.sums, &others.sums));
                 own

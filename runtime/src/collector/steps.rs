@@ -20,7 +20,8 @@ use crate::store::watch::Gain;
 /// It is written under the session's lock, and read without it.
 static STEPS_ENDED: AtomicU64 = AtomicU64::new(0);
 
-/// The steps that the collector has counted. Once a device has a timeline, those are all that ended.
+/// How many steps the collector has counted. That leaves out those in batches, but no batch is lent
+/// once a device has a timeline.
 #[inline]
 pub fn steps_ended() -> u64 {
     STEPS_ENDED.load(Relaxed)
@@ -85,8 +86,8 @@ impl Turn {
 }
 
 impl Collector {
-    /// Counts a step if that is brief. It is not if the step ends the warm-up, or if it is among the
-    /// slowest and has no description yet.
+    /// Counts a step, unless it needs long work that must not be done under the lock. That is so if
+    /// it ends the warm-up, or if it is among the slowest and has not been described yet.
     pub fn try_add_step(&mut self, ended: &EndedStep, described: Option<&Step>) -> Option<Turn> {
         let thread = ThreadId::current_or_folded();
         match described {

@@ -1,4 +1,4 @@
-//! The threads that record: their names, and whose each storage is.
+//! Keeps the names of the threads that record, and which thread holds each storage.
 
 use phasetime_report::model::Split;
 
@@ -15,7 +15,7 @@ const MAX_EXITED: usize = 256;
 
 #[derive(Default)]
 pub struct Threads {
-    /// By the tree's number.
+    /// There is one for each storage, indexed by its tree's number.
     pub(super) seats: Vec<Seat>,
     /// Storages whose threads have exited. Each keeps its tenant until the reader has harvested it.
     pub(super) departed: Vec<&'static mut Storage>,
@@ -87,7 +87,8 @@ impl Threads {
         self.spare.push(storage);
     }
 
-    /// Has every thread's absence, and the calls that exited ones left open, count from `now`.
+    /// Makes each thread's absence count from `now`. The calls that exited threads left open then
+    /// have no time.
     pub(super) fn note_reset(&mut self, now: u64) {
         let is_split = absence::split(clock::ticker()) != Split::Unknown;
         for seat in &mut self.seats {
@@ -101,10 +102,11 @@ impl Threads {
         }
     }
 
-    /// After a fork: abandons the other threads' trees and empties this one's.
+    /// In the child of a fork, abandons the other threads' trees and empties the survivor's.
     pub(super) fn keep_only(&mut self, survivor: Option<ThreadId>) {
         self.departed.clear();
-        // Their figures were harvested by the parent's reader, which the child forgets.
+        // Spare storages still hold sums that only the parent's reader had seen. The child's new
+        // reader would count them again.
         self.spare.clear();
         for seat in &mut self.seats {
             seat.tenant = survivor
@@ -142,7 +144,8 @@ pub enum Resting {
     Apart,
     /// In the entry that many share, which now stands for one more.
     Folded,
-    /// There too. It had been folded before, and went on recording.
+    /// In that same entry, which already counts this thread. It went on recording after it was
+    /// folded.
     FoldedAgain,
 }
 

@@ -24,7 +24,7 @@ struct SeenTree {
     /// Each node in order of creation, with its figures at the last harvest. Following the nodes'
     /// own links would wait for one cache miss after another.
     nodes: Vec<(&'static PathNode, Readout)>,
-    /// The few among them that futures had been polled on by the last harvest.
+    /// The nodes that had issued tickets to futures by the last harvest. They are usually few.
     polled: Vec<&'static PathNode>,
 }
 

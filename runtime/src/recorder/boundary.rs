@@ -1,7 +1,8 @@
 //! Reads the clock where a call starts or ends.
 //!
-//! That is one read of the processor's counter and one comparison with the thread's deadline. The
-//! careful way is taken past the deadline, on any other clock, and under device sync.
+//! A boundary is usually one read of the processor's counter and one comparison with the thread's
+//! deadline. The slower `careful` way is taken past the deadline, on any other clock, and under
+//! device sync.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,9 +16,9 @@ use crate::store::stack::{self, Here};
 /// The two sides of a boundary. Any time that the recorder took between them goes to neither call.
 #[derive(Clone, Copy)]
 pub struct Edge {
-    /// When what came before it ends.
+    /// The time at which the call before the boundary ends.
     pub end: u64,
-    /// When what comes after it starts.
+    /// The time at which the call after the boundary starts.
     pub start: u64,
 }
 
@@ -48,7 +49,7 @@ pub fn edge() -> Edge {
     quick(&stack::here()).map_or_else(slowly, Edge::at)
 }
 
-/// A boundary that is no section's, and so does not wait for the device.
+/// Reads the clock for the recorder's own use. Unlike `edge`, it never waits for the device.
 #[inline(always)]
 pub fn unsynchronised() -> Edge {
     quick(&stack::here()).map_or_else(|| settle(false), Edge::at)
@@ -60,7 +61,7 @@ fn careful() -> Edge {
     settle(false)
 }
 
-/// A boundary of a call of `node`, when `quick` has refused it.
+/// Reads the clock when `quick` has refused to. The time of any check counts as overhead of `node`.
 #[inline(always)]
 pub fn careful_for(node: &PathNode) -> Edge {
     let edge = careful();
@@ -68,8 +69,8 @@ pub fn careful_for(node: &PathNode) -> Edge {
     edge
 }
 
-/// Reads the clock, and does what has come due. A check that `may_wait` is left to the next boundary
-/// unless it is well overdue.
+/// Reads the clock, follows any change of clock, and checks the thread's CPU time if the deadline
+/// has passed. With `may_wait`, that check is left to the next boundary unless it is well overdue.
 #[cold]
 #[inline(never)]
 fn settle(may_wait: bool) -> Edge {
@@ -83,19 +84,21 @@ fn settle(may_wait: bool) -> Edge {
     let is_due =
         now >= presence.deadline.get() && (!may_wait || split::is_overdue(presence, ticker, now));
     let edge = if is_due { split::check(presence, ticker, now) } else { Edge::at(now) };
-    // On another clock the deadline is always past, so that a return to the counter comes here too.
+    // On any other clock, the fast path's deadline is zero. If the program changes back to the
+    // counter, the next boundary then comes here and notices.
     stack::set_deadline(if ticker.is_counter() { presence.deadline.get() } else { 0 });
     edge
 }
 
-/// The start of a sample, which the code before it cannot overlap.
+/// Reads the start of a sample between fences, so that the processor cannot overlap the sample with
+/// the code before it.
 #[inline(always)]
 pub fn sample_start() -> u64 {
     fenced(|| quick(&stack::here())).unwrap_or_else(careful_sample_start)
 }
 
-/// A system call leaves the processor cold, and a sample stands for many calls. So the check is
-/// better made at the sample's end.
+/// A check of the CPU time is put off to the sample's end if it can be. Its system call would leave
+/// the caches cold and slow the sample, which stands for many calls.
 #[cold]
 #[inline(never)]
 fn careful_sample_start() -> u64 {
@@ -104,7 +107,8 @@ fn careful_sample_start() -> u64 {
     if clock::is_plain() { fenced(clock::counter) } else { start }
 }
 
-/// The end of a sample, which the code after it cannot overlap.
+/// Reads the end of a sample between fences, so that the processor cannot overlap the sample with
+/// the code after it.
 #[inline(always)]
 pub fn sample_end() -> u64 {
     fenced(edge).end

@@ -29,7 +29,8 @@ pub fn again(origin: &LaunchOrigin) -> Option<LaunchOrigin> {
     is_recorded.then(|| here(identity, origin.work))?
 }
 
-/// A launch from the top frame. Its node is the caller's, until `from_site` gives it its own.
+/// Notes where a launch is made, before its section is known. The node is the caller's until
+/// `from_site` replaces it.
 #[inline]
 pub fn site() -> Option<LaunchOrigin> {
     let slow = SlowPath::begin();
@@ -57,7 +58,8 @@ pub fn from_site(
     Some(LaunchOrigin { node, work, ..*site })
 }
 
-/// Work that was launched before a pause belongs in the profile, so only the filter decides.
+/// The section's id, even while recording is paused. The work was launched before the pause, so
+/// only the filter may leave it out.
 #[inline]
 fn id_unless_filtered(section: &'static Declaration) -> Option<u32> {
     session::meet(section, false);

@@ -12,7 +12,7 @@ use crate::input::Amounts;
 use crate::store::identity::Named;
 use crate::store::stack;
 
-/// Takes a fraction of a millisecond.
+/// Measures each kind of call, which takes a fraction of a millisecond in all.
 pub fn measure() -> Costs {
     thread::with_scratch(run_each_path)
 }
@@ -33,8 +33,8 @@ fn run_each_path() -> Costs {
     Costs { exact, switched, sample, untimed: ns_per_call(sampled), external }
 }
 
-/// The fastest of a few short runs, as the first are cold. All of them together stay within a sampled
-/// section's first thousand calls, which are timed.
+/// Takes the fastest of a few short runs, since the first are cold. The runs add up to fewer than a
+/// thousand calls, so a sampled section still times every one.
 fn ns_per_call(mut call: impl FnMut()) -> f64 {
     const CALLS: u32 = 128;
     let runs = (0..7).map(|_| {

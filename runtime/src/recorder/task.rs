@@ -30,20 +30,22 @@ pub struct Suspended {
     pub(super) step: Option<StepRef>,
     /// The step that it holds across an `.await`, which waits with it.
     pub(super) inner_step: Option<StepRef>,
-    /// The latest poll, if it stays open because guards of sections are open with that step.
+    /// The latest poll, if it had to stay open because the future holds a step with sections still
+    /// open inside it. See `hold`.
     pub(super) held: Option<OpenPoll>,
     pub(super) ticket: Option<Ticket>,
 }
 
 impl Suspended {
-    /// A step's guard pins its future to the thread, unless the guard has left the future.
+    /// The held poll, if it is on this thread's stack. A step's guard is not `Send`, so the future
+    /// can be on another thread only if the guard was moved out of it.
     pub(super) fn held_here(&self) -> Option<OpenPoll> {
         self.held.filter(|poll| {
             thread::peek(|storage| storage.tree.owns(poll.frame.node.get())) == Some(true)
         })
     }
 
-    /// Whether its next poll needs no step to be put back on the stack, and no other node.
+    /// Whether its next poll can reuse its node, with no step to put back on the stack.
     #[inline(always)]
     fn is_plain(&self) -> bool {
         self.held.is_none()
@@ -52,7 +54,8 @@ impl Suspended {
             && !self.node.is_overflow_row()
     }
 
-    /// The call's node under the top frame, after attaching to its first caller if that is needed.
+    /// Finds the node for the next poll. If the thread is not under the call's caller, it first
+    /// attaches there, and returns that attachment's frame too.
     fn locate(&self, slow: &SlowPath) -> (Option<&'static PathNode>, Option<&'static Frame>) {
         let top = stack::top();
         // Without a ticket, a reset may have freed the node for another key.
@@ -182,7 +185,7 @@ fn try_complete(
     Some(())
 }
 
-/// `now` is the reading of the clock, if that has been made.
+/// Ends a poll on the slow path. `now` is given if the fast path has already read the clock.
 #[inline(never)]
 fn end_poll_in_full(
     poll: OpenPoll,
@@ -205,8 +208,9 @@ fn end_poll_in_full(
     state.iter_mut().for_each(|call| call.inner_step = inner_step);
 }
 
-/// Leaves a poll open until a later one ends. Closing it would move the step out from under the
-/// future, and what the future does next out of the step.
+/// Leaves a poll open until a later one ends, because the step inside it could not be paused.
+/// Closing the poll would move the step out from under the future, and the future's later work out
+/// of the step.
 #[cold]
 fn hold(poll: OpenPoll, state: &mut Option<Suspended>) {
     resets::catch_up(boundary::unsynchronised().end);
@@ -226,7 +230,7 @@ enum Fate {
     Cancelled,
 }
 
-/// Returns the call, if it goes on.
+/// Takes a poll off the stack and records it. Returns the call's new state if it is still pending.
 fn close_poll(
     poll: OpenPoll,
     earlier: Option<EarlierPolls>,

@@ -16,12 +16,12 @@ thread_local! {
     static STORAGE: Cell<Option<&'static mut Storage>> = const { Cell::new(None) };
     static PRESENCE: Cell<Option<&'static Presence>> = const { Cell::new(None) };
     static EXITING: Cell<bool> = const { Cell::new(false) };
-    /// The latest `room::given_back_at` that this thread has acted on.
+    /// The value of `room::given_back_at` when this thread last set its unused nodes aside.
     static ROOM_SEEN: Cell<u64> = const { Cell::new(0) };
     static ON_EXIT: OnExit = const { OnExit };
 }
 
-/// Permission to take a storage for this thread, or to take a call off its stack in full.
+/// Permission to take a storage for this thread, or to end a call on the slow path.
 ///
 /// Thread-local destructors can record after ours has run, and nothing runs after them. So on an
 /// exiting thread every fast path is closed, and dropping this value gives the storage back as soon
@@ -56,7 +56,8 @@ impl SlowPath {
         })
     }
 
-    /// Sets aside the paths that a reset has freed. A node that has been looked up must be on the stack.
+    /// Sets this thread's unused nodes aside, if a reset has given room back. Any node that the
+    /// caller still needs must be on the stack, or it could be given another key.
     #[inline(always)]
     pub fn follow_room(&self) {
         let latest = room::given_back_at();
@@ -70,8 +71,8 @@ impl SlowPath {
         self.with_storage(|_, _| ());
     }
 
-    /// The node for a call from the top frame. A call that needs a frame finds one above the top
-    /// afterwards, unless the stack is at its limit.
+    /// Finds or makes the node for a call from the top frame. It also makes sure that there is a
+    /// frame above the top one, unless the stack is at its limit.
     #[inline(always)]
     pub fn callee(&self, identity: &Identity) -> Option<&'static PathNode> {
         match stack::likely_callee(identity) {
@@ -118,7 +119,8 @@ impl Drop for OnExit {
     fn drop(&mut self) {
         let _slow = SlowPath::begin();
         EXITING.set(true);
-        // Guards in other thread-locals may still end, and `exit` leaves its callers open.
+        // Calls can be open here: another thread-local may hold a guard, or the thread may have
+        // called `exit` inside a section.
         let stack_is_open = stack::top().below.get().is_some();
         if stack_is_open {
             // Their absence so far can be read only while the thread lives.

@@ -22,17 +22,20 @@ pub struct FollowUp {
 }
 
 thread_local! {
-    /// The batch that this thread was last lent. The batch itself says whether that still holds.
+    /// The batch that this thread was last lent. It may have been recalled since, and then refuses
+    /// steps.
     static BATCH: Cell<Option<SharedBatch>> = const { Cell::new(None) };
 }
 
-/// Counts the step without the session's lock, if nobody needs to know more of it than its times.
+/// Adds the step to this thread's batch, without the session's lock. If it returns `false`, the
+/// step must go to `end_step`.
 #[inline(always)]
 pub fn try_batch_step(times: &StepTimes) -> bool {
     BATCH.get().and_then(lock::hold_if_free).is_some_and(|mut batch| batch.value.try_add(times))
 }
 
-/// Counts the step. Most need nothing more.
+/// Counts the step, and returns whatever remains to be done outside the lock. For most steps that
+/// is nothing.
 pub fn end_step(ended: &EndedStep) -> Option<Box<FollowUp>> {
     let (mut turn, mut is_followed) = (None, false);
     super::with_shared(&mut |Session { collector, settings, step_callback, .. }| {

@@ -70,7 +70,7 @@ impl<T: Sync> Link<T> {
         self.0.store(value.map_or(ptr::null(), ptr::from_ref).cast_mut(), Ordering::Release);
     }
 
-    /// The value, which is that of `make` unless some thread has set one first.
+    /// Returns the value, after setting it to the result of `make` if no thread has set one yet.
     pub fn get_or_set(&self, make: impl FnOnce() -> &'static T) -> &'static T {
         self.get().unwrap_or_else(|| {
             let made = make();
@@ -96,7 +96,7 @@ impl TextCell {
         Self { start, len: AtomicUsize::new(text.len()), version: AtomicUsize::new(0) }
     }
 
-    /// Compares addresses, and not letters.
+    /// Whether it holds this very text. Only the address and the length are compared.
     #[inline(always)]
     pub fn is(&self, text: &str) -> bool {
         ptr::eq(self.start.load(Ordering::Relaxed), text.as_ptr())
@@ -114,7 +114,7 @@ impl TextCell {
         unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(start, len)) }
     }
 
-    /// Of two that overlap, the later does nothing.
+    /// If two calls overlap, the later one does nothing.
     pub fn set(&self, text: &'static str) {
         if self.version.fetch_or(1, Ordering::Acquire) & 1 == 0 {
             fence(Ordering::Release);

@@ -18,8 +18,10 @@ use super::word::Word;
 use crate::input::Amounts;
 use crate::input::key::RawKey;
 
-/// The order of the fields matters: apart from its histogram bucket, all that a call without a key
-/// touches is in the first cache line.
+/// One path in one thread's call tree.
+///
+/// The order of the fields matters. All that a call without a key touches is in the first cache
+/// line, apart from its histogram bucket.
 #[repr(C, align(64))]
 pub struct PathNode {
     tag: u64,
@@ -36,9 +38,11 @@ pub struct PathNode {
     pub begun: Word,
     pub watch: Watch,
     pub tickets: Link<TicketBook>,
-    /// The tally's fingerprint at the latest reset that gave room back. The reader writes it.
+    /// The tally's fingerprint at the latest reset that gave room back, which the reader stores. If
+    /// the tally still matches it, the node has not been used since.
     pub discarded: Word,
-    /// In a node for other keys: the `room::terms` on which a key was last refused.
+    /// In a node for other keys, the value of `room::terms` when a key was last refused.
+    /// While that is unchanged, further new keys come here without asking for room.
     pub refused_on: Word,
     pub charge: HistogramCharge,
     /// The node made after this one in the same tree.
@@ -161,7 +165,8 @@ impl PathNode {
         room::show_path(key.text.len() + key.name.len(), self.charge.shown_buckets());
     }
 
-    /// Charges for the histogram's growth, each time that the calls have doubled. For the writer only.
+    /// Charges for the histogram's growth, each time that the calls have doubled. Only the node's
+    /// writer may call this.
     #[inline(always)]
     pub fn charge_for_growth(&'static self) {
         if self.charge.is_due(&self.tally) {
@@ -174,7 +179,9 @@ impl PathNode {
         if self.charge.renew(&self.tally) {
             return;
         }
-        // The further calls of one key among many go to the other keys, so its histograms stay as they are.
+        // There is no room for the histogram to grow. So the nearest key above it whose section has
+        // many is retired: its further calls go to "other keys", and the histograms under it stop
+        // growing.
         let is_one_of_many = |node: &&Self| {
             node.identity.has_own_key() && room::has_many_keys(node.identity.named.id)
         };
@@ -198,7 +205,7 @@ impl PathNode {
         self.sampler.end_gap(self.tally.kept(Bookkeeping::Untimed).get());
     }
 
-    /// Forgets all figures. Sound only when no reader exists, as just after a fork.
+    /// Forgets all figures. No reader may exist meanwhile, so it is used only just after a fork.
     pub fn clear(&self) {
         self.tally.clear();
         self.tickets.set(None);
@@ -219,7 +226,7 @@ impl PathNode {
         caller.filter(|caller| caller.kind().is_guarded())
     }
 
-    /// The step or attachment that this node is in most closely. A marker is in itself.
+    /// The nearest marker at or above this node.
     pub fn marker(&'static self) -> Option<&'static Self> {
         self.lineage().find(|above| above.kind().is_marker())
     }
@@ -236,7 +243,8 @@ impl PathNode {
         if child.is(identity) { Some(child) } else { None }
     }
 
-    /// Like `likely_child`, for a call without a key. It spares a debug build the work on an empty one.
+    /// Like `likely_child`, for a call without a key. It saves a debug build from hashing and
+    /// comparing an empty key.
     #[inline(always)]
     pub fn likely_unkeyed_child(&self, named: Named, kind: NodeKind) -> Option<&'static Self> {
         let child = self.children.first_for(named.hash(kind));
@@ -249,7 +257,8 @@ impl PathNode {
         (*child != NOWHERE).then_some(child)
     }
 
-    /// The child for the section's other keys, if a new key would be refused as the last one was.
+    /// The child for the section's other keys, if a key was refused and nothing has changed since
+    /// that could admit a new one.
     #[inline(always)]
     pub fn child_for_refused(&self, identity: &Identity) -> Option<&'static Self> {
         let other =
@@ -267,6 +276,7 @@ impl PathNode {
         &slots[at]
     }
 
+    /// Adds a child to this node's table, and grows the table if it must.
     pub fn adopt(&self, child: &'static Self) {
         self.child_count.add(1);
         let count = self.child_count.get() as usize;
@@ -292,17 +302,19 @@ impl PathNode {
         self.own_slots().iter().for_each(|slot| slot.set(&NOWHERE));
     }
 
-    /// Empty while it shares the table of all childless nodes.
+    /// The slots of this node's own table. There are none while it uses the shared `NO_CHILDREN`.
     fn own_slots(&self) -> &'static [Ref<Self>] {
         let slots = self.children.locate(0).0;
         if ptr::addr_eq(slots, &NO_CHILDREN) { &[] } else { slots }
     }
 
-    /// Outgrown tables are not freed. They halve in size, so together they are smaller than the
-    /// one in use.
+    /// Moves the children to a new table of this many cache lines. The old one is not freed, but
+    /// each table is twice the size of the last, so the old ones together are smaller than the one
+    /// in use.
     fn rehash(&self, old: &[Ref<Self>], lines: usize) {
         self.children.set(match lines {
-            // Most tables are this small. Beside its first child, one costs a cold call no further page.
+            // Most tables are this small. This one comes from the same chunk as the nodes, so a
+            // cold call touches no further page for it.
             1 => std::slice::from_ref(leak(empty_line())),
             _ => {
                 room::keep(lines * size_of::<SlotLine<Self>>());

@@ -24,7 +24,8 @@ pub fn note_fork() {
     FORKS.fetch_add(1, Relaxed);
 }
 
-/// Apart from `record`, it is written only by whoever holds the step's guard or future.
+/// Holds one step after another. Apart from `record`, it is written only by whoever holds the
+/// step's guard or future.
 #[repr(align(64))]
 pub struct StepSlot {
     generation: Word,
@@ -48,7 +49,8 @@ pub struct Origin {
     /// The address of the call's location in the source, and how far the machine's stack had grown.
     pub site: Word,
     pub stack_address: Word,
-    /// What is known of the code inside the step: one of the constants below.
+    /// What is known of the code inside the step, as one of the constants below. It helps to tell
+    /// whether a later step overlaps this one or is inside it.
     pub sign: Word,
     /// The step that it took off the stack when it began.
     pub displaced: Link<StepSlot>,
@@ -60,19 +62,21 @@ impl Origin {
     pub const NO_SIGN: u64 = 0;
     /// A timed future in the step is between polls.
     pub const AWAITS: u64 = 1;
-    /// One has been, and is no longer.
+    /// A timed future in the step was between polls, and has been polled again.
     pub const HAS_AWAITED: u64 = 2;
+    /// Another step's guard has been made inside this step.
     pub const HAS_STEPS_INSIDE: u64 = 3;
 }
 
 #[derive(Default)]
 pub struct StepRecord {
-    /// The step that it describes. Most steps end without a look at their record, so it is emptied
-    /// only when a later one needs it.
+    /// The generation of the step that it describes. Most steps end without using their record, so
+    /// it is emptied only when a later step needs it.
     generation: u64,
     pub gains: Gains,
     pub label: Label,
-    /// The gains of threads that found this record in use. Each goes on adding to its own.
+    /// A thread that finds this record locked gets a parcel, and adds its gains to that from then
+    /// on.
     parcels: Vec<Parcel>,
 }
 
@@ -87,6 +91,7 @@ impl StepRecord {
     }
 }
 
+/// The gains of one thread for one step, behind a lock that other workers do not take.
 pub type Parcel = Arc<Mutex<Gains>>;
 
 #[derive(Clone, Copy)]
@@ -102,7 +107,8 @@ impl PartialEq for StepRef {
 }
 
 impl StepSlot {
-    /// It is not charged to the bound on memory, or one burst of steps would leave paths no room for ever.
+    /// Slots are not charged to the bound on memory. They are never freed, so one spike of
+    /// concurrent steps would take the room from paths for good.
     pub fn new() -> &'static Self {
         Box::leak(Box::new(Self {
             generation: Word::new(0),
@@ -156,8 +162,8 @@ impl StepRef {
         })
     }
 
-    /// Lets `add` add to the step, unless that has ended. A thread keeps `parcel` between calls, so
-    /// that the workers of one step do not queue for it.
+    /// Calls `add` with the gains to add to, or with `None` if the step has ended. The thread keeps
+    /// `parcel` between calls, so that the workers of one step do not queue for its record.
     #[inline(always)]
     pub fn add(self, parcel: &mut Option<(Self, Parcel)>, add: impl FnOnce(Option<&mut Gains>)) {
         let (mut record, mut own) = (None, None);
@@ -249,7 +255,7 @@ impl Gains {
         self.items.push((node, gain));
     }
 
-    /// Joins repeats, so that a step of countless polls takes no more memory than its paths.
+    /// Joins the entries of each node, so that a step's memory follows its paths and not its polls.
     #[cold]
     fn make_room(&mut self) {
         if self.items.len() >= 32.max(2 * self.distinct) {

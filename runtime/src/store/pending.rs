@@ -12,11 +12,12 @@ use super::word::Word;
 
 pub struct Ticket {
     book: &'static TicketBook,
-    /// When the future would have begun to wait, had all its polls come first.
+    /// The start of the future's first poll, plus its busy time. All the time since then is
+    /// waiting.
     since: u64,
 }
 
-/// A node has one from its first ticket on.
+/// The sums of the tickets that one node has issued. It is allocated with the first.
 #[derive(Default)]
 pub struct TicketBook {
     /// Odd while the node's writer changes the next two.
@@ -31,7 +32,8 @@ pub struct TicketBook {
 
 /// Polls that count as calls until more is known, as the entries of a span that is still open do.
 ///
-/// A reader may show them and leave them, or make them final. Whoever subtracts one has to count it.
+/// A reader may show them and leave them here, or make them final. Whoever takes one out must count
+/// it as a call.
 #[derive(Default)]
 pub struct TentativeCalls(AtomicU64);
 
@@ -54,7 +56,7 @@ impl TentativeCalls {
 }
 
 impl Ticket {
-    /// For the node's writer only.
+    /// Only the node's writer may call this.
     #[inline(always)]
     pub fn issue(node: &PathNode, since: u64) -> Self {
         let book = node.tickets.get().unwrap_or_else(|| TicketBook::open(node));
@@ -62,13 +64,14 @@ impl Ticket {
         Self { book, since }
     }
 
-    /// Has the waiting count from `since`, after a further poll. For the writer of its node only.
+    /// Moves the ticket's `since` after a further poll. Only the writer of its node may call this.
     #[inline(always)]
     pub fn renew(&mut self, since: u64) {
         self.book.add(0, since.wrapping_sub(std::mem::replace(&mut self.since, since)));
     }
 
-    /// Gives it up. The writer of `node` spares that node's tickets the atomic additions.
+    /// Hands the ticket in, as the writer of `node`. If that node issued it, plain stores are
+    /// enough. Any other ticket is dropped, which takes atomic additions.
     #[inline(always)]
     pub fn redeem(self, node: &PathNode) {
         if node.tickets.get().is_some_and(|book| std::ptr::eq(book, self.book)) {
@@ -111,8 +114,8 @@ impl TicketBook {
         (version % 2 == 0 && self.version.get() == version).then_some(sums)
     }
 
-    /// How many futures hold a ticket, and the ticks that they have waited by `now`. The order of the
-    /// loads makes a race with a drop err on the low side.
+    /// How many futures hold a ticket, and the ticks that they have waited by `now`. The loads are
+    /// ordered so that a race with a drop gives too little waiting, and never too much.
     pub fn outstanding(&self, now: u64) -> Option<(u64, u64)> {
         const ATTEMPTS: usize = 100;
         let (count, ticks) = (0..ATTEMPTS).find_map(|_| self.issued())?;

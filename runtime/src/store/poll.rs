@@ -20,7 +20,7 @@ pub struct EarlierPolls {
     pub busy: u64,
     /// How many resets came before the end of the latest.
     pub resets: u64,
-    /// What links them in a trace.
+    /// The number that links them in a trace.
     pub task: Option<NonZeroU64>,
 }
 
@@ -39,7 +39,8 @@ impl EarlierPolls {
         Self { first_start, busy: busy.saturating_add(ticks), resets, task }
     }
 
-    /// What links the poll that is ending to the others, if there are or will be any.
+    /// The number that links the poll which is ending to the call's other polls in a trace. A call
+    /// with only one poll needs none.
     #[inline(always)]
     pub fn task(earlier: Option<Self>, goes_on: bool) -> Option<NonZeroU64> {
         earlier.and_then(|polls| polls.task).or_else(|| goes_on.then(trace::new_task)?)

@@ -38,8 +38,8 @@ const FOR_GROWTH: usize = 80;
 const FOR_FEW: usize = 90;
 /// For any other new path.
 const FOR_PATHS: usize = 95;
-/// A section with many keys gets no new node within this many points of its percentage. That room
-/// is left for reporting the spares that it reuses.
+/// A section with many keys gets no new node once the memory that is kept for ever is within this
+/// many points of its percentage. The rest is left for reporting the spares that it reuses.
 const FOR_SPARES: usize = 30;
 /// The percentage of the limit that sections named at run time may take. They never give it back.
 const FOR_SECTIONS: usize = 25;

@@ -14,8 +14,8 @@ use crate::input::Amounts;
 /// Calls nested deeper than this are counted but not timed.
 pub const MAX_FRAMES: usize = 1 << 18;
 
-/// One open call. A thread's frames form a chain that it reuses, open ones first. A frame that is
-/// not open has no children, work or flags, so opening one need not clear them.
+/// One open call. A thread's frames form a chain that it reuses, with the open ones first. Closing
+/// a frame clears its children, work and flags, so opening one need not.
 #[repr(C, align(64))]
 pub struct Frame {
     pub node: Ref<PathNode>,
@@ -24,12 +24,13 @@ pub struct Frame {
     pub children: Word,
     pub below: Link<Frame>,
     pub above: Link<Frame>,
-    /// The flags `HAS_WORK` and `ENDS_IN_FULL`. Zero for a call that can end as its guard expects.
+    /// The flags `HAS_WORK` and `ENDS_IN_FULL`. It is zero for a call that can take the fastest
+    /// exit.
     pub irregular: Word,
-    /// The ticks that this call has already added to `below.children`, as it does when a call under
-    /// it ends first.
+    /// The ticks that this call has already added to `below.children`. It adds them early if one of
+    /// its callers ends before it does.
     pub credited: Word,
-    /// For a call in an overflow row, the nearest caller that has a path.
+    /// For a call in an overflow row, the node of the nearest caller that is not in one.
     pub last_on_path: Ref<PathNode>,
     work: [Word; 3],
     /// The part of the call's self time so far that the thread was off its core.
@@ -49,7 +50,7 @@ impl PartialEq for Frame {
 impl Frame {
     /// The `start` of a frame that is closed, or holds a sampled call that is not being timed.
     pub const UNTIMED: u64 = u64::MAX;
-    /// The `start` of an open frame whose duration nobody needs.
+    /// The `start` of an open frame whose duration nobody needs, such as the base of a stack.
     pub const UNCLOCKED: u64 = u64::MAX - 1;
 
     const HAS_WORK: u64 = 1;
@@ -77,6 +78,7 @@ impl Frame {
         self.start.get() != Self::UNTIMED
     }
 
+    /// Whether no call has ended inside this one, and it has no flags.
     #[inline(always)]
     pub fn is_bare(&self) -> bool {
         self.children.get() | self.irregular.get() == 0
@@ -99,12 +101,13 @@ impl Frame {
         self.irregular.get() & Self::ENDS_IN_FULL != 0
     }
 
-    /// The sections on this call's path whose calls have ended before it, nearest first. They lie
-    /// between its node and the path of the frame below.
+    /// The callers of this call that have already ended, nearest first. They are the nodes on its
+    /// path that are not on the path of the frame below.
     pub fn ended_callers(&self) -> impl Iterator<Item = &'static PathNode> {
         let mut open = self.below.get().map(|below| below.node.get());
         let has_ended = move |node: &&PathNode| {
-            // A node is made after those above it, so the later of the two is not above the other.
+            // A node is made after its ancestors, so one with a later serial cannot be above
+            // `node`.
             while let Some(later) = open.filter(|open| open.place.serial > node.place.serial) {
                 open = later.place.parent;
             }
@@ -162,7 +165,7 @@ impl Frame {
         self.generation.set(step.map_or(0, |step| step.generation));
     }
 
-    /// Has an open call count from `start`, and forgets what came before.
+    /// Makes an open call count from `start`, and forgets what came before.
     pub fn restart(&self, start: u64) {
         self.start.set(start);
         self.children.set(0);
@@ -208,7 +211,8 @@ impl Frame {
     }
 }
 
-/// The top of a thread that has no tree. Nothing is found under it, so no fast path checks for it.
+/// The top frame of a thread that has no tree. No node is ever found under it, so the fast paths
+/// need no test for it.
 pub static UNREGISTERED: Frame = Frame::new(&NOWHERE);
 /// The top of a thread that is running the profiler's own code.
 static BUSY: Frame = Frame::new(&NOWHERE);
@@ -243,13 +247,13 @@ impl Here {
         self.0.get().top.set(frame);
     }
 
-    /// The frame below `frame`, if that is the innermost open call.
+    /// The frame below `frame`, provided that `frame` is the innermost open call.
     #[inline(always)]
     pub fn caller_of_top(&self, frame: &Frame) -> Option<&'static Frame> {
         if ptr::eq(self.top(), frame) { frame.below.get() } else { None }
     }
 
-    /// Makes `frame`, which is next above the top, the top, for a call of `node`.
+    /// Opens `frame` for a call of `node`. It must be the next frame above the top.
     #[inline(always)]
     pub fn push(&self, frame: &'static Frame, node: &'static PathNode) {
         frame.node.set(node);

@@ -14,11 +14,11 @@ pub struct Stint {
     pub covered: u64,
     /// The part of the rest that the thread was off its core.
     pub absence: TimeAway,
-    /// What links it to the others in a trace.
+    /// The number that links it to the step's other stints in a trace.
     pub task: Option<NonZeroU64>,
 }
 
-/// The sums of those since the latest reset.
+/// The sums of a step's stints since the latest reset.
 #[derive(Clone, Copy)]
 pub struct Stints {
     pub polls: EarlierPolls,

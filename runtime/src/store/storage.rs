@@ -52,8 +52,8 @@ pub struct Storage {
     frames: usize,
     /// The interned names that this thread has asked for.
     pub names: HashSet<&'static str>,
-    /// The cancelled futures whose destructors are running, innermost last. One that is too deep for
-    /// a frame has `None`.
+    /// The cancelled futures whose destructors are running, innermost last. A future that was
+    /// nested too deeply to get a frame is `None`.
     pub cancelling: Vec<Option<(OpenPoll, EarlierPolls)>>,
     /// The slots of steps that ended here, for the next ones.
     pub spare_steps: Vec<&'static StepSlot>,

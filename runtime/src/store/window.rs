@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-/// What every call reads of the process's state. It has one cache line to itself.
+/// The part of the process's state that every call reads. It has a cache line to itself, so that
+/// writes to other statics do not evict it.
 #[repr(align(128))]
 struct Notices {
     window: AtomicU64,

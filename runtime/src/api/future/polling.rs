@@ -31,7 +31,8 @@ pin_project! {
     }
 }
 
-/// Holds the call between polls, and opens it again if it is dropped then.
+/// Holds the call between polls. If the future is dropped then, this opens a last poll for its
+/// destructors.
 struct BeforeDrop(Option<Suspended>);
 
 impl Drop for BeforeDrop {

@@ -22,7 +22,8 @@ pin_project! {
     }
 }
 
-/// Holds the step between polls, and resumes it if it is dropped then.
+/// Holds the step between polls. If the future is dropped then, this resumes the step for its
+/// destructors.
 struct Resumes(Option<StepRef>);
 
 impl Drop for Resumes {

@@ -8,7 +8,8 @@
 //! - A timed future of the old step is between polls, and no step has begun inside that step before.
 //! - Steps have overlapped on this thread before.
 //!
-//! A step that showed none of them is still counted if it outlives the other.
+//! If there is no such sign, the new step is taken to be inside the old one. It is still counted if
+//! it turns out to outlive that.
 
 use std::cell::Cell;
 use std::panic::Location;
@@ -32,7 +33,8 @@ thread_local! {
 #[derive(Clone, Copy)]
 pub enum Guarded {
     Open(StepRef),
-    /// It began inside another guard's step, at this tick and after this many resets.
+    /// The guard was made inside another guard's step, so it opened none. It keeps its start and
+    /// the count of resets in case it outlives that step.
     Inside {
         outer: StepRef,
         start: u64,
@@ -81,8 +83,9 @@ pub fn enter(site: &'static Location) -> Option<Guarded> {
     Some(Guarded::Open(step))
 }
 
+/// Whether a step that begins now overlaps `old`, by the signs listed at the top of this file.
 fn overlaps(old: &Origin, site: u64, stack_address: u64) -> bool {
-    // The machine's stack grows downwards.
+    // The machine's stack grows downwards, so a recursive call would have a lower address.
     let is_repeat = old.site.get() == site && stack_address >= old.stack_address.get();
     is_repeat || old.sign.get() == Origin::AWAITS || HAS_SEEN_OVERLAP.get()
 }
@@ -115,7 +118,8 @@ pub fn exit(guarded: Guarded) {
             origin.displaced_on.set(0);
             let displaced = origin.displaced.get().filter(|_| step.slot.frame.get().is_some());
             super::end(step);
-            // Nothing says which task runs next, and the one that ran before is the best guess.
+            // Nothing says which task runs next. The best guess is the one whose step this one
+            // displaced.
             if let Some(old) =
                 displaced.filter(|old| old.origin.displaced_on.get() == this_thread())
             {
@@ -127,7 +131,8 @@ pub fn exit(guarded: Guarded) {
     }
 }
 
-/// Counts a step that was taken to be inside another, whose figures hold its work.
+/// Counts a step that seemed to be inside another, and then outlived it. Only its duration is
+/// known, because its work went to the other step.
 #[cold]
 fn count_late(start: u64, resets: u64) {
     HAS_SEEN_OVERLAP.set(true);
@@ -138,13 +143,15 @@ fn count_late(start: u64, resets: u64) {
     super::end(slot.step());
 }
 
-/// Takes off the stack the step that lies directly on this poll, which has returned `Pending`.
+/// Pauses the step that a future holds across an `.await`, when its `poll` has returned `Pending`.
+/// It does nothing unless the step's frame is the top one, directly above the poll's.
 #[cold]
 pub fn pause_inside(poll: &Frame) -> Option<StepRef> {
     on_top().filter(|_| stack::top().below.get() == Some(poll)).inspect(|&step| super::pause(step))
 }
 
-/// Undoes `pause_inside`, unless the guard has left the future and ended or stayed behind.
+/// Undoes `pause_inside`. It does nothing if the guard was moved out of the future, and has since
+/// been dropped or is on another thread.
 #[cold]
 pub fn resume_inside(step: StepRef) {
     if is_guarded_here(&step) {
@@ -163,8 +170,8 @@ pub fn note_pending(step: StepRef) {
 
 /// The part of a step's absence in no section that is its executor's sleep.
 ///
-/// Of the steps that overlap in futures which are not timed, one stays on the stack while the thread
-/// has nothing to do. It is then waiting, just as the others are.
+/// When steps overlap in futures that are not timed, one of them stays on the stack while the
+/// executor sleeps. That time must count as waiting, as it does for the others.
 #[cold]
 pub fn executors_sleep(step: StepRef, absence: TimeAway) -> TimeAway {
     let Origin { thread, sign, .. } = &step.slot.origin;
@@ -180,6 +187,7 @@ pub fn note_poll(step: StepRef) {
     }
 }
 
+/// Puts a displaced step back on the stack, in the place of any step that is there now.
 #[inline(never)]
 fn return_to(step: StepRef) {
     let origin = &step.slot.origin;
