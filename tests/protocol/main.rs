@@ -144,6 +144,6 @@ fn calls_that_share_a_bucket_are_counted_once() {
 }
 
 #[test]
-fn a_pending_duration_that_is_binned_meanwhile_is_counted_once() {
+fn a_late_duration_that_is_binned_meanwhile_is_counted_once() {
     check(&[7, 2, 9]);
 }

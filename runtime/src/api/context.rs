@@ -6,7 +6,7 @@ use crate::api::guard::ThreadBound;
 #[cfg(feature = "on-demand")]
 use crate::{
     recorder::{attach, steps::current},
-    store::{open_step::StepRef, stack, stack::Frame, tree::Site},
+    store::{open_step::StepRef, stack, stack::Frame, tree::NodeRef},
 };
 
 /// A place in the call tree, for other threads and tasks to work under. It stays valid after its
@@ -14,7 +14,7 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Context {
     #[cfg(feature = "on-demand")]
-    site: Site,
+    caller: NodeRef,
     #[cfg(feature = "on-demand")]
     step: Option<StepRef>,
 }
@@ -23,7 +23,7 @@ impl PartialEq for Context {
     #[inline(always)]
     #[cfg_attr(not(feature = "on-demand"), expect(unused_variables))]
     fn eq(&self, other: &Self) -> bool {
-        if_on!(self.site.node == other.site.node, true)
+        if_on!(self.caller.node == other.caller.node, true)
     }
 }
 
@@ -47,7 +47,7 @@ impl Eq for Context {}
 pub fn context() -> Context {
     Context {
         #[cfg(feature = "on-demand")]
-        site: Site::in_use(stack::top().node.get()),
+        caller: NodeRef::in_use(stack::top().node.get()),
         #[cfg(feature = "on-demand")]
         step: current::get(),
     }
@@ -62,7 +62,7 @@ impl Context {
     pub fn attach(self) -> Attached {
         Attached {
             #[cfg(feature = "on-demand")]
-            frame: if crate::is_enabled() { attach::begin(self.site, self.step) } else { None },
+            frame: if crate::is_enabled() { attach::begin(self.caller, self.step) } else { None },
             thread: PhantomData,
         }
     }

@@ -7,8 +7,8 @@ use phasetime_report::order::{OrderedMap, filled, sorted_positions};
 use crate::clock;
 use crate::store::identity::NodeKind;
 use crate::store::node::PathNode;
+use crate::store::recent::Gain;
 use crate::store::room;
-use crate::store::watch::Gain;
 
 /// If more paths than this are left once keys are folded, the lighter ones go to their sections' overflow rows.
 const MOST_PATHS: usize = 512;

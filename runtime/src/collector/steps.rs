@@ -13,9 +13,9 @@ use crate::clock;
 use crate::store::absence::TimeAway;
 use crate::store::label::Label;
 use crate::store::node::PathNode;
+use crate::store::recent::Gain;
 use crate::store::stints::Stints;
 use crate::store::storage::ThreadId;
-use crate::store::watch::Gain;
 
 /// It is written under the session's lock, and read without it.
 static STEPS_ENDED: AtomicU64 = AtomicU64::new(0);

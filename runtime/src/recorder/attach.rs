@@ -7,34 +7,35 @@ use crate::store::identity::{Identity, NodeKind};
 use crate::store::node::PathNode;
 use crate::store::open_step::StepRef;
 use crate::store::stack::{self, Frame};
-use crate::store::tree::Site;
+use crate::store::tree::NodeRef;
 
-pub fn begin(site: Site, step: Option<StepRef>) -> Option<&'static Frame> {
-    attach(&SlowPath::begin(), site, step)
+pub fn begin(target: NodeRef, step: Option<StepRef>) -> Option<&'static Frame> {
+    attach(&SlowPath::begin(), target, step)
 }
 
 pub fn end(frame: &'static Frame) {
     detach(&SlowPath::begin(), frame);
 }
 
-/// Suspends this thread's stack and continues under the path of `site`. Returns no frame if the
+/// Suspends this thread's stack and continues under the path of `target`. Returns no frame if the
 /// thread is already there: its own jobs are then plain children, and recursion stays recursion.
 #[inline]
-fn attach(slow: &SlowPath, site: Site, step: Option<StepRef>) -> Option<&'static Frame> {
+fn attach(slow: &SlowPath, target: NodeRef, step: Option<StepRef>) -> Option<&'static Frame> {
     let here = stack::top().node.get();
     let is_at_top_level = |node: &PathNode| node.place.parent.is_none();
-    let is_there = here == site.node && current::get() == step;
-    if is_there || (is_at_top_level(here) && is_at_top_level(site.node)) {
+    let is_there = here == target.node && current::get() == step;
+    if is_there || (is_at_top_level(here) && is_at_top_level(target.node)) {
         return None;
     }
     let (marker, frame) = slow.with_storage(|storage, top| {
-        let parent = storage.tree.mirror(site);
+        let parent = storage.tree.mirror(target);
         let marker = storage.tree.child(parent, &Identity::structural(NodeKind::Attached));
         Some((marker, storage.reserve_frame(top)?))
     })??;
     frame.set_step(step);
     current::switch_to(step);
-    // The duration matters only to a suspended call, whose self time it must leave.
+    // The duration is needed only to take it out of the self time of a suspended call. If there is
+    // no such call, the clock is not read.
     let start =
         if is_at_top_level(here) { Frame::UNCLOCKED } else { boundary::unsynchronised().start };
     Some(call::open(&stack::here(), marker, frame, start))
@@ -42,18 +43,22 @@ fn attach(slow: &SlowPath, site: Site, step: Option<StepRef>) -> Option<&'static
 
 /// Attaches to the place where a future began, unless the thread is on the same path.
 #[inline(always)]
-pub fn return_to(slow: &SlowPath, caller: Site, step: Option<StepRef>) -> Option<&'static Frame> {
+pub fn return_to(
+    slow: &SlowPath,
+    caller: NodeRef,
+    step: Option<StepRef>,
+) -> Option<&'static Frame> {
     (stack::top().node.get() != caller.node).then(|| return_from_elsewhere(slow, caller, step))?
 }
 
 #[inline(never)]
 fn return_from_elsewhere(
     slow: &SlowPath,
-    caller: Site,
+    caller: NodeRef,
     step: Option<StepRef>,
 ) -> Option<&'static Frame> {
     let has_same_path = slow.with_storage(|storage, top| {
-        storage.tree.mirror(Site::in_use(top.node.get())) == storage.tree.mirror(caller)
+        storage.tree.mirror(NodeRef::in_use(top.node.get())) == storage.tree.mirror(caller)
     })?;
     (!has_same_path).then(|| attach(slow, caller, step))?
 }

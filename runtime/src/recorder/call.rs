@@ -19,10 +19,11 @@ use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame, Here, likely_callee};
 use crate::store::window;
 
-/// Picks this crate's copy of `enter_unkeyed` or `exit`.
+/// As the type argument of `enter_unkeyed` or `exit`, it picks the copy that this crate compiles.
 pub enum InRuntime {}
-/// Has the annotated crate compile its own copy. A program's crate can address thread-locals directly,
-/// where a library must save registers for a look-up, which is a sixth of a call's instructions.
+/// As that argument, it makes the annotated crate compile a copy of its own. An executable's crate
+/// can address thread-locals directly. A library must save registers to look one up, which is a
+/// sixth of a call's instructions.
 #[cfg(not(debug_assertions))]
 pub enum InCaller {}
 /// A debug build gains nothing by that, and often has only its dependencies optimised.
@@ -99,13 +100,14 @@ fn open_carefully(node: &'static PathNode, frame: &'static Frame) -> Option<&'st
     std::hint::black_box(Some(open(&stack::here(), node, frame, boundary::careful_for(node).start)))
 }
 
-/// `at` is the clock read that a switch has already made.
+/// Opens a call whose node or frame was not at hand. A switch has read the clock already, and
+/// passes that reading as `at`.
 #[cold]
 #[inline(never)]
 fn enter_slowly<K: IntoKey>(named: Named, key: K, at: Option<u64>) -> Option<&'static Frame> {
     let kind = if at.is_some() { NodeKind::Switched } else { NodeKind::Exact };
     let slow = SlowPath::begin();
-    let node = slow.displaced_callee(&Identity { key: key.raw(), named, kind })?;
+    let node = slow.find_callee(&Identity { key: key.raw(), named, kind })?;
     let frame = frame_for(node)?;
     let here = &stack::here();
     at.map_or_else(|| open_now(here, node, frame), |now| Some(open(here, node, frame, now)))
@@ -137,7 +139,8 @@ fn exit_at(here: &Here, frame: &'static Frame, now: u64) {
     }
 }
 
-/// Ends a call that the fast path has refused. Often that is only because its path ran in no recent step.
+/// Ends a call that the fast path has refused. Often the node was only paused because it ran in no
+/// recent step, and then the call can still end quickly.
 #[cold]
 #[inline(never)]
 fn exit_refused(frame: &'static Frame, now: u64) {
@@ -191,8 +194,9 @@ pub fn leave(
     here.set_top(below);
 }
 
-/// Adds one call of this duration, if its window and octave are known and it is no new extreme. That
-/// last test also catches a clock that stepped backwards. `rest` adds its time, and gives its work.
+/// Adds one call of this duration, if the node's fast path is open, the bucket exists and the
+/// duration is no new extreme. That last test also catches a clock that stepped backwards. `rest`
+/// runs inside the write: it adds the call's time, and returns its work.
 #[inline(always)]
 pub fn try_add(node: &PathNode, ticks: u64, rest: impl FnOnce() -> Option<Amounts>) -> bool {
     let tally = &node.tally;
@@ -276,10 +280,10 @@ pub fn count(named: Named, amount: u64) {
 fn count_slowly(named: Named, amount: u64) {
     let slow = SlowPath::begin();
     if let Some(node) =
-        slow.displaced_callee(&Identity { key: ().raw(), named, kind: NodeKind::Counter })
+        slow.find_callee(&Identity { key: ().raw(), named, kind: NodeKind::Counter })
     {
         node.tally.of(Quantity::Total).add(amount);
-        node.watch_in_step();
+        node.note_ran();
         // A counter has no extremes to keep by window, so any number opens its fast path.
         node.fast_window.set(u64::MAX);
     }
@@ -306,7 +310,7 @@ pub fn record<K: IntoKey>(named: Named, key: K, work: Amounts, summed: Option<u6
 #[inline(never)]
 fn record_slowly(identity: &Identity, work: Option<Amounts>, summed: Option<u64>, ns: u64) {
     let slow = SlowPath::begin();
-    if let Some(node) = slow.displaced_callee(identity) {
+    if let Some(node) = slow.find_callee(identity) {
         let duration = summed.is_none().then_some(ns);
         let increment = Increment {
             calls: summed.unwrap_or(1),

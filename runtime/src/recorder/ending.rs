@@ -1,4 +1,5 @@
-//! The end of a call, in full: new windows and extremes, clock faults, guards out of order.
+//! Ends a call on the slow path, which handles new windows and extremes, faults of the clock, and
+//! guards that are dropped out of order.
 
 use std::num::NonZeroU64;
 
@@ -20,9 +21,9 @@ use crate::store::trace;
 pub struct Increment {
     pub calls: u64,
     pub total: u64,
-    /// Self time.
+    /// The self time.
     pub own: u64,
-    /// What goes into the histogram.
+    /// The duration to put in the histogram, if there is one.
     pub duration: Option<u64>,
     /// How many more calls that duration stands for.
     pub extra_weight: u64,
@@ -80,7 +81,7 @@ pub fn pop_linked(
     let is_clocked = start < Frame::UNCLOCKED;
     let duration = now.checked_sub(start).filter(|_| is_clocked);
     let elapsed = duration.unwrap_or(children);
-    // What a step's phases leave over is still the self time of the section around it.
+    // A step is no section, so its time outside its phases stays in the self time of its caller.
     let callers_share = if node.kind() == NodeKind::Step { children } else { elapsed };
     let mut absence = TimeAway::NONE;
     if frame.ends_in_full() {
@@ -161,7 +162,7 @@ pub fn commit_with(
         }
         more();
     });
-    node.watch_in_step();
+    node.note_ran();
     node.charge_for_growth();
     let may_be_routine =
         node.kind() != NodeKind::Sampled && !trace::is_on() && !thread::is_exiting();

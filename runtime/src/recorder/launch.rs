@@ -12,7 +12,7 @@ use crate::input::key::IntoKey;
 use crate::store::identity::{Identity, Named, NodeKind};
 use crate::store::node::PathNode;
 use crate::store::storage::ThreadId;
-use crate::store::tree::Site;
+use crate::store::tree::NodeRef;
 use crate::store::{trace, window};
 use crate::{clock, session};
 
@@ -51,7 +51,7 @@ pub fn from_site(
     };
     let named = Named { declaration: section, id };
     let node = SlowPath::begin().with_storage(|storage, _| {
-        let caller = storage.tree.mirror(Site { node: site.node, resets: site.resets });
+        let caller = storage.tree.mirror(NodeRef { node: site.node, resets: site.resets });
         storage.tree.child(caller, &Identity { key: ().raw(), named, kind: NodeKind::Device })
     })?;
     keep_in_use(node);

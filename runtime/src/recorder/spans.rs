@@ -10,7 +10,7 @@ use super::task::{self, Suspended};
 use super::thread::SlowPath;
 use crate::input::spans::{StayTicks, TheirCalls};
 use crate::store::pending::TentativeCalls;
-use crate::store::tree::Site;
+use crate::store::tree::NodeRef;
 use crate::store::window;
 
 /// Whether a step that began inside the latest poll is still open.
@@ -69,7 +69,7 @@ pub fn count(call: &Suspended, calls: TheirCalls) {
     // Only its own thread may write to a node.
     let node = slow.with_storage(|storage, _| match storage.tree.owns(call.node) {
         true => call.node,
-        false => storage.tree.mirror(Site { node: call.node, resets: polls.resets }),
+        false => storage.tree.mirror(NodeRef { node: call.node, resets: polls.resets }),
     });
     let Some(node) = node else { return };
     // Polls on several threads at once can add up to more than the time that has passed.

@@ -15,7 +15,7 @@ use crate::store::open_step::StepRef;
 use crate::store::pending::Ticket;
 use crate::store::poll::{EarlierPolls, OpenPoll};
 use crate::store::stack::{self, Frame};
-use crate::store::tree::Site;
+use crate::store::tree::NodeRef;
 use crate::store::window;
 
 /// A call that has been polled and has not completed.
@@ -64,7 +64,7 @@ impl Suspended {
         if is_in_place && top.above.get().is_some() && !self.node.is_overflow_row() {
             return (Some(self.node), None);
         }
-        let caller = Site { node: self.caller, resets: self.polls.resets };
+        let caller = NodeRef { node: self.caller, resets: self.polls.resets };
         let attached = attach::return_to(slow, caller, self.step);
         (slow.callee(&self.node.identity.as_of(self.polls.resets)), attached)
     }

@@ -78,12 +78,12 @@ impl SlowPath {
         match stack::likely_callee(identity) {
             Some((node, _)) => Some(node),
             // The copy keeps `identity` in registers on the likely path.
-            None => self.displaced_callee(&{ *identity }),
+            None => self.find_callee(&{ *identity }),
         }
     }
 
     #[inline(never)]
-    pub fn displaced_callee(&self, identity: &Identity) -> Option<&'static PathNode> {
+    pub fn find_callee(&self, identity: &Identity) -> Option<&'static PathNode> {
         let top = stack::top();
         let caller = top.above.get().map(|_| top.node.get());
         let known =

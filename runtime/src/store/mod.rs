@@ -17,6 +17,7 @@ pub mod open_step;
 pub mod pending;
 pub mod poll;
 pub mod readout;
+pub mod recent;
 pub mod room;
 pub mod sampler;
 mod spares;
@@ -26,7 +27,6 @@ pub mod storage;
 pub mod tally;
 pub mod trace;
 pub mod tree;
-pub mod watch;
 pub mod window;
 pub mod word;
 

@@ -9,10 +9,10 @@ use super::identity::{Identity, Named, NodeKind};
 use super::link::{Link, Ref, SLOTS_PER_LINE, SlotLine, SlotTable, leak};
 use super::node_identity::NodeIdentity;
 use super::pending::TicketBook;
+use super::recent::Recent;
 use super::room;
 use super::sampler::Sampler;
 use super::tally::{Bookkeeping, Tally};
-use super::watch::Watch;
 use super::window;
 use super::word::Word;
 use crate::input::Amounts;
@@ -36,12 +36,12 @@ pub struct PathNode {
     child_count: Word,
     /// The calls that have begun, counted only where the section may be throttled.
     pub begun: Word,
-    pub watch: Watch,
+    pub recent: Recent,
     pub tickets: Link<TicketBook>,
     /// The tally's fingerprint at the latest reset that gave room back, which the reader stores. If
     /// the tally still matches it, the node has not been used since.
     pub discarded: Word,
-    /// In a node for other keys, the value of `room::terms` when a key was last refused.
+    /// In a node for other keys, the value of `room::admission_epoch` when a key was last refused.
     /// While that is unchanged, further new keys come here without asking for room.
     pub refused_on: Word,
     pub charge: HistogramCharge,
@@ -109,7 +109,7 @@ impl PathNode {
             place,
             child_count: Word::new(0),
             begun: Word::new(0),
-            watch: Watch::new(),
+            recent: Recent::new(),
             tickets: Link::none(),
             discarded: Word::new(Self::NOTHING_DISCARDED),
             refused_on: Word::new(0),
@@ -210,7 +210,7 @@ impl PathNode {
         self.tally.clear();
         self.tickets.set(None);
         self.sampler.end_gap(0);
-        self.watch.clear();
+        self.recent.clear();
         self.charge.restart(&self.tally);
         self.discarded.set(Self::NOTHING_DISCARDED);
     }
@@ -263,7 +263,7 @@ impl PathNode {
     pub fn child_for_refused(&self, identity: &Identity) -> Option<&'static Self> {
         let other =
             (identity.key.shape != 0).then(|| self.child(&identity.with_other_keys()))??;
-        (other.refused_on.get() == room::terms()).then_some(other)
+        (other.refused_on.get() == room::admission_epoch()).then_some(other)
     }
 
     /// The slot that holds this child, or else the empty one where it belongs.

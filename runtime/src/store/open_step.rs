@@ -11,9 +11,9 @@ use phasetime_report::order::sort_by_key;
 use super::label::Label;
 use super::link::Link;
 use super::node::PathNode;
+use super::recent::Gain;
 use super::stack::Frame;
 use super::stints::StintsCell;
-use super::watch::Gain;
 use super::window;
 use super::word::Word;
 
@@ -47,7 +47,7 @@ pub struct Origin {
     /// The thread's id, or zero for a step that is a future.
     pub thread: Word,
     /// The address of the call's location in the source, and how far the machine's stack had grown.
-    pub site: Word,
+    pub location: Word,
     pub stack_address: Word,
     /// What is known of the code inside the step, as one of the constants below. It helps to tell
     /// whether a later step overlaps this one or is inside it.

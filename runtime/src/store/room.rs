@@ -185,7 +185,7 @@ pub fn admits_key(identity: &Identity, has_spare_node: bool) -> bool {
 
 /// A number that changes whenever a key that was refused may be worth asking for again.
 #[inline]
-pub fn terms() -> u64 {
+pub fn admission_epoch() -> u64 {
     given_back_at().wrapping_add((LIMIT.load(Relaxed) as u64).rotate_left(24))
 }
 

@@ -2,8 +2,8 @@
 //!
 //! The writer never waits. It makes `version` odd, stores, and makes it even again. A reader
 //! retries until it has read the sums under one even version. The histogram is too long to read
-//! between two calls of a hot section, so it is read outside that bracket and then brought to
-//! exactly the number of durations that the sums vouch for.
+//! between two calls of a hot section, so it is read outside that bracket. It is then adjusted to
+//! hold exactly the number of durations that the sums give.
 //!
 //! A duration reaches its bucket one call late. On AMD's Zen, reading the clock waits until the
 //! address of every earlier store is known, so a store to a bucket chosen by the previous reading
@@ -19,7 +19,7 @@ use super::word::Word;
 const BITS: u32 = 5;
 const PER_OCTAVE: usize = 1 << BITS;
 const OCTAVES: usize = TickBuckets::COUNT / PER_OCTAVE;
-/// The octaves that a node has room for in itself, which reach to several seconds. Their number also
+/// How many octaves a node links to directly, which is enough for several seconds. This number also
 /// makes a node an odd number of cache lines, so that siblings spread over all the sets of a cache.
 const NEAR_OCTAVES: usize = 30;
 type Octave = Link<[Word; PER_OCTAVE]>;
@@ -28,14 +28,15 @@ pub type TickBuckets = Buckets<BITS>;
 /// The sums that the recorder keeps for its own arithmetic, beside each [`Quantity`]. They all wrap.
 #[derive(Clone, Copy)]
 pub enum Bookkeeping {
-    /// The durations in the histogram, less one for each write. A plain call is one write with one
-    /// duration, so it need not store here.
+    /// The number of durations in the histogram, less the number of writes. A plain call is one
+    /// write with one duration, so it need not store here. The reader adds the writes back.
     Binned,
     /// Sampled calls that were not timed. It advances outside the version bracket.
     Untimed,
-    /// The ticks that each of those is now taken to last. This is a level, not a sum.
+    /// The ticks that each untimed call is now taken to last. Unlike the others, this is not a sum.
     Estimate,
-    /// Their estimated ticks, less `Untimed` times `Estimate`.
+    /// The estimated ticks of the untimed calls, less `Untimed` times `Estimate`. An untimed call
+    /// thus need only add to `Untimed`. The reader adds the product back.
     Estimated,
     /// The squares of the gaps between samples.
     SquaredGaps,
@@ -85,7 +86,7 @@ pub const fn slot_of(quantity: Quantity) -> usize {
     QUANTITY_SLOTS.positions[quantity as usize]
 }
 
-/// The sums that can show a call although the version does not: counts, and untimed calls.
+/// The sums that can change without a new version: a counter's total, and the untimed calls.
 pub const UNVERSIONED: [usize; 2] = [slot_of(Quantity::Total), Bookkeeping::Untimed.slot()];
 
 pub const SUMS: usize = Bookkeeping::Backward.slot() + 1;
@@ -97,17 +98,19 @@ pub const WIDE_SUMS: usize = VARIANCE + 1;
 ///
 /// Times are in ticks, or in nanoseconds if they were measured elsewhere, and a counter's value is
 /// its `Total`. `SelfTime` is signed, because an estimated child can exceed one call of its parent.
-/// `Calls` is short by one for each write, so that a plain call need only advance the version.
+/// `Calls` holds the calls less the number of writes, so that a plain call need only advance the
+/// version.
 ///
 /// The fields that a plain call touches come first, to share a cache line.
 #[repr(C)]
 pub struct Tally {
     version: Word,
     min: Word,
-    /// Max less min, so that one comparison tells that a duration is no new extreme.
+    /// The maximum less the minimum, so that one comparison tells that a duration is no new
+    /// extreme.
     spread: Word,
-    /// The bucket of the latest duration, which is not in its count yet.
-    pending: Ref<Word>,
+    /// The bucket of the latest duration, which is added to it only with the next one.
+    late_bucket: Ref<Word>,
     sums: [Word; SUMS],
     wide_sums: [[Word; 2]; WIDE_SUMS],
     /// The window that `min` and `spread` describe. Windows count from 1.
@@ -125,7 +128,7 @@ impl Tally {
             version: Word::new(0),
             min: Word::new(0),
             spread: Word::new(0),
-            pending: Ref::new(&NO_BUCKET),
+            late_bucket: Ref::new(&NO_BUCKET),
             sums: [const { Word::new(0) }; SUMS],
             wide_sums: [const { [Word::new(0), Word::new(0)] }; WIDE_SUMS],
             window: Word::new(0),
@@ -206,15 +209,15 @@ impl Tally {
     /// Adds one to `bucket`, on a tally that already holds a duration. Call it inside `write`.
     #[inline(always)]
     pub fn bin_another(&self, bucket: &'static Word) {
-        self.pending.get().add(1);
-        self.pending.set(bucket);
+        self.late_bucket.get().add(1);
+        self.late_bucket.set(bucket);
     }
 
     /// Adds `1 + extra` to `bucket`. Call it inside `write`.
     #[inline(always)]
     pub fn bin(&self, bucket: &'static Word, extra: u64) {
-        if std::ptr::eq(self.pending.get(), &NO_BUCKET) {
-            self.pending.set(bucket);
+        if std::ptr::eq(self.late_bucket.get(), &NO_BUCKET) {
+            self.late_bucket.set(bucket);
         } else {
             self.bin_another(bucket);
         }
@@ -250,7 +253,8 @@ impl Tally {
         self.spread.set(max.max(ticks) - min.min(ticks));
     }
 
-    /// Makes every duration a new extreme, unless `window` has some already. Call it inside `write`.
+    /// Makes the next duration a new extreme, unless `window` has extremes already. Call it inside
+    /// `write`.
     #[inline(always)]
     pub fn start_extremes(&self, window: u64) {
         if self.window.get() != window {
@@ -269,7 +273,7 @@ impl Tally {
         (self.window.get() == window).then(|| (min, min.saturating_add(self.spread.get())))
     }
 
-    /// Zeroes everything. Sound only when no reader exists, as just after a fork.
+    /// Zeroes everything. No reader may exist meanwhile, so it is used only just after a fork.
     pub fn clear(&self) {
         let zero = |words: &[Word]| words.iter().for_each(|word| word.set(0));
         for octave in self.octaves() {
@@ -279,7 +283,7 @@ impl Tally {
         zero(self.wide_sums.as_flattened());
         self.version.set(0);
         self.window.set(0);
-        self.pending.set(&NO_BUCKET);
+        self.late_bucket.set(&NO_BUCKET);
     }
 
     #[inline(always)]
@@ -287,19 +291,19 @@ impl Tally {
         self.version.get() / 2
     }
 
-    /// How many buckets of the histogram hold a duration, the pending one included.
+    /// How many buckets of the histogram hold a duration, the late one included.
     pub fn used_buckets(&self) -> usize {
         let words = self.octaves().filter_map(Link::get).flatten();
-        words.filter(|&word| word.get() != 0 || std::ptr::eq(word, self.pending.get())).count()
+        words.filter(|&word| word.get() != 0 || std::ptr::eq(word, self.late_bucket.get())).count()
     }
 
-    /// Like `Readout::fingerprint`. For the writer only.
+    /// Like `Readout::fingerprint`. Only the writer may call this.
     pub fn fingerprint(&self) -> u64 {
         let sums = UNVERSIONED.map(|at| self.sums[at].get());
         sums.into_iter().fold(self.writes(), u64::wrapping_add)
     }
 
-    /// The calls so far and their ticks, estimated ones included. For the writer only.
+    /// The calls so far and their ticks, estimated ones included. Only the writer may call this.
     #[inline(always)]
     pub fn progress(&self) -> (u64, u64) {
         let kept = |sum| self.kept(sum).get();
@@ -325,7 +329,7 @@ impl Tally {
             return None;
         }
         let before = self.read_buckets();
-        let (mut now, pending) = loop {
+        let (mut now, late_bucket) = loop {
             if let Some(readout) = self.try_read_sums(window) {
                 break readout;
             }
@@ -333,9 +337,16 @@ impl Tally {
                 return None;
             }
         };
-        now.buckets = match self.index_of(pending) {
-            Some(pending) if now.kept(Bookkeeping::Binned) != seen.kept(Bookkeeping::Binned) => {
-                self.complete_buckets(before, &seen.buckets, pending, now.kept(Bookkeeping::Binned))
+        now.buckets = match self.index_of(late_bucket) {
+            Some(late_bucket)
+                if now.kept(Bookkeeping::Binned) != seen.kept(Bookkeeping::Binned) =>
+            {
+                self.complete_buckets(
+                    before,
+                    &seen.buckets,
+                    late_bucket,
+                    now.kept(Bookkeeping::Binned),
+                )
             }
             _ => seen.buckets.clone(),
         };
@@ -366,7 +377,7 @@ impl Tally {
             extremes: self.extremes(window),
             buckets: Vec::new(),
         };
-        let pending = self.pending.get();
+        let late_bucket = self.late_bucket.get();
         fence(Ordering::Acquire);
         if version % 2 == 1 || self.version.get() != version {
             return None;
@@ -376,7 +387,7 @@ impl Tally {
         readout.add(Bookkeeping::Estimated.slot(), estimated);
         readout.add(slot_of(Quantity::Calls), readout.writes);
         readout.add(Bookkeeping::Binned.slot(), readout.writes);
-        Some((readout, pending))
+        Some((readout, late_bucket))
     }
 
     fn index_of(&self, bucket: &Word) -> Option<u16> {
@@ -399,14 +410,14 @@ impl Tally {
         buckets
     }
 
-    /// Brings `buckets`, read before the sums, to their count of `binned`. It lacks the pending
-    /// duration, and perhaps calls that ended while it was read. A second reading has those, and
-    /// perhaps later ones, which are left for next time.
+    /// Makes `buckets` hold exactly `binned` durations. They were read before the sums, so they
+    /// lack the late duration, and any calls that ended in between. A second reading supplies
+    /// those. It may show later calls too, which are left for next time.
     fn complete_buckets(
         &self,
         mut buckets: Counts,
         seen: &Counts,
-        pending: u16,
+        late_bucket: u16,
         binned: u64,
     ) -> Counts {
         for &(index, count) in seen {
@@ -416,9 +427,10 @@ impl Tally {
         let have = buckets.iter().fold(1u64, |sum, &(_, count)| sum.wrapping_add(count));
         let mut missing = binned.wrapping_sub(have);
         if missing != 0 {
-            // By now the pending duration may be in its bucket, so that one only takes the rest.
+            // The late duration may have reached its bucket by now and must not count twice. So
+            // that bucket is skipped here, and gets whatever is still missing at the end.
             for (index, count) in
-                self.read_buckets().into_iter().filter(|&(index, _)| index != pending)
+                self.read_buckets().into_iter().filter(|&(index, _)| index != late_bucket)
             {
                 let slot = count_mut(&mut buckets, index);
                 let taken = count.saturating_sub(*slot).min(missing);
@@ -426,7 +438,7 @@ impl Tally {
                 *slot += taken;
             }
         }
-        let slot = count_mut(&mut buckets, pending);
+        let slot = count_mut(&mut buckets, late_bucket);
         *slot = slot.wrapping_add(missing).wrapping_add(1);
         buckets
     }

@@ -1,8 +1,9 @@
 //! Grows one thread's call tree, as far as the process has room.
 //!
-//! Whether a call is recursive is settled once, when its node is made. A section that is already
-//! on the path gets a node beside the path's last non-recursive one instead of under its caller.
-//! Recursion of any depth thus needs few nodes, and costs the hot path nothing.
+//! Whether a call is recursive is decided once, when its node is made. The first recursive call
+//! gets a node under its caller. Deeper ones become siblings of that node, and are entered in their
+//! callers' tables too. Recursion of any depth thus needs few nodes, and costs the fast path
+//! nothing.
 
 use phasetime_report::model::{MAX_DEPTH, Nesting};
 use phasetime_report::order::OrderedMap;
@@ -18,14 +19,15 @@ use crate::input::key::RawKey;
 
 const MIRROR_SLOTS: usize = 128;
 
-/// A node of any thread's tree, with the count of resets when it was known to be in use.
+/// A reference to a node of any thread's tree. It holds the count of resets when the node was known
+/// to be in use, since a later reset may give the node another key.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Site {
+pub struct NodeRef {
     pub node: &'static PathNode,
     pub resets: u64,
 }
 
-impl Site {
+impl NodeRef {
     #[inline(always)]
     pub fn in_use(node: &'static PathNode) -> Self {
         Self { node, resets: window::resets() }
@@ -35,10 +37,11 @@ impl Site {
 pub struct CallTree {
     pub root: &'static PathNode,
     newest: &'static PathNode,
-    /// Recent answers of `mirror`.
-    mirrors: [Option<(Site, &'static PathNode)>; MIRROR_SLOTS],
+    /// A cache of recent results of `mirror`.
+    mirrors: [Option<(NodeRef, &'static PathNode)>; MIRROR_SLOTS],
     spares: Spares,
-    /// By section, the frame of the latest outermost call that went to an overflow row.
+    /// For each section, the frame of its latest outermost call in an overflow row. While that is
+    /// open, further calls of the section are recursive.
     outermost_overflows: OrderedMap<u32, Option<&'static Frame>>,
 }
 
@@ -79,28 +82,31 @@ impl CallTree {
         node
     }
 
-    /// This tree's node for the path of a site.
-    pub fn mirror(&mut self, site: Site) -> &'static PathNode {
-        // Keys of one section share the parent. Keeping every ancestor too would crowd out other paths.
-        self.mirror_and_keep(site, 2)
+    /// Finds or makes this tree's node for the same path as `target`, which may be in another
+    /// thread's tree.
+    pub fn mirror(&mut self, target: NodeRef) -> &'static PathNode {
+        // The parent is cached too, since all keys of a section share it. Caching every ancestor
+        // would crowd out other paths.
+        self.mirror_and_keep(target, 2)
     }
 
-    /// Remembers the answers for so many `levels`, from the site upwards.
-    fn mirror_and_keep(&mut self, site: Site, levels: u32) -> &'static PathNode {
-        let node = site.node;
+    /// Like `mirror`, and caches the results for this many `levels`, from `target` upwards.
+    fn mirror_and_keep(&mut self, target: NodeRef, levels: u32) -> &'static PathNode {
+        let node = target.node;
         let Some(parent) = node.place.parent else { return self.root };
         let (tree, index) = node.place.serial;
         let slot = tree.wrapping_mul(23).wrapping_add(index) as usize % MIRROR_SLOTS;
-        if let Some((_, mirror)) = self.mirrors[slot].filter(|(known, _)| *known == site) {
+        if let Some((_, mirror)) = self.mirrors[slot].filter(|(known, _)| *known == target) {
             return mirror;
         }
-        let parent = self.mirror_and_keep(Site { node: parent, ..site }, levels.saturating_sub(1));
+        let parent =
+            self.mirror_and_keep(NodeRef { node: parent, ..target }, levels.saturating_sub(1));
         let mirror = match node.kind() {
             NodeKind::Attached => parent,
-            _ => self.child(parent, &node.identity.as_of(site.resets)),
+            _ => self.child(parent, &node.identity.as_of(target.resets)),
         };
         if levels > 0 {
-            self.mirrors[slot] = Some((site, mirror));
+            self.mirrors[slot] = Some((target, mirror));
         }
         mirror
     }
@@ -146,7 +152,7 @@ impl CallTree {
         let has_room = || room::admits_key(identity, self.spares.has(parent, identity, nesting));
         if !overflows && shape & !RawKey::OTHER != 0 && !has_room() {
             let other = self.child(parent, &identity.with_other_keys());
-            other.refused_on.set(room::terms());
+            other.refused_on.set(room::admission_epoch());
             return other;
         }
         if overflows || !room::admits_path() || usize::from(parent.place.depth) >= MAX_DEPTH {
@@ -155,7 +161,8 @@ impl CallTree {
         self.create(parent, identity, nesting)
     }
 
-    /// The row for calls that get no path of their own. A counter's is outside every section.
+    /// The overflow row, which takes the calls that get no path of their own. A counter needs none,
+    /// and goes to its ordinary node outside every section.
     fn overflow(
         &mut self,
         in_step: bool,
@@ -241,7 +248,7 @@ impl CallTree {
             node.sampler.time_every_call();
         }
         if place.in_step {
-            node.watch.prepare(self.root);
+            node.recent.prepare(self.root);
         }
         room::add_node();
         self.newest.next.set(Some(node));

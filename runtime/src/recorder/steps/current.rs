@@ -11,7 +11,7 @@ use crate::store::identity::NodeKind;
 use crate::store::label::Label;
 use crate::store::node::PathNode;
 use crate::store::open_step::StepRef;
-use crate::store::watch::Gain;
+use crate::store::recent::Gain;
 use crate::store::{stack, window};
 
 thread_local! {
@@ -26,7 +26,8 @@ pub fn get() -> Option<StepRef> {
     stack::top().node.get().place.in_step.then(|| CURRENT.get())?
 }
 
-/// Call it before a marker's frame is pushed.
+/// Makes `next` the thread's step, and hands its gains so far to the step that it leaves. Call it
+/// before a marker's frame is pushed.
 #[inline(always)]
 pub fn switch_to(next: Option<StepRef>) {
     match CURRENT.replace(next) {
@@ -36,7 +37,8 @@ pub fn switch_to(next: Option<StepRef>) {
     }
 }
 
-/// Call it after a marker's frame has left the stack.
+/// Switches to the step of the nearest marker on the stack. Call it after a marker's frame has
+/// left.
 #[inline(always)]
 pub fn follow_stack() {
     switch_to(if stack::top().node.get().place.in_step { on_stack() } else { None });
@@ -47,7 +49,7 @@ pub fn follow_stack() {
 pub fn finish(step: StepRef, found: impl FnMut(&'static PathNode, Gain)) {
     if CURRENT.get() == Some(step) {
         CURRENT.set(None);
-        thread::peek(|storage| storage.tree.root.look(found));
+        thread::peek(|storage| storage.tree.root.collect_gains(found));
     }
 }
 
@@ -64,13 +66,16 @@ fn hand_gains_to(step: StepRef) {
     thread::peek(|storage| {
         let root = storage.tree.root;
         step.add(&mut storage.parcel, |mut gains| {
-            root.look(|node, gain| gains.iter_mut().for_each(|gains| gains.add(node, gain)));
+            root.collect_gains(|node, gain| {
+                gains.iter_mut().for_each(|gains| gains.add(node, gain))
+            });
         });
     });
 }
 
-/// A worker may send its result before it detaches, and the step may then end first. So a long call
-/// directly under an attachment, which always ends past the thread's deadline, is handed in at once.
+/// Hands in the gains of a call directly under an attachment, without waiting for the detach. A
+/// worker may send its result before it detaches, and the step could then end without them. Only
+/// calls that end past the thread's deadline come here, and every long call does.
 #[inline]
 pub fn hand_in_attached_work() {
     if stack::top().node.get().kind() == NodeKind::Attached {
@@ -78,7 +83,7 @@ pub fn hand_in_attached_work() {
     }
 }
 
-/// Forgets what this thread has done for its step, if a reset has come since it turned to that.
+/// Forgets this thread's gains, if there has been a reset since it turned to its step.
 #[inline]
 pub fn forget_gains_before_reset() {
     let resets = window::resets();
@@ -89,7 +94,7 @@ pub fn forget_gains_before_reset() {
 
 #[cold]
 fn discard_gains() {
-    thread::peek(|storage| storage.tree.root.look(|_, _| ()));
+    thread::peek(|storage| storage.tree.root.collect_gains(|_, _| ()));
 }
 
 #[inline]

@@ -63,12 +63,12 @@ fn on_top() -> Option<StepRef> {
 }
 
 #[inline(never)]
-pub fn enter(site: &'static Location) -> Option<Guarded> {
-    let site = ptr::from_ref(site).addr() as u64;
-    let stack_address = ptr::from_ref(&site).addr() as u64;
+pub fn enter(location: &'static Location) -> Option<Guarded> {
+    let location = ptr::from_ref(location).addr() as u64;
+    let stack_address = ptr::from_ref(&location).addr() as u64;
     let mut displaced = None;
     if stack::top().node.get().place.in_step {
-        displaced = on_top().filter(|old| overlaps(&old.slot.origin, site, stack_address));
+        displaced = on_top().filter(|old| overlaps(&old.slot.origin, location, stack_address));
         let Some(old) = displaced else { return inside_current() };
         HAS_SEEN_OVERLAP.set(true);
         displace(old);
@@ -76,7 +76,7 @@ pub fn enter(site: &'static Location) -> Option<Guarded> {
     let step = super::begin(&SlowPath::begin())?;
     let origin = &step.slot.origin;
     origin.thread.set(this_thread());
-    origin.site.set(site);
+    origin.location.set(location);
     origin.stack_address.set(stack_address);
     origin.sign.set(Origin::NO_SIGN);
     origin.displaced.set(displaced.map(|old| old.slot));
@@ -84,9 +84,9 @@ pub fn enter(site: &'static Location) -> Option<Guarded> {
 }
 
 /// Whether a step that begins now overlaps `old`, by the signs listed at the top of this file.
-fn overlaps(old: &Origin, site: u64, stack_address: u64) -> bool {
+fn overlaps(old: &Origin, location: u64, stack_address: u64) -> bool {
     // The machine's stack grows downwards, so a recursive call would have a lower address.
-    let is_repeat = old.site.get() == site && stack_address >= old.stack_address.get();
+    let is_repeat = old.location.get() == location && stack_address >= old.stack_address.get();
     is_repeat || old.sign.get() == Origin::AWAITS || HAS_SEEN_OVERLAP.get()
 }
 

@@ -17,7 +17,7 @@ use crate::store::open_step::StepRef;
 use crate::store::poll::EarlierPolls;
 use crate::store::stack;
 use crate::store::stints::{Stint, Stints};
-use crate::store::tree::Site;
+use crate::store::tree::NodeRef;
 use crate::store::window;
 use crate::{clock, session};
 
@@ -31,8 +31,9 @@ pub fn begin_future() -> Option<StepRef> {
     step.inspect(|step| step.slot.origin.thread.set(0))
 }
 
-/// A task can keep the context of a step for long after that has ended, as a connection does that
-/// a request opened. Its own steps then go where that one was.
+/// Begins a step under the context of one that has ended. A task can keep such a context for long,
+/// as when a request opens a connection. The new step goes where the ended one was, and not inside
+/// it.
 #[cold]
 fn begin_beside_ended() -> Option<StepRef> {
     current::get().filter(|outer| !outer.is_open())?;
@@ -77,9 +78,13 @@ fn push(slow: &SlowPath, step: StepRef) -> Option<()> {
 pub fn resume(step: StepRef) {
     let (slow, slot) = (&SlowPath::begin(), step.slot);
     let Some(node) = slot.caller.get() else { return };
-    slot.attached.set(attach::return_to(slow, Site { node, resets: slot.began_after.get() }, None));
+    slot.attached.set(attach::return_to(
+        slow,
+        NodeRef { node, resets: slot.began_after.get() },
+        None,
+    ));
     if push(slow, step).is_none() {
-        turn_away(slow, step);
+        restore_stack(slow, step);
     }
 }
 
@@ -89,7 +94,7 @@ pub fn pause(step: StepRef) {
     let now = boundary::edge().end;
     let slow = &SlowPath::begin();
     step.slot.so_far.set(&take_off(slow, step, now, true));
-    turn_away(slow, step);
+    restore_stack(slow, step);
 }
 
 /// Ends the step's stint on the stack, if it is in one.
@@ -106,7 +111,7 @@ fn take_off(slow: &SlowPath, step: StepRef, now: u64, goes_on: bool) -> Stints {
     };
     let (mut ticks, mut absence) = (ended.increment.total, ended.increment.absence);
     if !absence.is_none() {
-        // What the phases leave over is the self time of the section around the step.
+        // The step's time outside its phases is its caller's self time, so the absence is too.
         if let Some(caller) = below.filter(|below| below.node.get().kind().is_guarded()) {
             caller.add_absence(absence);
         }
@@ -121,7 +126,7 @@ fn take_off(slow: &SlowPath, step: StepRef, now: u64, goes_on: bool) -> Stints {
 
 /// Goes on with whatever the thread was doing before the step came onto its stack.
 #[inline(always)]
-fn turn_away(slow: &SlowPath, step: StepRef) {
+fn restore_stack(slow: &SlowPath, step: StepRef) {
     current::follow_stack();
     if let Some(frame) = step.slot.attached.get() {
         step.slot.attached.set(None);
@@ -143,7 +148,7 @@ pub fn end(step: StepRef) {
     } else {
         follow_up = end_in_full(step, times, stints.absence, ns_per_tick);
     }
-    turn_away(slow, step);
+    restore_stack(slow, step);
     slots::give_back(slow, step.slot);
     follow_up.into_iter().for_each(FollowUp::run);
 }

@@ -15,7 +15,8 @@ thread_local! {
     static AT_HAND: Cell<Option<&'static StepSlot>> = const { Cell::new(None) };
 }
 
-/// The thread has a storage afterwards, unless there is no slot.
+/// Takes a free slot, and gives the thread a storage if it has none. It returns `None` inside the
+/// profiler's own code.
 #[inline(always)]
 pub fn take(slow: &SlowPath) -> Option<&'static StepSlot> {
     let at_hand = thread::presence().and_then(|_| AT_HAND.take());
@@ -44,7 +45,8 @@ pub fn give_back(slow: &SlowPath, slot: &'static StepSlot) {
     }
 }
 
-/// Call it when the thread gives its storage back.
+/// Passes this thread's slot at hand to the process. Call it when the thread gives its storage
+/// back.
 pub fn give_up_own() {
     stack::unrecorded(|| AT_HAND.take().into_iter().for_each(share));
 }

@@ -1,8 +1,9 @@
-//! Finds what a thread has recorded inside steps since it last looked, at a cost that follows the
-//! paths that ran and not those that exist.
+//! Keeps a list of the nodes that ran in recent steps, so that a step's cost follows the paths that
+//! ran and not those that exist.
 //!
-//! A node in a step joins its tree's list when a call of it ends, or it counts. It leaves after a few looks that found
-//! nothing, and its fast path is then paused, so that its next call brings it back.
+//! A *look* goes through the list and takes what each node has gained since the last look. A node
+//! in a step joins the list when one of its calls ends, or when it counts. It leaves after a few
+//! looks that found nothing. Its fast path is then paused, so that its next call brings it back.
 
 use phasetime_report::model::Quantity;
 
@@ -12,46 +13,53 @@ use super::node::PathNode;
 use super::window;
 use super::word::Word;
 
-/// This many looks let a path stay listed while a request's other polls run.
+/// A node stays listed through this many looks that find nothing, which lets it outlast the other
+/// polls of one request.
 const IDLE_LOOKS: u64 = 6;
-/// The patience of a node that was away for longer than that, and so leaves again at the next look.
+/// The `looks_left` of a node that was off the list for more than `IDLE_LOOKS`. It runs rarely, so
+/// it leaves again at the next look.
 const ONE_LOOK: u64 = u64::MAX;
 
 /// A node's place in the list, which starts at the root, and its figures at the last look.
-pub struct Watch {
+pub struct Recent {
     next: Link<PathNode>,
     /// How many more looks may find nothing. It is zero for a node that is not listed.
-    patience: Word,
+    looks_left: Word,
     /// The number of the look at which the node left the list. In the root, that of the latest look.
     last_look: Word,
-    /// Only a node in a step needs these.
-    marks: Link<Marks>,
+    /// Only a node in a step has one.
+    baseline: Link<Baseline>,
 }
 
-struct Marks {
+/// A node's figures at the last look, and the root that holds its list.
+struct Baseline {
     figures: [Word; Gain::FIGURES],
     root: &'static PathNode,
 }
 
-impl Watch {
+impl Recent {
     pub const fn new() -> Self {
         Self {
             next: Link::none(),
-            patience: Word::new(0),
+            looks_left: Word::new(0),
             last_look: Word::new(0),
-            marks: Link::none(),
+            baseline: Link::none(),
         }
     }
 
     /// Call it when a node is made in a step, in the tree of `root`.
     pub fn prepare(&self, root: &'static PathNode) {
         let figures = [const { Word::new(0) }; Gain::FIGURES];
-        self.marks.set(Some(leak(Marks { figures, root })));
+        self.baseline.set(Some(leak(Baseline { figures, root })));
     }
 
     /// Call it for a node whose tally has been cleared.
     pub fn clear(&self) {
-        self.marks.get().iter().flat_map(|marks| &marks.figures).for_each(|mark| mark.set(0));
+        self.baseline
+            .get()
+            .iter()
+            .flat_map(|baseline| &baseline.figures)
+            .for_each(|earlier| earlier.set(0));
     }
 }
 
@@ -102,10 +110,11 @@ impl Gain {
 }
 
 impl PathNode {
-    /// Makes sure that the next look finds this node, if it is in a step. For its writer only.
+    /// Makes sure that the next look finds this node, if it is in a step. Only the node's writer
+    /// may call this.
     #[inline(always)]
-    pub fn watch_in_step(&'static self) {
-        if self.place.in_step && self.watch.patience.get() == 0 {
+    pub fn note_ran(&'static self) {
+        if self.place.in_step && self.recent.looks_left.get() == 0 {
             self.join_for_a_while();
         }
     }
@@ -115,30 +124,35 @@ impl PathNode {
         self.join_list(|_| IDLE_LOOKS);
     }
 
-    /// `patience` is given the number of looks that the node has missed.
+    /// Puts the node on the list. `looks_left` is called with the number of looks that it has
+    /// missed.
     #[inline(always)]
-    fn join_list(&'static self, patience: impl FnOnce(u64) -> u64) {
-        let Some(Marks { root, .. }) = self.watch.marks.get() else { return };
-        self.watch.patience.set(patience(root.watch.last_look.get() - self.watch.last_look.get()));
-        self.watch.next.set(root.watch.next.get());
-        root.watch.next.set(Some(self));
+    fn join_list(&'static self, looks_left: impl FnOnce(u64) -> u64) {
+        let Some(Baseline { root, .. }) = self.recent.baseline.get() else { return };
+        self.recent
+            .looks_left
+            .set(looks_left(root.recent.last_look.get() - self.recent.last_look.get()));
+        self.recent.next.set(root.recent.next.get());
+        root.recent.next.set(Some(self));
     }
 
-    /// Opens the fast path and returns `true`, if all that closed it was leaving the list.
+    /// Reopens the fast path and returns `true`, if it was only paused because the node left the
+    /// list.
     #[inline(always)]
     pub fn resume_fast_path(&'static self) -> bool {
         let window = window::current();
         let is_paused = self.fast_window.get() == !window;
         if is_paused {
             self.fast_window.set(window);
-            if self.watch.patience.get() == 0 {
+            if self.recent.looks_left.get() == 0 {
                 self.join_list(|missed| if missed > IDLE_LOOKS { ONE_LOOK } else { IDLE_LOOKS });
             }
         }
         is_paused
     }
 
-    /// No window has a number with the top bit set, so the inverted number closes the path.
+    /// Closes the fast path in a way that `resume_fast_path` can undo, by inverting the window's
+    /// number. No window has a number with the top bit set.
     #[inline(always)]
     fn pause_fast_path(&self) {
         match self.fast_window.get() {
@@ -147,35 +161,35 @@ impl PathNode {
         }
     }
 
-    /// Gives `found` every gain in the tree of this root since the last look.
+    /// Makes a look, and gives `found` each node's gain. Call it on the root of a tree.
     #[inline(always)]
-    pub fn look(&self, mut found: impl FnMut(&'static Self, Gain)) {
-        self.watch.last_look.add(1);
-        let mut link = &self.watch.next;
+    pub fn collect_gains(&self, mut found: impl FnMut(&'static Self, Gain)) {
+        self.recent.last_look.add(1);
+        let mut link = &self.recent.next;
         while let Some(node) = link.get() {
-            let watch = &node.watch;
+            let recent = &node.recent;
             let has_gained = node.take_gain().map(|gain| found(node, gain)).is_some();
-            let patience = match watch.patience.get() {
+            let looks_left = match recent.looks_left.get() {
                 ONE_LOOK => 0,
                 _ if has_gained => IDLE_LOOKS,
-                patience => patience - 1,
+                looks_left => looks_left - 1,
             };
-            watch.patience.set(patience);
-            if patience == 0 {
-                watch.last_look.set(self.watch.last_look.get());
+            recent.looks_left.set(looks_left);
+            if looks_left == 0 {
+                recent.last_look.set(self.recent.last_look.get());
                 node.pause_fast_path();
-                link.set(watch.next.get());
+                link.set(recent.next.get());
             } else {
-                link = &watch.next;
+                link = &recent.next;
             }
         }
     }
 
     #[inline(always)]
     fn take_gain(&self) -> Option<Gain> {
-        let (tally, marks) = (&self.tally, &self.watch.marks.get()?.figures);
+        let (tally, baseline) = (&self.tally, &self.recent.baseline.get()?.figures);
         let (calls, total) = tally.progress();
-        if calls == marks[0].get() && total == marks[1].get() {
+        if calls == baseline[0].get() && total == baseline[1].get() {
             return None;
         }
         let of = |quantity| tally.of(quantity).get();
@@ -183,10 +197,10 @@ impl PathNode {
         let own = of(Quantity::SelfTime).wrapping_add(total).wrapping_sub(of(Quantity::Total));
         let [blocked, preempted, other] = TimeAway::KINDS.map(of);
         let mut gain = [calls, total, own, of(Quantity::Waiting), blocked, preempted, other];
-        for (figure, mark) in gain.iter_mut().zip(marks) {
+        for (figure, earlier) in gain.iter_mut().zip(baseline) {
             let now = *figure;
-            *figure = now.wrapping_sub(mark.get());
-            mark.set(now);
+            *figure = now.wrapping_sub(earlier.get());
+            earlier.set(now);
         }
         Some(Gain(gain))
     }
