@@ -111,8 +111,8 @@ pub struct Analysis<'a> {
 pub(crate) enum Extent {
     /// The sections, the counters, and the key tables of the sections that have few keys.
     Sums,
-    /// The call trees alone.
-    Trees,
+    /// Only the tree that [`Analysis::paths`] returns.
+    EveryKey,
     /// The sections, counters, trees, causes, steps, hotspots, rates and summary.
     Paths,
     Whole,

@@ -31,11 +31,11 @@ pub(crate) fn in_format(profile: &Profile, format: Format) -> io::Result<String>
         Format::Markdown => profile.to_markdown_with(View::default()),
         Format::Csv => of_analysis(Extent::Paths, csv::render),
         Format::Html => html::render(profile),
-        Format::Folded => of_analysis(Extent::Trees, folded::by_elapsed_time),
+        Format::Folded => of_analysis(Extent::EveryKey, folded::by_elapsed_time),
         Format::CpuFolded if profile.or_warmup().split == Split::Unknown => {
             return lacks("the profile holds no CPU time");
         }
-        Format::CpuFolded => of_analysis(Extent::Trees, folded::by_cpu_time),
+        Format::CpuFolded => of_analysis(Extent::EveryKey, folded::by_cpu_time),
         Format::Prometheus => Scrapes::new().render(profile),
         Format::Trace => match &profile.trace {
             Some(events) => trace::render(profile, events),

@@ -107,13 +107,12 @@ fn census(ledger: &Ledger, catalogue: &Catalogue) -> KeyCensus {
 /// How many nodes are preloaded at a time. They must still be in the nearest cache when they are used.
 const BATCH: usize = 32;
 
-/// Brings some nodes and their buckets into the cache. Each is a miss in a large tree, and only in
-/// a loop as short as this can the processor wait for many of them at once.
+/// Brings what is read of some nodes into the cache. Each is a miss in a large tree, and only in a
+/// loop as short as this can the processor wait for many of them at once.
 #[inline(never)]
 fn preload(readouts: &Readouts, batch: &[usize]) {
-    for (_, (node, readout)) in batch.iter().map(|&at| &readouts.items()[at]) {
-        let ends = (readout.buckets.first().copied(), readout.buckets.last().copied());
-        std::hint::black_box((node.kind(), node.place.serial, ends));
+    for (_, (node, _)) in batch.iter().map(|&at| &readouts.items()[at]) {
+        std::hint::black_box((node.kind(), node.identity.named, node.place));
     }
 }
 

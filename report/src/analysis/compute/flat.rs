@@ -10,7 +10,10 @@ pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
     let mut runs = runs.iter().copied().peekable();
     for (section, info) in profile.sections.iter().enumerate() {
         let members = runs.next_if(|run| run[0].0 == section).unwrap_or_default();
-        let stats = stats::stats(&facts.entries, members, facts.split, &|of| of.repeats_section());
+        let guard = facts.timing(members, &|entry| {
+            (entry.measure == Measure::Guard).then(|| entry.repeats_section())
+        });
+        let stats = stats::with_external(guard, &facts.entries, members);
         let mut on_threads = TimesByPosition::default();
         for entry in facts.among(members) {
             if entry.measure == Measure::Guard && !entry.repeats_section() {
@@ -31,11 +34,6 @@ pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
         rows.push(SectionRow { info, name: facts.names[section].clone(), stats, balance });
     }
     rows
-}
-
-#[inline(never)]
-fn copy(timing: &Timing) -> Timing {
-    timing.clone()
 }
 
 /// What the tree says of a section in one measure.
@@ -66,12 +64,7 @@ fn in_tree(facts: &Facts, tree: &Tree, allotments: &[Allotment]) -> Vec<InTree> 
 
 /// `in_steps` holds the allotments of step time, if there are steps.
 #[inline(never)]
-pub(super) fn hotspots(
-    facts: &Facts,
-    sections: &[SectionRow],
-    tree: &Tree,
-    in_steps: Option<&[Allotment]>,
-) -> Vec<Hotspot> {
+pub(super) fn hotspots(facts: &Facts, tree: &Tree, in_steps: Option<&[Allotment]>) -> Vec<Hotspot> {
     let allotments = in_steps.unwrap_or(&tree.allotments);
     let (in_tree, whole_ns) =
         (in_tree(facts, tree, allotments), allotments[tree.nodes.len()].inclusive);
@@ -79,16 +72,10 @@ pub(super) fn hotspots(
     let mut members = facts.grouped(&|entry| Some(entry.operation_number()));
     for &members in &runs(&mut members) {
         let ((section, measure), sum) = (operation(members[0].0), in_tree[members[0].0]);
-        // Adding up histograms is most of the work, so a sum that is known already is shared.
-        let timing = match measure {
-            Measure::Guard => copy(&sections[section].stats.guard),
-            _ => facts.timing(members, &|entry| Some(entry.repeats_section())),
-        };
-        let stepped = match facts.among(members).filter(|entry| entry.in_step()).count() {
-            count if count == 0 || in_steps.is_none() => None,
-            count if count == members.len() => Some(copy(&timing)),
-            _ => Some(facts.timing(members, &|of| of.in_step().then(|| of.repeats_section()))),
-        };
+        let timing = facts.timing(members, &|entry| Some(entry.repeats_section()));
+        let ran_in_steps = in_steps.is_some() && facts.among(members).any(Entry::in_step);
+        let stepped = ran_in_steps
+            .then(|| facts.timing(members, &|of| of.in_step().then(|| of.repeats_section())));
         let steps = facts.steps_of(section, measure);
         let inclusive_share = match (measure, &stepped) {
             (_, None) if in_steps.is_some() => None,

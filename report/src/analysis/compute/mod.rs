@@ -29,7 +29,7 @@ use std::{cmp::Reverse, time::Duration};
 use elapsed::{Allotment, ByState};
 use entries::{Absence, Entry};
 use names::table_names;
-use stats::Choice;
+use stats::OperationSum;
 use times::TimesByPosition;
 
 use super::{arithmetic::*, *};
@@ -54,6 +54,8 @@ pub(super) struct Facts<'a> {
     /// The distinct keys, and the position among them of each path's.
     keys: Vec<(&'a Key, ())>,
     key_numbers: Vec<Option<usize>>,
+    /// By [`operation_number`].
+    operations: Vec<OperationSum>,
     /// For each section, whether it was throttled.
     is_throttled: Vec<bool>,
     /// For each section, the steps that its device time came from.
@@ -83,7 +85,9 @@ impl<'a> Facts<'a> {
         }
         let (entries, keys) = (profile.entries(), keys.into_items());
         let (mut device_steps, mut exclusive) = (filled(0, names.len()), [Duration::ZERO; 3]);
+        let mut operations = filled(OperationSum::default(), names.len() * Measure::ALL.len());
         for entry in &entries {
+            operations[entry.operation_number()].entries += 1;
             add(&mut exclusive[entry.measure as usize], entry.exclusive());
             if let Source::Device(device) = entry.record.source {
                 let steps = &mut device_steps[entry.path.section];
@@ -101,6 +105,7 @@ impl<'a> Facts<'a> {
             categories,
             keys,
             key_numbers,
+            operations,
             is_throttled: throttled_sections(profile),
             device_steps,
             exclusive,
@@ -122,10 +127,6 @@ impl<'a> Facts<'a> {
     /// The entries at some positions.
     fn among(&self, members: &[Numbered]) -> impl Iterator<Item = &Entry<'a>> {
         members.iter().map(|&(_, at)| &self.entries[at])
-    }
-
-    fn timing(&self, members: &[Numbered], choose: Choice) -> Timing {
-        stats::timing(&self.entries, members, self.split, choose)
     }
 
     fn measured(&self, measure: Measure) -> impl Iterator<Item = &Entry<'a>> {
@@ -220,8 +221,8 @@ impl<'a> Analysis<'a> {
 
     pub(super) fn compute(&mut self, extent: Extent) {
         let facts = &self.facts;
-        if extent == Extent::Trees {
-            self.tree = Tree::with_keys_summed(facts, &[]);
+        if extent == Extent::EveryKey {
+            self.paths.get_or_init(|| Tree::with_every_key(facts));
             return;
         }
         self.sections = flat::sections(facts);
@@ -236,7 +237,7 @@ impl<'a> Analysis<'a> {
         let in_steps = in_steps.as_deref();
         self.causes = Causes::new(facts, tree, in_steps);
         self.steps = in_steps.map(|in_steps| StepSummary::new(facts, tree, in_steps));
-        self.hotspots = flat::hotspots(facts, &self.sections, tree, in_steps);
+        self.hotspots = flat::hotspots(facts, tree, in_steps);
         self.rates = rates::rows(facts, &self.hotspots);
         self.summary = Summary::new(facts, tree, self.steps.as_ref(), &self.rates);
         if extent == Extent::Paths {
@@ -275,7 +276,7 @@ impl<'a> Analysis<'a> {
 
     pub(super) fn with_every_key(&self) -> &Tree<'a> {
         // Without keys, it would be the same tree.
-        match self.facts.keys.is_empty() {
+        match self.facts.keys.is_empty() && self.paths.get().is_none() {
             true => &self.tree,
             false => self.paths.get_or_init(|| Tree::with_every_key(&self.facts)),
         }

@@ -1,5 +1,7 @@
 //! Adds up any choice of records into statistics.
 
+use std::cell::OnceCell;
+
 use super::*;
 use crate::model::{Figures, HistogramSum};
 
@@ -93,18 +95,13 @@ impl Sum {
 }
 
 /// Whether an entry belongs in a sum and, if so, whether its time is inside that of another one there.
-pub(super) type Choice<'c> = &'c dyn Fn(&Entry) -> Option<bool>;
+type Choice<'c> = &'c dyn Fn(&Entry) -> Option<bool>;
 
 /// The statistics of those among `members`, which are positions in `entries`, that are chosen.
 ///
 /// A [`Sum`] is large, so tables group their entries first and then add up one group at a time.
 #[inline(never)]
-pub(super) fn timing(
-    entries: &[Entry],
-    members: &[Numbered],
-    split: Split,
-    choose: Choice,
-) -> Timing {
+fn timing(entries: &[Entry], members: &[Numbered], split: Split, choose: Choice) -> Timing {
     let mut sum = Sum::default();
     for entry in members.iter().map(|&(_, at)| &entries[at]) {
         if let Some(is_covered) = choose(entry) {
@@ -115,21 +112,61 @@ pub(super) fn timing(
 }
 
 /// The same by measure. `is_covered` tells the entries whose time is inside that of another one.
-#[inline(never)]
+#[inline]
 pub(super) fn stats(
     entries: &[Entry],
     members: &[Numbered],
     split: Split,
     is_covered: &dyn Fn(&Entry) -> bool,
 ) -> Stats {
-    let of = |split, measures: &[Measure]| {
-        timing(entries, members, split, &|entry| {
-            measures.contains(&entry.measure).then(|| is_covered(entry))
+    let guard = timing(entries, members, split, &|entry| {
+        (entry.measure == Measure::Guard).then(|| is_covered(entry))
+    });
+    with_external(guard, entries, members)
+}
+
+/// Adds the time that was measured elsewhere. None of that lies inside another call's.
+#[inline(never)]
+pub(super) fn with_external(guard: Timing, entries: &[Entry], members: &[Numbered]) -> Stats {
+    let of = |measures: &[Measure]| {
+        timing(entries, members, Split::Unknown, &|of| {
+            measures.contains(&of.measure).then_some(false)
         })
     };
     Stats {
-        guard: of(split, &[Measure::Guard]),
-        external: of(Split::Unknown, &[Measure::Recorded, Measure::Device]),
-        device: of(Split::Unknown, &[Measure::Device]),
+        guard,
+        external: of(&[Measure::Recorded, Measure::Device]),
+        device: of(&[Measure::Device]),
+    }
+}
+
+/// All the entries of one section and measure.
+#[derive(Clone, Default)]
+pub(super) struct OperationSum {
+    pub entries: usize,
+    timing: OnceCell<Box<Timing>>,
+}
+
+impl Facts<'_> {
+    /// The statistics of those among `members` that are chosen.
+    ///
+    /// Most sections have one caller, so that their row, their node, their hotspot and their phase
+    /// are all the same sum. That one is kept, since reading the histograms is most of the work.
+    #[inline(never)]
+    pub(super) fn timing(&self, members: &[Numbered], choose: Choice) -> Timing {
+        let sum = || timing(&self.entries, members, self.split, choose);
+        let number = self.among(members).next().map(Entry::operation_number);
+        let is_plain = |entry: &Entry| {
+            Some(entry.operation_number()) == number
+                && choose(entry) == Some(entry.repeats_section())
+        };
+        // A sum of one entry shares its histogram, and so costs no more than a copy.
+        let is_whole = |of: &&OperationSum| of.entries > 1 && of.entries == members.len();
+        match number.map(|number| &self.operations[number]).filter(is_whole) {
+            Some(whole) if self.among(members).all(is_plain) => {
+                Timing::clone(whole.timing.get_or_init(|| Box::new(sum())))
+            }
+            _ => sum(),
+        }
     }
 }
