@@ -76,6 +76,12 @@ pub struct Batches {
     spare: Vec<SharedBatch>,
 }
 
+impl Batches {
+    pub(super) fn held_steps(&self) -> u64 {
+        self.lent.iter().map(|&(_, batch)| lock(batch).sums.count).sum()
+    }
+}
+
 fn lock(batch: SharedBatch) -> MutexGuard<'static, StepBatch> {
     batch.lock().unwrap_or_else(PoisonError::into_inner)
 }

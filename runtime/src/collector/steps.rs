@@ -90,11 +90,7 @@ impl Collector {
     /// it ends the warm-up, or if it is among the slowest and has not been described yet.
     pub fn try_add_step(&mut self, ended: &EndedStep, described: Option<&Step>) -> Option<Turn> {
         let thread = ThreadId::current_or_folded();
-        match described {
-            // A step that is kept shows its number, which must count every step before it.
-            Some(_) => self.recall_batches(),
-            None => self.recall_batch_of(thread),
-        }
+        self.recall_batch_of(thread);
         let is_slow = |log: &&mut StepLog| ended.times.duration_ns >= log.shortest_to_keep_ns();
         let is_ready = described.is_some() || !self.logs_of(thread).iter().flatten().any(is_slow);
         (is_ready && self.steps_to_skip != 1).then(|| self.add_step(ended, described))
@@ -102,8 +98,10 @@ impl Collector {
 
     #[inline(never)]
     pub fn add_step(&mut self, ended: &EndedStep, described: Option<&Step>) -> Turn {
-        let turn = Turn { number: steps_ended() + 1, is_warmup: self.steps_to_skip > 0 };
-        STEPS_ENDED.store(turn.number, Relaxed);
+        STEPS_ENDED.store(steps_ended() + 1, Relaxed);
+        // A step that is kept shows its number, which must count the steps that other threads hold.
+        let held = if described.is_some() { self.batches.held_steps() } else { 0 };
+        let turn = Turn { number: steps_ended() + held, is_warmup: self.steps_to_skip > 0 };
         self.steps_to_skip -= u64::from(turn.is_warmup);
         let (thread, times) = (ThreadId::current_or_folded(), &ended.times);
         for log in self.logs_of(thread).iter_mut().flatten() {
