@@ -59,8 +59,9 @@ fn sum(files: &[PathBuf], output: Option<&Path>, lone: Lone) -> Result<Profile> 
     let (traces, files): (Vec<_>, Vec<_>) =
         files.iter().map(PathBuf::as_path).partition(|file| has_profile && is_trace(file));
 
-    // Only one file is in memory at a time. Each is added as it is read, in the hope that none must
-    // be left out. If one must, the others are read again, but for pipes, which are held.
+    // Each file is added as it is read, so that only one is in memory at a time. If some turn out
+    // to be left out, the others are read again. A pipe cannot be read twice, so its profile is
+    // kept.
     let must_hold = |file: &Path| files.len() == 1 || input::is_dash(file) || !file.is_file();
     let mut sum_of_all = (!files.iter().any(|file| must_hold(file))).then(Merger::default);
     let (mut origins, mut held) = (Vec::new(), Vec::new());

@@ -32,7 +32,7 @@ impl CallGraph {
     pub fn sections_under(&self, section: usize) -> Vec<usize> {
         let (mut pending, mut sections) = (self.nodes_of_section[section].clone(), vec![section]);
         while let Some(node) = pending.pop() {
-            // The section's own nodes were all pending from the start.
+            // The section's own nodes are skipped, since `pending` began with all of them.
             for &child in self.children[node].iter().filter(|&&at| self.nodes[at].1 != section) {
                 sections.push(self.nodes[child].1);
                 pending.push(child);

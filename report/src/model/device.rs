@@ -27,14 +27,15 @@ pub struct Device {
 }
 
 impl Device {
-    /// Whether all of its work was measured, with nothing wrapped and no step left out.
+    /// Whether all of its work was measured in every step, and not only the launches that the
+    /// program marked.
     #[cfg(feature = "render")]
     pub(crate) fn sees_all_work(&self) -> bool {
         self.method == "cupti"
     }
 
-    /// The steps that its time is spread over, out of `all`. A stream that was watched throughout
-    /// was timed in those steps too in which it had nothing to do.
+    /// The number of steps that its time is spread over, out of `all`. If all its work was
+    /// measured, the steps in which it had nothing to do count too.
     #[cfg(feature = "render")]
     pub(crate) fn timed_steps(&self, all: u64) -> u64 {
         if self.sees_all_work() { self.steps.max(all) } else { self.steps }

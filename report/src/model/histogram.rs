@@ -52,7 +52,7 @@ enum Pairs {
     Shared(Arc<[(u64, u64)]>),
 }
 
-/// A derived one would be inlined into the clone of every type that holds a histogram.
+/// A derived `Clone` would be inlined into that of every type that holds a histogram.
 impl Clone for Pairs {
     #[inline(never)]
     fn clone(&self) -> Self {

@@ -294,8 +294,8 @@ impl StepHistory {
         }
     }
 
-    /// Steps that do not fit in one span share their total evenly. `steps.first` counts only for the
-    /// very first step.
+    /// Adds consecutive steps. If they do not fit in one span, their total is divided evenly among
+    /// them. `steps.first` is used only if the history is empty.
     fn add(&mut self, mut steps: StepSpan) {
         while steps.count > 0 {
             let room = self.room_in_last_span();

@@ -77,7 +77,7 @@ struct KeyHasher(u64);
 impl KeyHasher {
     #[inline(never)]
     fn new() -> Self {
-        // A lock here could be held by another thread at a fork.
+        // This takes no lock, because a forked child could inherit one that another thread holds.
         static SECRET: AtomicU64 = AtomicU64::new(0);
         if SECRET.load(Relaxed) == 0 {
             let _ =

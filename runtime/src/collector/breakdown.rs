@@ -195,7 +195,7 @@ fn phase(
     (phase.external, phase.attached) = (path.is_external, path.is_attached);
     (phase.overflow, phase.calls) = (path.is_overflow, gain.calls());
     (phase.total_ns, phase.waiting_ns) = (ns(gain.total()), ns(gain.waiting()));
-    phase.self_ns = ns(gain.own());
+    phase.self_ns = ns(gain.self_time());
     // Short absences are shared out late, so a path can hold some from the step before.
     let mut room = phase.self_ns;
     let kinds =

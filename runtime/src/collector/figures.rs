@@ -29,7 +29,7 @@ pub fn of(
         let sum = match quantity {
             Quantity::Calls => readout.get(quantity) + u128::from(untimed),
             Quantity::Total => readout.get(quantity) + u128::from(estimated),
-            Quantity::SelfTime => readout.own_ticks().max(0) as u128 + u128::from(estimated),
+            Quantity::SelfTime => readout.self_ticks().max(0) as u128 + u128::from(estimated),
             _ => readout.get(quantity),
         };
         if sum != 0 {
@@ -78,7 +78,7 @@ pub fn estimate_scales(readouts: &Readouts) -> Vec<f64> {
     }
     let scale_under = |caller: usize| {
         let (_, (_, readout)) = &items[caller];
-        (1.0 + readout.own_ticks().min(0) as f64 / estimates_under[caller]).max(0.0)
+        (1.0 + readout.self_ticks().min(0) as f64 / estimates_under[caller]).max(0.0)
     };
     (0..items.len()).map(|at| sampled_caller(at).map_or(1.0, scale_under)).collect()
 }

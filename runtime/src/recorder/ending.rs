@@ -21,14 +21,13 @@ use crate::store::trace;
 pub struct Increment {
     pub calls: u64,
     pub total: u64,
-    /// The self time.
-    pub own: u64,
+    pub self_time: u64,
     /// The duration to put in the histogram, if there is one.
     pub duration: Option<u64>,
     /// How many more calls that duration stands for.
     pub extra_weight: u64,
     pub work: Option<Amounts>,
-    /// The part of `own` that the thread was off its core.
+    /// The part of `self_time` that the thread was off its core.
     pub absence: TimeAway,
     pub backward: bool,
 }
@@ -103,7 +102,7 @@ pub fn pop_linked(
     let increment = Increment {
         calls: 1,
         total: elapsed,
-        own: elapsed.wrapping_sub(children),
+        self_time: elapsed.wrapping_sub(children),
         duration,
         work,
         absence,
@@ -152,7 +151,7 @@ pub fn commit_with(
         tally.kept(Bookkeeping::Binned).add(weight.wrapping_sub(1));
         tally.of(Quantity::Calls).add(increment.calls.wrapping_sub(1));
         tally.of(Quantity::Total).add(increment.total);
-        tally.of(Quantity::SelfTime).add(increment.own);
+        tally.of(Quantity::SelfTime).add(increment.self_time);
         tally.kept(Bookkeeping::Backward).add(increment.backward.into());
         if let Some(work) = increment.work {
             node.add_work(work);

@@ -45,8 +45,8 @@ pub struct Settings {
     pub enabled: Option<bool>,
     pub sync_hook: Option<&'static SyncHook>,
     pub rank: Option<Rank>,
-    /// Whether `PHASETIME_SPLIT` turns the CPU split off. Threads start on it with their first call, so
-    /// a `Config` would come too late.
+    /// Whether `PHASETIME_SPLIT` turns the CPU split off. `Config` has no such setting, because a
+    /// thread starts its checks with its first call.
     pub is_split_off: bool,
 }
 

@@ -52,7 +52,7 @@ impl Readout {
 
     /// The self time, which is negative if the estimates of sampled children exceed their caller's
     /// time.
-    pub fn own_ticks(&self) -> i64 {
+    pub fn self_ticks(&self) -> i64 {
         self.get(Quantity::SelfTime) as i64
     }
 

@@ -80,7 +80,7 @@ impl Gain {
     }
 
     /// Zero if the estimates of sampled children came to more than their caller's time.
-    pub fn own(&self) -> u64 {
+    pub fn self_time(&self) -> u64 {
         (self.0[2] as i64).max(0) as u64
     }
 
@@ -100,7 +100,7 @@ impl Gain {
 
     /// The same, with the self time as its total.
     pub fn as_self_time(mut self) -> Self {
-        (self.0[1], self.0[3]) = (self.own(), 0);
+        (self.0[1], self.0[3]) = (self.self_time(), 0);
         self
     }
 
@@ -194,9 +194,10 @@ impl PathNode {
         }
         let of = |quantity| tally.of(quantity).get();
         // All the estimated time of untimed calls is their own.
-        let own = of(Quantity::SelfTime).wrapping_add(total).wrapping_sub(of(Quantity::Total));
+        let self_time =
+            of(Quantity::SelfTime).wrapping_add(total).wrapping_sub(of(Quantity::Total));
         let [blocked, preempted, other] = TimeAway::KINDS.map(of);
-        let mut gain = [calls, total, own, of(Quantity::Waiting), blocked, preempted, other];
+        let mut gain = [calls, total, self_time, of(Quantity::Waiting), blocked, preempted, other];
         for (figure, earlier) in gain.iter_mut().zip(baseline) {
             let now = *figure;
             *figure = now.wrapping_sub(earlier.get());

@@ -25,7 +25,7 @@ impl KeyCensus {
         census
     }
 
-    /// Notes a key of a section. It is only asked for while it could matter.
+    /// Notes a key of a section. `key` is not called once the section has too many.
     pub fn add(&mut self, section: usize, key: &dyn Fn() -> Option<Key>) {
         if let Some(key) = (!self.has_many(section)).then(key).flatten() {
             let count = grown_to(&mut self.counts, section);

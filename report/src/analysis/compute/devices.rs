@@ -11,8 +11,9 @@ const NEAR_TIMER_COST: f64 = 0.1;
 const SATURATED: f64 = 0.9;
 
 impl Facts<'_> {
-    /// Whether some device is busy nearly throughout the steps or the run. Other methods than these
-    /// count the time in which it waits for the host inside an interval, and so cannot tell.
+    /// Whether some device is busy nearly throughout the steps or the run. Only CUPTI and
+    /// timestamps can tell, since other methods count a wait for the host inside an interval as
+    /// busy.
     #[inline(never)]
     pub(super) fn has_saturated_device(&self) -> bool {
         let steps = &self.profile.steps;

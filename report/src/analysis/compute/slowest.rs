@@ -14,7 +14,7 @@ pub(super) fn rows<'a>(
     let (mut rows, mut shares) = (Vec::new(), Vec::new());
     for step in facts.profile.steps.kept() {
         alone.hold(step);
-        // Its rows take their names from the whole profile.
+        // The step's own facts need no names, because its rows take those of the whole profile.
         let names = filled(String::new(), alone.profile.sections.len());
         let own_facts = Facts::with_names(&alone.profile, names);
         let own_tree = Tree::with_a_node_for_each_path(&own_facts);

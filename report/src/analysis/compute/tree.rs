@@ -47,7 +47,7 @@ impl<'a> Tree<'a> {
     #[inline(never)]
     fn new(facts: &Facts<'a>, leaders: &[usize]) -> Self {
         let (paths, entries) = (&facts.profile.paths, &facts.entries);
-        // A leader and a measure are numbered in the way that a section and a measure are.
+        // `operation_number` packs any position with a measure, so it serves for leaders too.
         let mut members = facts
             .grouped(&|entry| Some(operation_number(leaders[entry.record.path], entry.measure)));
         let runs = runs(&mut members);

@@ -18,8 +18,8 @@ pub struct OsThread {
     clock: Option<libc::clockid_t>,
 }
 
-/// The C library reaches the same system call through two more pages of code. With cold caches, those
-/// add a third to its time.
+/// Makes the system call directly. The C library would reach it through two more pages of code,
+/// which add a third to its time when the caches are cold.
 #[cfg(all(target_arch = "x86_64", target_pointer_width = "64"))]
 #[inline(always)]
 fn read_clock(clock: libc::clockid_t, time: &mut libc::timespec) -> libc::c_long {

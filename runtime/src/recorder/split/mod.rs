@@ -52,7 +52,8 @@ thread_local! {
     static UNBILLED: Cell<u64> = const { Cell::new(0) };
 }
 
-/// Counts the latest checks as overhead of `node`. With cold caches they are most of what a call costs.
+/// Counts the latest checks as overhead of `node`. With cold caches, they are most of what a call
+/// costs.
 #[inline(always)]
 pub fn bill(node: &PathNode) {
     if let ticks @ 1.. = UNBILLED.take() {
@@ -118,7 +119,8 @@ pub fn check(presence: &Presence, ticker: &'static Ticker, mut now: u64) -> Edge
         if !(std::mem::take(&mut is_first) && was_preempted) {
             return edge;
         }
-        // A second check charges the preemption to the same call, so that the next call does not get it.
+        // The check took so long that the thread must have been preempted in it. A second check
+        // charges that to the same call, so that the next call does not get it.
         presence.deadline.set(edge.end);
         now = edge.start;
     }
@@ -152,7 +154,8 @@ impl Checker {
         let (cost_ns, was_in_burst) =
             (clock::to_ns(after - now, ns_per_tick), self.pace.is_in_burst());
         let period_ns = self.pace.next_period(elapsed_ns, cost_ns, found.queue_cost_ns);
-        // A check that took a time slice lost its core, which is no cost of the check.
+        // A check that took a whole time slice was preempted, so its time is not counted as
+        // overhead.
         UNBILLED.set(UNBILLED.get() + if cost_ns < TIME_SLICE_NS { after - now } else { 0 });
         if self.pace.is_in_burst() && !was_in_burst {
             self.suspects.begin_burst();

@@ -85,14 +85,14 @@ impl Analysis<'_> {
         })
     }
 
-    /// The straggler of a merged profile, if a cause is only the others' wait for it.
+    /// The straggler of a merged profile, if this cause is mostly the other processes' wait for it.
     #[cfg(feature = "read")]
     fn awaited_straggler(&self, cause: &Cause) -> Option<&crate::model::Process> {
         let (profile, section) = (self.profile, cause.section?);
         let is_wait = cause.is_mostly_asleep() || processes::waits(&profile.sections[section]);
         let straggler = profile.straggler().filter(|_| is_wait)?.process;
         let (_, spread) = profile.section_spreads().into_iter().find(|&(at, _)| at == section)?;
-        // What the straggler spends there too is the section's own cost, and no wait for it.
+        // Time that the straggler spends there too is the section's own cost, and not a wait.
         let is_mostly_for_it = share(spread.min, spread.mean) < HALF;
         (std::ptr::eq(spread.fastest, straggler) && is_mostly_for_it).then_some(straggler)
     }

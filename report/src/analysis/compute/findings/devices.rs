@@ -10,7 +10,7 @@ const SHORT_INTERVAL: Duration = Duration::from_micros(50);
 const LONG_GAP: Duration = Duration::from_micros(200);
 const MOST_KERNELS: usize = 3;
 
-/// Names the device as the cause, where no one kernel is.
+/// Names the device as the cause, unless a single kernel takes over half of the time.
 pub fn device_bound(analysis: &Analysis, found: &mut Findings) {
     let Some(causes) = analysis.material_causes() else { return };
     let on_devices = causes.rows.iter().filter(|cause| cause.measure == Measure::Device);
@@ -68,8 +68,8 @@ impl DeviceSummary {
         self.name.as_bytes().strip_prefix(b"cuda:")?.split(|&byte| byte == b' ').next()
     }
 
-    /// Its idle time that other streams of its GPU may not have filled. The busiest one speaks for
-    /// them all, since a stream for copies is meant to be idle while another computes.
+    /// Its idle time, less the time that other streams of its GPU were busy. Only the busiest
+    /// stream can have any, since a stream for copies is meant to be idle while another computes.
     fn unfilled(&self, all: &[Self]) -> Duration {
         let is_sibling = |other: &&Self| self.gpu().is_some() && self.gpu() == other.gpu();
         let mut unfilled = self.idle;
@@ -97,7 +97,8 @@ fn idle(
         if let Some(worst) =
             worst.filter(|_| is_idle && device.is_starved_by_launches() == is_about_launches)
         {
-            // This says why the host spends its time submitting, and so goes before that.
+            // A finding on launches explains the host's time in `submit` sections, so theirs no
+            // longer leads.
             let sections = &analysis.profile.sections;
             let submits = |at: usize| sections[at].category.as_deref() == Some("submit");
             for cause in found.all.iter_mut().filter(|found| found.section.is_some_and(submits)) {

@@ -65,8 +65,8 @@ fn tail(timing: &Timing, fewest: u64, least_ratio: f64) -> Option<f64> {
         .filter(|&ratio| ratio >= least_ratio)
 }
 
-/// Whether the calls of a heavy tail would, on average, be no tail without this time that they had
-/// no core.
+/// Whether preemption can explain a heavy tail. It can if it exceeds all the time by which calls
+/// were longer than the tail's threshold.
 fn is_from_preemption(timing: &Timing, preempted: Duration) -> bool {
     let least_ns = CALL_TAIL * real_ns(timing.percentile(50.0));
     let buckets = timing.histogram.buckets().iter();
