@@ -11,6 +11,10 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::page::{Page, ROOT};
 
+/// What a finding says of a section that computes, when other programs have the cores. Any such
+/// section can then seem to take most of the time.
+const CROWDED_OUT: &str = "mostly preempted";
+
 macro_rules! pages {
     ($($test:ident $name:literal)*) => {$(
         #[test]
@@ -62,20 +66,16 @@ fn run(commands: &str, folder: &Path) -> String {
 }
 
 fn compare(shown: &str, output: &str) {
-    let (shown, printed) = (lines(shown), lines(&without_crowding(output)));
+    let (shown, printed) = (lines(shown), lines(output));
     for line in &shown {
         let is_printed = printed.iter().any(|it| has_words_of(it, line));
         assert!(is_printed, "nothing like this line:\n{line}\nis in the output:\n{output}");
     }
-    if let Some(finding) = first_finding(&shown) {
-        let is_first = first_finding(&printed).is_some_and(|it| has_words_of(it, finding));
+    if let Some(finding) = findings(&shown).next() {
+        let mut earlier = findings(&printed).take_while(|it| !has_words_of(it, finding));
+        let is_first = earlier.all(|it| it.contains(CROWDED_OUT));
         assert!(is_first, "this is not the first finding:\n{finding}\nin the output:\n{output}");
     }
-}
-
-/// On a crowded machine, a section that computes is reported as mostly preempted.
-fn without_crowding(output: &str) -> String {
-    output.replace("mostly preempted", "mostly on the CPU")
 }
 
 /// The lines of a report, each joined with the indented ones that continue it. Those that describe
@@ -87,12 +87,13 @@ fn lines(report: &str) -> Vec<String> {
     report.replace("\n  ", " ").lines().filter(is_about_the_program).map(str::to_owned).collect()
 }
 
-fn first_finding(lines: &[String]) -> Option<&String> {
-    lines.iter().find(|line| line.starts_with(['!', '•']))
+fn findings(lines: &[String]) -> impl Iterator<Item = &String> {
+    lines.iter().filter(|line| line.starts_with(['!', '•']))
 }
 
 fn has_words_of(printed: &str, shown: &str) -> bool {
-    let mut printed = words(printed).into_iter();
+    let printed = printed.replace(CROWDED_OUT, "mostly on the CPU");
+    let mut printed = words(&printed).into_iter();
     words(shown).into_iter().all(|word| printed.any(|it| it == word))
 }
 
