@@ -98,18 +98,19 @@ fn has_words_of(printed: &str, shown: &str) -> bool {
 }
 
 /// The words of a line that are the same in every run. That leaves out figures and their units, names
-/// that were shortened, the column for preempted time, and the runner-up that a finding names.
+/// that were shortened, paths of files, the column for preempted time, and a finding's runner-up.
 fn words(line: &str) -> Vec<&str> {
     let mut words = Vec::from_iter(line.split_whitespace());
-    if let Some(at) = words.windows(3).position(|it| it.starts_with(&["next", "is"])) {
-        words.remove(at + 2);
+    if let Some(at) = words.windows(4).position(|it| matches!(it, ["next", "is", _, "with"])) {
+        words.drain(at..at + 4);
     }
     let is_figure = |word: &str| {
         let word = word.trim_start_matches(|c: char| !c.is_alphanumeric());
         word.starts_with(|c: char| c.is_ascii_digit())
     };
+    let is_shortened_or_a_file = |word: &str| word.contains('…') || word.contains(".rs");
     let is_unit = |word: &str| ["ns", "us", "ms", "s"].contains(&word) || word.ends_with("/s");
-    let whole = words.into_iter().filter(|word| !is_figure(word) && !word.contains('…'));
+    let whole = words.into_iter().filter(|word| !is_figure(word) && !is_shortened_or_a_file(word));
     let bare = whole.map(|word| word.trim_matches(|c: char| !c.is_alphabetic()));
     bare.filter(|&word| !word.is_empty() && !is_unit(word) && word != "preempted").collect()
 }
