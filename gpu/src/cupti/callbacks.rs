@@ -18,8 +18,10 @@ pub type OnBufferDone = unsafe extern "system" fn(*mut c_void, u32, *mut u8, usi
 pub struct CallData {
     /// Zero when the function is entered, and one when it returns.
     site: u32,
-    /// The function's name, arguments and result, the kernel's name, and the context.
-    _pointers: [*const c_void; 5],
+    _name_and_arguments: [*const c_void; 2],
+    /// The function's `CUresult`, once it returns.
+    result: *const u32,
+    _kernel_name_and_context: [*const c_void; 2],
     _context_id: u32,
     _correlation_data: *mut u64,
     correlation: u32,
@@ -31,7 +33,8 @@ pub extern "system" fn on_call(roles: &Vec<Option<Role>>, _: u32, function: u32,
     match call.site {
         _ if process::is_forked() => {}
         0 => calls::enter(role, call.correlation),
-        _ => calls::leave(),
+        // SAFETY: at this site CUPTI points to the result, for as long as the callback runs.
+        _ => calls::leave(unsafe { call.result.as_ref() }.copied()),
     }
 }
 

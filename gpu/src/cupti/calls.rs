@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use phasetime::__private::{LaunchSite, sections_synchronise};
 use phasetime::Guard;
@@ -41,6 +42,8 @@ impl Role {
     }
 }
 
+static HAS_CRASHED: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
     // Neither has a destructor, so they work when another thread-local's destructor calls the driver.
     /// How many of the driver's functions this thread is in.
@@ -69,9 +72,18 @@ pub fn enter(role: Role, correlation: u32) {
     }
 }
 
-pub fn leave() {
+pub fn leave(result: Option<u32>) {
+    // CUDA's manual says of these errors that the context can do no further work.
+    if matches!(result, Some(214 | 700 | 702 | 710 | 714..=719)) {
+        HAS_CRASHED.store(true, Relaxed);
+    }
     // A call that was under way when CUPTI started was never entered.
     if DEPTH.replace(DEPTH.get().saturating_sub(1)) == 1 {
         let _ended = HOST_TIME.take().map(ManuallyDrop::into_inner);
     }
+}
+
+/// Whether a kernel has crashed, so that it and the work behind it will never end.
+pub fn has_crashed() -> bool {
+    HAS_CRASHED.load(Relaxed)
 }

@@ -26,7 +26,9 @@ pub fn candidates() -> Vec<PathBuf> {
 
 fn path_in(variable: &str) -> Option<PathBuf> {
     let value = env::var_os(variable)?;
-    let path = value.to_str().map_or(Path::new(&value), |text| Path::new(text.trim()));
+    let path = value
+        .to_str()
+        .map_or(Path::new(&value), |text| Path::new(text.trim().trim_matches(['"', '\''])));
     // The loader would search its own folders for a bare name. This fails for an empty one.
     std::path::absolute(path).ok()
 }

@@ -53,9 +53,13 @@ impl Streams {
         breaks: u64,
     ) {
         let stream = self.stream(id);
-        let is_wanted = launch.is_none_or(|launch| launch.is_recorded());
-        let launch = launch.filter(|_| is_wanted && ran.is_some());
-        stream.timeline.lose((is_wanted && launch.is_none()).into());
+        match (launch, &ran) {
+            (None, _) => stream.timeline.lose(1),
+            // A reversed interval counts as lost, in the window of its launch.
+            (Some(launch), None) => stream.timeline.record([(launch, Range { start: 1, end: 0 })]),
+            (Some(_), Some(_)) => {}
+        }
+        let launch = launch.filter(|launch| launch.is_recorded() && ran.is_some());
         let ran = ran.unwrap_or(stream.arrived_ns..stream.arrived_ns);
         stream.arrived_ns = ran.start;
         stream.held.push(Interval { ran, launch, breaks });

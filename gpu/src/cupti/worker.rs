@@ -14,7 +14,7 @@ use super::library::Subscription;
 use super::names::Sections;
 use super::origins::{Call, Origin, Origins};
 use super::streams::Streams;
-use super::{Error, process};
+use super::{Error, calls, process};
 use crate::PATIENCE;
 
 const PERIOD: Duration = Duration::from_millis(50);
@@ -63,7 +63,7 @@ fn serve(subscription: Subscription, requests: Receiver<Asked>) {
             Err(RecvTimeoutError::Disconnected) => return,
         }
     };
-    if last == Request::Exit {
+    if last == Request::Exit && !calls::has_crashed() {
         // Other threads may go on launching, so only the buffers that are out by now are waited for.
         let (loans, start) = (inbox::loans_so_far(), Instant::now());
         while inbox::oldest_loan().is_some_and(|it| it < loans) && start.elapsed() < PATIENCE {

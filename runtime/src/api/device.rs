@@ -161,7 +161,8 @@ impl Timeline {
     #[inline]
     pub fn lose(&mut self, launches: u64) {
         if_on!(if launches > 0 {
-            session::with(|session| session.collector.add_losses(&self.cursor, launches));
+            let resets = crate::store::window::resets();
+            session::with(|session| session.collector.add_losses(&self.cursor, resets, launches));
         })
     }
 }

@@ -115,11 +115,13 @@ impl Collector {
         if trace::is_on() {
             cursor.trace(&intervals);
         }
-        let count = intervals.len();
-        intervals.retain(|(_, interval)| interval.start <= interval.end);
-        if intervals.len() < count {
-            self.add_losses(cursor, (count - intervals.len()) as u64);
-        }
+        intervals.retain(|(origin, interval)| {
+            let is_reversed = interval.start > interval.end;
+            if is_reversed {
+                self.add_losses(cursor, origin.resets, 1);
+            }
+            !is_reversed
+        });
         for window in intervals.chunk_by(|(a, _), (b, _)| a.resets == b.resets) {
             self.add_window(cursor, window);
         }
@@ -179,9 +181,10 @@ impl Collector {
         }
     }
 
+    /// Counts lost work that was launched after this many resets.
     #[inline]
-    pub fn add_losses(&mut self, cursor: &Cursor, count: u64) {
-        for (journal, timelines) in self.journals_of(window::resets()) {
+    pub fn add_losses(&mut self, cursor: &Cursor, resets: u64, count: u64) {
+        for (journal, timelines) in self.journals_of(resets) {
             journal.device(timelines, cursor.timeline).lost += count;
         }
     }

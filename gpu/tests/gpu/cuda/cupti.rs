@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL as GLOBAL;
+use cudarc::driver::{LaunchConfig, PushKernelArg};
+use cudarc::nvrtc::Ptx;
 use phasetime::report::analysis::Analysis;
 use phasetime::{COMPILED_IN, Profile, launch, scope, snapshot, step, time};
 use phasetime_gpu::{Gpu, Options};
@@ -223,5 +225,43 @@ fn the_last_kernels_reach_the_report_at_exit_and_on_a_signal() {
                 "{ending}: {output:?}"
             );
         }
+    }
+}
+
+#[test]
+fn a_launch_that_the_driver_rejects_holds_up_no_other() {
+    traced(|rig| {
+        spin(rig, 100);
+        let grid =
+            LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1 << 20, 1, 1), shared_mem_bytes: 0 };
+        // SAFETY: the kernel takes one `u64`, and touches no memory.
+        assert!(unsafe { rig.stream.launch_builder(&rig.spin).arg(&0_u64).launch(grid) }.is_err());
+        spin(rig, 100);
+        rig.stream.synchronize().unwrap();
+        assert_spins("beside a rejected launch", &snapshot(), 100, 2);
+    });
+}
+
+/// CUPTI cannot read times from a context that has crashed, so it varies how many it has.
+#[test]
+fn the_work_before_a_kernel_that_crashes_is_either_timed_or_counted_as_lost() {
+    if is_child() {
+        let rig = started();
+        let source =
+            ".version 7.0\n.target sm_52\n.address_size 64\n.visible .entry crash() { trap; }";
+        let module = rig.stream.context().load_module(Ptx::from_src(source)).unwrap();
+        let crash = module.load_function("crash").unwrap();
+        (0..3).for_each(|_| rig.spin(100));
+        // SAFETY: the kernel takes no argument, and only stops its context.
+        unsafe { rig.stream.launch_builder(&crash).launch(LaunchConfig::for_num_elems(1)) }
+            .unwrap();
+        assert!(rig.stream.synchronize().is_err());
+        std::process::exit(0);
+    }
+    if COMPILED_IN && context().is_some() {
+        let (output, report) = report_of(&mut child());
+        let stream = &report.unwrap()["devices"][0];
+        let figures = ["intervals", "lost"].map(|name| stream[name].as_u64().unwrap_or(0));
+        assert_eq!((figures[0] + figures[1], output.status.code()), (4, Some(0)), "{output:?}");
     }
 }

@@ -96,9 +96,9 @@ fn a_take_gets_what_has_run_and_a_reset_discards_what_was_launched_before_it() {
         assert_eq!(device_work(&take()), ["late: 1, 30"]);
         assert_eq!(device_work(&phasetime::since_reset()), ["early: 1, 10", "late: 1, 30"]);
 
-        let stale = launched("stale", 50..60);
+        let [stale, lost] = [50..60, 0..0].map(|us| launched("stale", us));
         phasetime::reset();
-        ran([stale, launched("fresh", 100..110)]);
+        ran([stale, lost, launched("fresh", 100..110)]);
         assert_eq!(device_work(&snapshot()), ["fresh: 1, 10"]);
         assert_eq!(busy_idle_lost(&snapshot()), [10, 0, 0]);
     });

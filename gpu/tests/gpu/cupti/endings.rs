@@ -7,7 +7,7 @@ use std::time::Duration;
 use phasetime::{COMPILED_IN, snapshot, time};
 use phasetime_gpu::cupti::{self, Error};
 
-use super::stand_in::{Buffer, block_flushes, launched, ran};
+use super::stand_in::{Buffer, block_flushes, driver, fail_with, launched, ran};
 use super::{device_work, start, traced, with_stand_in};
 use crate::support::{Phase, is_child, report_of};
 
@@ -46,6 +46,24 @@ fn an_exit_waits_for_work_that_is_still_running() {
         std::process::exit(0);
     });
     assert!(ending.is_none_or(|ending| ending == (None, [2, 0])), "{ending:?}");
+}
+
+#[test]
+fn an_exit_does_not_wait_once_a_kernel_has_crashed() {
+    const ILLEGAL_ADDRESS: u32 = 700;
+    let ending = ending_of(|| {
+        let buffer = Buffer::open().write([launched("a", 10..20), launched("a", 0..0)]);
+        fail_with(ILLEGAL_ADDRESS);
+        driver("cuStreamSynchronize");
+        // Only an exit that waited would see this record.
+        let last = launched("a", 20..30);
+        std::thread::spawn(|| {
+            std::thread::sleep(Duration::from_secs(9));
+            buffer.write([last]).complete();
+        });
+        std::process::exit(0);
+    });
+    assert!(ending.is_none_or(|ending| ending == (None, [1, 1])), "{ending:?}");
 }
 
 #[test]

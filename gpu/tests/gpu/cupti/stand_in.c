@@ -98,9 +98,14 @@ int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *co
 
 int stand_in_is_subscribed(void) { return on_call != NULL; }
 
+static uint32_t result;
+
+/* Has every later call of the driver give this error. */
+void stand_in_fail(uint32_t error) { result = error; }
+
 /* Enters (0) or leaves (1) a function of the driver. */
 void stand_in_call(const char *name, uint32_t site, uint32_t correlation) {
-    struct call_data data = {.site = site, .name = name, .correlation = correlation};
+    struct call_data data = {.site = site, .name = name, .result = &result, .correlation = correlation};
     for (uint32_t id = 0; id < FUNCTION_COUNT; id++) {
         if (on_call && is_callback_on[id] && !strcmp(FUNCTIONS[id], name)) on_call(user_data, 1, id, &data);
     }

@@ -47,6 +47,10 @@ pub fn is_subscribed() -> bool {
     call!(stand_in_is_subscribed() -> i32) != 0
 }
 
+pub fn fail_with(error: u32) {
+    call!(stand_in_fail(error => u32));
+}
+
 pub fn block_flushes(blocks: bool) {
     call!(stand_in_block(blocks.into() => i32));
 }

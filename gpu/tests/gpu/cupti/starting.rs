@@ -67,7 +67,7 @@ fn the_library_is_found_by_its_file_its_folder_or_the_search_path() {
         return assert_eq!(is_subscribed(), COMPILED_IN);
     }
     let (file, folder) = (stand_in::PATH.display(), stand_in::PATH.parent().unwrap());
-    assert_passes(&mut with("PHASETIME_CUPTI", &format!(" {file}\n")));
+    assert_passes(&mut with("PHASETIME_CUPTI", &format!(" \"{file}\"\n")));
     assert_passes(child().env("PHASETIME_CUPTI", folder));
     assert_passes(child().env("PHASETIME_CUPTI", "libcupti.so.13").current_dir(folder));
     assert_passes(child().env("PHASETIME_CUPTI", "").env("LD_LIBRARY_PATH", folder));
