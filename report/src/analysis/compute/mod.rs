@@ -54,7 +54,7 @@ pub(super) struct Facts<'a> {
     /// The distinct keys, and the position among them of each path's.
     keys: Vec<(&'a Key, ())>,
     key_numbers: Vec<Option<usize>>,
-    /// By [`operation_number`].
+    /// By [`operation_number`], up to the last that has an entry.
     operations: Vec<OperationSum>,
     /// For each section, whether it was throttled.
     is_throttled: Vec<bool>,
@@ -85,9 +85,9 @@ impl<'a> Facts<'a> {
         }
         let (entries, keys) = (profile.entries(), keys.into_items());
         let (mut device_steps, mut exclusive) = (filled(0, names.len()), [Duration::ZERO; 3]);
-        let mut operations = filled(OperationSum::default(), names.len() * Measure::ALL.len());
+        let mut operations = Vec::<OperationSum>::new();
         for entry in &entries {
-            operations[entry.operation_number()].entries += 1;
+            grown_to(&mut operations, entry.operation_number()).entries += 1;
             add(&mut exclusive[entry.measure as usize], entry.exclusive());
             if let Source::Device(device) = entry.record.source {
                 let steps = &mut device_steps[entry.path.section];

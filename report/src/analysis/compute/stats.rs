@@ -141,7 +141,7 @@ pub(super) fn with_external(guard: Timing, entries: &[Entry], members: &[Numbere
 }
 
 /// All the entries of one section and measure.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct OperationSum {
     pub entries: usize,
     timing: OnceCell<Box<Timing>>,
