@@ -55,6 +55,10 @@ fn a_finding_shows_its_very_row() {
         assert_eq!(page.text("#functions .where span"), "main › check › app::unify");
         assert!(page.is_in_view("#functions [aria-selected=true] th"));
 
+        page.load("unbalanced", &samples::server());
+        follow_finding(page, "unbalanced", "Show thread");
+        assert_eq!(page.text("#threads [aria-selected=true] th"), "worker 1");
+
         page.load("straggler", &profiles::ranks(64));
         follow_finding(page, "Straggler", "Show process");
         assert_eq!(page.text("#processes [aria-selected=true] th"), "rank 1");
@@ -96,6 +100,27 @@ fn a_name_in_any_table_leads_to_its_path() {
         page.click(&format!("#devices [title='{kernel}'] a"), "");
         assert_eq!(shown_path(page), format!("forward › {kernel} (dev)"));
         assert_eq!(chosen(page, "#tree"), "Every key, Device time");
+    });
+}
+
+/// Through CUPTI, a kernel is a section of its own, whose description is its whole name.
+#[test]
+fn a_cuda_kernel_leads_to_the_section_that_launched_it() {
+    let (label, whole) = ("Kernel2<GemmUniversal<MmaMultis… #rqb", profiles::kernel_name(64, 3));
+    let mut run = Builder::new(100 * MS);
+    run.steps(10, 10 * MS, &[("forward", 3 * MS), ("backward", 7 * MS)]);
+    run.device("cuda:0 stream 13", "cupti", 0);
+    run.launch(&format!("forward/{label}"), 10, 0, MS);
+    run.launch(&format!("backward/{label}"), 10, 0, 2 * MS);
+    let section = run.section(label);
+    run.profile.sections[section].description = Some(whole.clone());
+    with_page("cuda", &run.finish(), |page| {
+        for (part, launcher) in [("#devices", "forward"), ("#hotspots", "backward")] {
+            page.click(&format!("{part} tbody a"), "#rqb");
+            assert_eq!(shown_path(page), format!("{launcher} › {label} (dev)"));
+            assert_eq!(chosen(page, "#tree"), "Device time");
+            assert_eq!(page.text("#tree .whole-name"), format!("{label}\n{whole}"));
+        }
     });
 }
 

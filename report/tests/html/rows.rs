@@ -17,6 +17,15 @@ fn copy_gives_every_row_on_one_line() {
         assert_eq!(lines[200][..4], ["part_199", "3000000", "0.00497512", "3"]);
         assert!(lines.iter().all(|line| line.len() == lines[0].len()));
 
+        for (part, first, keys) in
+            [("tree", "path", "Ctrl-c"), ("hotspots", "section", "Ctrl-a Ctrl-c")]
+        {
+            page.click(&format!("#{part} tbody td"), "");
+            page.press(keys);
+            let text = page.pasted();
+            assert!(text.starts_with(first) && text.lines().count() == 201, "{keys}: {text}");
+        }
+
         page.click("#hotspots input", "");
         page.type_in("part_19");
         page.click("#hotspots thead button", "section");
@@ -91,6 +100,17 @@ fn paper_has_every_row_and_column() {
             );
         }
         assert_eq!(page.eval("document.querySelector('#tree .grid').scrollTop"), 2800);
+    });
+}
+
+#[test]
+fn paper_says_how_many_rows_are_past_its_limit() {
+    let mut run = Builder::new(3000 * MS);
+    (0..2010).for_each(|at| _ = run.call(&format!("request[{at}]"), MS));
+    with_page("long-print", &run.finish(), |page| {
+        page.eval("dispatchEvent(new Event('beforeprint'))");
+        let last = page.texts("#keys tbody tr:nth-last-child(-n + 2) > :first-child");
+        assert_eq!(last, ["1999", "10 more rows are not printed. Search, or use Copy."]);
     });
 }
 

@@ -105,7 +105,7 @@ function historyBlock({ spans, median, slowest }) {
         event.stopPropagation();
         goTo(marks[slowest[0]].thing);
       };
-      const label = pointLabel(`${slowest[1]}: ${units.time(longest)}`, cx, cy, frame);
+      const label = pointLabel(`${slowest[1]}: ${units.time(longest)}`, cx, cy - 10, frame);
       shapes.push(fill(label, { class: "strong link", onclick }, []));
     }
     return { marks, shapes };

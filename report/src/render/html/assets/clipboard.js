@@ -12,8 +12,8 @@ function textCell(text) {
   return /[",;]/.test(text) ? `"${defused(text).replaceAll('"', '""')}"` : defused(text);
 }
 
-/** Writes a line for each of some rows. Figures are bare numbers, and the headings have the units. */
-function tableText(table, columns, rows) {
+/** Writes a line for each row that a grid's search keeps. Figures are bare numbers, and the headings have the units. */
+function tableText({ table, columns, rows }) {
   const heading = ({ title, unit }) =>
     textCell(unit in COPIED_UNITS ? `${title} (${COPIED_UNITS[unit]})` : title);
   const figure = ({ unit, values }, row) => {
@@ -28,7 +28,7 @@ function tableText(table, columns, rows) {
     ...(hasMarks ? [table.tags[row]?.filter((tag) => tag in TAGS).join(" ")] : []),
   ];
   const headings = [table.subject, ...columns.map(heading), ...(hasMarks ? ["marks"] : [])];
-  return [headings, ...rows.map(line)].map((cells) => `${cells.join("\t")}\n`).join("");
+  return [headings, ...rows.list().map(line)].map((cells) => `${cells.join("\t")}\n`).join("");
 }
 
 /** This is what the next copy puts on the clipboard, in place of the selection. */
@@ -45,19 +45,26 @@ function copy(text) {
 /** `gridOf` returns the grid that is showing. The button says for a moment what it did. */
 function copyButton(gridOf) {
   const node = button("Copy", () => {
-    const { table, columns, rows } = gridOf();
-    const isCopied = copy(tableText(table, columns, rows.list()));
+    const isCopied = copy(tableText(gridOf()));
     node.textContent = isCopied ? "Copied" : "Not allowed";
     setTimeout(() => (node.textContent = "Copy"), 1500);
   });
   return node;
 }
 
-/** Text that the reader selects by hand can reach a spreadsheet too, so it is defused as well. */
+/** Returns the text for a copy by keys or by the browser's menu. That can reach a spreadsheet too. */
+function selectedText() {
+  const [selection, table] = [getSelection(), document.activeElement.closest("table")];
+  // A spacer stands for rows that are not drawn, which the selection would otherwise lose.
+  const spacers = [...(table?.querySelectorAll("tr[aria-hidden]") ?? [])];
+  const isWhole = selection.isCollapsed || spacers.some((row) => selection.containsNode(row, true));
+  if (table && isWhole) return tableText(grids.get(table));
+  return `${selection}`.replace(/[^\t\r\n]+/g, defused);
+}
+
 function followCopying() {
   document.addEventListener("copy", (event) => {
-    if (!textToCopy && document.activeElement.matches("input")) return;
-    const text = textToCopy ?? `${getSelection()}`.replace(/[^\t\r\n]+/g, defused);
+    const text = textToCopy ?? (!document.activeElement.matches("input") && selectedText());
     if (!text) return;
     event.clipboardData.setData("text/plain", text);
     event.preventDefault();

@@ -30,7 +30,7 @@ const HEADINGS = {
   self: "in no child on the same thread",
   pending: "waiting so far, in futures that had not ended",
   margin: "of the total, at 95% confidence",
-  attributed: "its part of the roots' elapsed time, which work side by side shares",
+  attributed: "its part of the elapsed time of the roots, where parallel work counts once",
   "total CPU": "with the paths under it, on all threads",
   "total external": "with the paths under it",
   "total on device": "with the paths under it, on all queues",

@@ -5,10 +5,13 @@ const ROW_HEIGHT = 28;
 const ROWS_IN_WINDOW = 18;
 const SPARE_ROWS = 50;
 /** A browser needs minutes to lay out many more rows than this for paper. */
-const MOST_PRINTED_ROWS = 5000;
+const MOST_PRINTED_ROWS = 2000;
 const PAPER_WIDTH = 920;
 /** In a table that is stretched any wider, the eye loses the row between a name and its figures. */
 const MOST_STRETCH = 1.75;
+
+/** This has the grid of each table element. */
+const grids = new WeakMap();
 
 class Grid {
   /**
@@ -92,6 +95,7 @@ class Grid {
       },
     };
     this.grid = html("table", attributes, html("thead", {}, headings), this.body);
+    grids.set(this.grid, this);
     const style = `--most: ${(ROWS_IN_WINDOW + 1.5) * ROW_HEIGHT}px`;
     this.window = html("div", { class: "grid", style, onscroll: () => this.scrolled() }, this.grid);
     this.wholeName = html("p", { class: "whole-name" });
@@ -237,20 +241,21 @@ class Grid {
     this.markSelection();
   }
 
-  /** Tab reaches the links of the selected row alone, and that row's name is written out if it was cut. */
+  /**
+   * Tab reaches the links of the selected row alone. Fingers and keys cannot point at a row for its
+   * whole name and its section's description, so those are written under the table.
+   */
   markSelection() {
     this.grid.removeAttribute("aria-activedescendant");
     refill(this.wholeName);
     for (const line of this.body.querySelectorAll("tr[id]")) {
-      const [name, isSelected] = [
-        this.table.names[this.selected],
-        line.dataset.row === `${this.selected}`,
-      ];
+      const isSelected = line.dataset.row === `${this.selected}`;
       line.setAttribute("aria-selected", isSelected);
       line.querySelectorAll("a").forEach((link) => (link.tabIndex = isSelected ? 0 : -1));
       if (!isSelected) continue;
       this.grid.setAttribute("aria-activedescendant", line.id);
-      if (line.querySelector(".name").textContent !== name) refill(this.wholeName, name);
+      const { title } = line.firstChild;
+      if (title !== line.querySelector(".name").textContent) refill(this.wholeName, title);
     }
   }
 

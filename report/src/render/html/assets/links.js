@@ -101,16 +101,18 @@ function treeAddress({ trail, node, graph }) {
   return { ...address, "tree.graph": flame !== flames[0] && flame.title };
 }
 
-/** A step or a queue has a view of its own, and any other thing a row. */
+/** A step or a queue has a view of its own, and any other thing a row. Namesakes are all marked. */
 function namedAddress({ part, name }) {
   const group = blocksOf(part).find((block) => block.name === name);
   // The key of that choice comes first, because the first key is where a link arrives.
   if (group) return { [`${part}.of`]: "", ...group.choices, ...forgetLayout(part) };
   for (const block of blocksOf(part).filter((block) => block.table)) {
-    // A section may share the name, but its row has a key, if only an empty one.
-    const isIt = (text, row) => text === name && keyIn(block.table, row) == null;
-    const row = block.table.names.findIndex(isIt);
-    if (row >= 0) return rowAddress(block, row);
+    const { table } = block;
+    // A row of merged threads has their number after its name. A row of a section is never meant.
+    const isNamed = (text) => [text, text.replace(/ \([\d,]+\)$/, "")].includes(name);
+    const isIt = (row) => isNamed(table.names[row]) && keyIn(table, row) == null;
+    const rows = [...table.names.keys()].filter(isIt);
+    if (rows.length > 0) return rowAddress(block, rows[0], rows.length > 1 && `"${name}"`);
   }
   return null;
 }
