@@ -80,6 +80,9 @@ struct Landmark {
     tick: u64,
     ns: i128,
     window: HostWindow,
+    /// The nanoseconds from that timestamp to the batch's first, and to its last.
+    first: i128,
+    last: i128,
     /// Where all the work so far ends on the timeline, and when the host knew it to have ended.
     end_ns: i128,
     ended: Instant,
@@ -111,17 +114,22 @@ impl DeviceClock {
             tick,
             ns: ORIGIN_NS,
             window,
+            first,
+            last,
             end_ns: ORIGIN_NS,
             ended: window.closed,
         });
-        let ns = match self.elapsed_ns(known.tick, tick, &known.window.ns_until(window)) {
+        // Every timestamp of both batches must fit the host's clock, and not only the two medians.
+        let (least, most) = known.window.ns_until(window).into_inner();
+        let possible = least + known.last - first..=most + known.first - last;
+        let ns = match self.elapsed_ns(known.tick, tick, &possible) {
             Some(elapsed) => known.ns + elapsed,
             // The counter cannot say how long the gap before this batch was. The gap is then only
             // the time in which the host knows that none of the timed work was running.
             None => known.end_ns + ns_between(known.ended, window.opened).max(0) - first,
         };
         let (end_ns, ended) = (known.end_ns.max(ns + last), known.ended.max(window.closed));
-        self.landmark = Some(Landmark { tick, ns, window, end_ns, ended });
+        self.landmark = Some(Landmark { tick, ns, window, first, last, end_ns, ended });
         Some(offsets.into_iter().map(|offset| (ns + offset?).try_into().ok()).collect())
     }
 

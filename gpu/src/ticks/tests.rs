@@ -178,3 +178,54 @@ fn a_device_without_a_period_has_no_times() {
         assert_eq!(queue.reported(), Reported { busy: 0, idle: 0, lost: 1 }, "{period}");
     }
 }
+
+#[test]
+fn a_counter_that_is_reset_before_each_submission_loses_no_busy_time() {
+    let Some(mut queue) = FakeQueue::new("reset each frame", 1.0) else { return };
+    // The host hears of a frame only when it submits the next, so their windows overlap.
+    for frame in 0..10 {
+        queue.read([16 * frame * MS, (16 * frame + 17) * MS], &[[MS + frame, 3 * MS + frame]]);
+    }
+    assert_eq!(queue.reported(), Reported { busy: 20 * MS, idle: 0, lost: 0 });
+}
+
+#[test]
+fn a_clock_that_is_a_few_percent_off_is_believed_for_days() {
+    for percent in [96, 104] {
+        let Some(mut queue) = FakeQueue::new(&format!("rate {percent}"), 1.0) else { return };
+        let on_device = |ns: u64| ns / 100 * percent;
+        // The windows fit the work exactly, and the counter grows from 42 bits to 49.
+        for start in (1..=100).map(|hour| hour * 3_600_000 * MS) {
+            let host_ns = [start, start + 500 * MS];
+            queue.read(host_ns, &[host_ns.map(on_device)]);
+        }
+        let [busy, idle] = [100 * 500 * MS, 99 * 3_599_500 * MS].map(on_device);
+        assert_eq!(queue.reported(), Reported { busy, idle, lost: 0 }, "{percent}");
+    }
+}
+
+#[test]
+fn results_that_are_read_late_keep_their_times_unless_a_wrap_may_hide_in_them() {
+    for (first, expected) in [
+        (1 << 50, Reported { busy: 3 * MS, idle: 599_998 * MS, lost: 0 }),
+        (MS, Reported { busy: MS, idle: 0, lost: 1 }),
+    ] {
+        let Some(mut queue) = FakeQueue::new(&format!("late {first}"), 1.0) else { return };
+        queue.read([0, 600_000 * MS], &[[first, first + 2 * MS]]);
+        let next = first + 600_000 * MS;
+        queue.read([599_999 * MS, 600_003 * MS], &[[next, next + MS]]);
+        assert_eq!(queue.reported(), expected);
+    }
+}
+
+#[test]
+fn a_gap_of_too_many_wraps_to_count_is_as_long_as_the_host_saw() {
+    let Some(mut queue) = FakeQueue::new("idle for an hour", 1.0) else { return };
+    for start in [MS, 3_600_001 * MS] {
+        queue.read(
+            [start - MS, start + 3 * MS],
+            &[[start, start + 2 * MS].map(|ns| ns % (1 << 36))],
+        );
+    }
+    assert_eq!(queue.reported(), Reported { busy: 4 * MS, idle: 3_599_996 * MS, lost: 0 });
+}
