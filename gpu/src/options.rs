@@ -47,10 +47,13 @@ impl Options {
         Self { batches: marks.div_ceil(MARKS_PER_BATCH), ..self }
     }
 
-    /// Reads wgpu's timestamps as on Apple's systems, so that tests can cover that way anywhere.
-    #[doc(hidden)]
-    pub fn resolve_late(self) -> Self {
-        Self { resolves_late: true, ..self }
+    /// Sets whether wgpu's timestamps are read in a small submission of their own, once their work
+    /// has completed. Otherwise the encoder that writes them reads them too.
+    ///
+    /// This is the default on Apple's systems. Turn it on for any other driver that reads timestamps
+    /// too early, which shows as lost intervals. CUDA's timers ignore it.
+    pub fn resolve_late(self, resolves_late: bool) -> Self {
+        Self { resolves_late, ..self }
     }
 }
 

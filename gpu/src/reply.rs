@@ -34,6 +34,12 @@ impl Reply {
         matches!(self.outcome(), Some(Outcome::Done(_)))
     }
 
+    /// Whether both requests succeeded, and the host did not hear of the other one first.
+    pub fn is_done_before(&self, other: &Self) -> bool {
+        let outcomes = self.outcome().zip(other.outcome());
+        matches!(outcomes, Some((Outcome::Done(this), Outcome::Done(other))) if this <= other)
+    }
+
     pub fn comes_from(&self, replier: &Replier) -> bool {
         Arc::ptr_eq(&self.0, &replier.0)
     }

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use phasetime::{COMPILED_IN, Launch};
+use phasetime::{COMPILED_IN, Launch, time};
 
 use super::queries::{LABEL, QueryBatch};
+use super::readback::OpenBatch;
 use super::timer::QueueState;
 use super::wgpu::{self, CommandEncoder, Features, PollError, PollStatus};
 use super::{QueueTimer, drain};
 use crate::batch::Open;
 use crate::lane::TimingTicket;
-use crate::reply::Replier;
 use crate::{Gpu, Options};
 
 /// Work whose start [`QueueTimer::begin`] has marked. If it is dropped, the launch counts as lost.
@@ -21,7 +21,7 @@ pub struct Interval(Option<Begun>);
 struct Begun {
     state: Arc<QueueState>,
     open: Open,
-    replier: Replier,
+    batch: OpenBatch,
 }
 
 impl Interval {
@@ -35,7 +35,8 @@ impl Interval {
     }
 
     /// Marks the end of the work, after whatever `encoder` holds so far. This may be the encoder that
-    /// marked the start, or any that is submitted after it to the same queue.
+    /// marked the start, or any that is submitted after it to the same queue. If it is
+    /// submitted before, the launch counts as lost.
     #[inline]
     pub fn end(self, encoder: &mut CommandEncoder) {
         if let Some(begun) = self.0.filter(|_| COMPILED_IN) {
@@ -66,17 +67,17 @@ impl Begun {
         let QueryBatch { batch, slots } = &mut queries;
         batch.probe_before(ticket, |mark| slots.write(encoder, mark));
         let open = batch.begin(ticket, false, |mark| slots.write(encoder, mark));
-        let replier = readback.open(encoder, queries);
+        let batch = readback.open(encoder, queries);
         let Some(open) = open else {
-            readback.close(encoder, replier, |_, _| ());
+            readback.close(encoder, batch, |_, _| ());
             return None;
         };
-        Some(Self { state: Arc::clone(state), open, replier })
+        Some(Self { state: Arc::clone(state), open, batch })
     }
 
     fn end(self, encoder: &mut CommandEncoder) {
         let Some(readback) = &self.state.readback else { return };
-        readback.close(encoder, self.replier, |encoder, QueryBatch { batch, slots }| {
+        readback.close(encoder, self.batch, |encoder, QueryBatch { batch, slots }| {
             batch.end(self.open, |mark| slots.write(encoder, mark));
         });
     }
@@ -112,7 +113,7 @@ impl SubmissionTimer {
         let (features, method) = if device.features().contains(needed) {
             (needed, "around submissions")
         } else {
-            (Features::empty(), drain::METHOD)
+            (Features::empty(), "drain around submissions")
         };
         Self(QueueTimer::with_method(device, queue, options, features, method))
     }
@@ -120,17 +121,21 @@ impl SubmissionTimer {
     /// Times all that is submitted to the queue while `body` runs, and gives the value of `body`.
     #[inline]
     pub fn time<R>(&mut self, launch: Launch, body: impl FnOnce() -> R) -> R {
-        let body = || phasetime::time!(Gpu::Submit, body());
         let Some(state) = self.0.state() else { return body() };
         if state.readback.is_none() {
-            return drain::time(&self.0, &state.lane, launch, body);
+            return drain::time(&self.0, &state.lane, launch, || time!(Gpu::Submit, body()));
         }
-        let begun = admit(state, launch)
-            .and_then(|admitted| submit_alone(state, |it| Begun::new(state, admitted, it)));
-        let value = body();
-        if let Some(begun) = begun {
-            submit_alone(state, |encoder| begun.end(encoder));
-        }
+        let admitted = admit(state, launch);
+        // The device may also wait for the timer's own submissions, so they count with the engine's.
+        let value = time!(Gpu::Submit, {
+            let begun = admitted
+                .and_then(|admitted| submit_alone(state, |it| Begun::new(state, admitted, it)));
+            let value = body();
+            if let Some(begun) = begun {
+                submit_alone(state, |encoder| begun.end(encoder));
+            }
+            value
+        });
         self.0.collect();
         value
     }

@@ -37,11 +37,17 @@ struct PendingBatch {
     /// The time before which none of its work can have run, on the real clock and the recorder's.
     opened: Instant,
     handed_over: Stopwatch,
-    /// For an interval that starts and ends in different encoders, whether the first one has run.
-    start: Option<Reply>,
+    /// For an interval in encoders that the timer does not own, whether each of the two has run.
+    ends: Option<[Reply; 2]>,
     /// Whether `reply` is about the mapping of the buffer. Until then it is about the work itself.
     is_resolved: bool,
     reply: Reply,
+}
+
+/// A batch that [`Readback::close`] has yet to end. If this is dropped, the batch is lost.
+pub struct OpenBatch {
+    replier: Replier,
+    ended: Replier,
 }
 
 impl Readback {
@@ -82,33 +88,34 @@ impl Readback {
     }
 
     /// Expects a batch that `encoder` has begun to write. Pass the result to [`close`](Self::close)
-    /// with the encoder that writes the rest, or drop it and the batch is lost.
-    pub fn open(&self, encoder: &mut CommandEncoder, queries: QueryBatch) -> Replier {
-        let ((started, start), (replier, reply)) = (expect_reply(), expect_reply());
+    /// with the encoder that writes the rest.
+    pub fn open(&self, encoder: &mut CommandEncoder, queries: QueryBatch) -> OpenBatch {
+        let [(started, start), (ended, end), (replier, reply)] = [(); 3].map(|()| expect_reply());
         encoder.on_submitted_work_done(move || started.send(true));
-        lock(&self.state).pending.push(self.pending(queries, Some(start), reply));
-        replier
+        lock(&self.state).pending.push(self.pending(queries, Some([start, end]), reply));
+        OpenBatch { replier, ended }
     }
 
     /// Lets `write` add the last marks of a batch from [`open`](Self::open).
     pub fn close(
         &self,
         encoder: &mut CommandEncoder,
-        replier: Replier,
+        OpenBatch { replier, ended }: OpenBatch,
         write: impl FnOnce(&mut CommandEncoder, &mut QueryBatch),
     ) {
         self.resolve_completed();
         let mut state = lock(&self.state);
         if let Some(pending) = state.pending.iter_mut().find(|it| it.reply.comes_from(&replier)) {
             write(encoder, &mut pending.queries);
+            encoder.on_submitted_work_done(move || ended.send(true));
             self.request(encoder, vec![(&pending.queries, replier)]);
         }
     }
 
-    fn pending(&self, queries: QueryBatch, start: Option<Reply>, reply: Reply) -> PendingBatch {
+    fn pending(&self, queries: QueryBatch, ends: Option<[Reply; 2]>, reply: Reply) -> PendingBatch {
         let (opened, handed_over) = (Instant::now(), Stopwatch::start());
         let is_resolved = !self.resolves_late;
-        PendingBatch { queries, opened, handed_over, start, is_resolved, reply }
+        PendingBatch { queries, opened, handed_over, ends, is_resolved, reply }
     }
 
     /// Asks for a reply about each batch, whose last mark `encoder` has written.
@@ -160,7 +167,7 @@ impl Readback {
         let InFlight { pending, clock, .. } = &mut *lock(&self.state);
         // The recorder takes intervals in the order of their starts. An interval across encoders
         // starts before those inside it and arrives after them, so they wait for it.
-        let is_enclosing = |it: &&PendingBatch| it.start.is_some() && !it.is_settled();
+        let is_enclosing = |it: &&PendingBatch| it.ends.is_some() && !it.is_settled();
         let held_from = pending.iter().filter(is_enclosing).map(|it| it.opened).min();
         let is_ready =
             |it: &mut PendingBatch| it.is_settled() && held_from.is_none_or(|at| it.opened < at);
@@ -193,7 +200,7 @@ impl PendingBatch {
             Some(Outcome::Done(_)) => self.is_resolved,
             outcome => outcome.is_some(),
         };
-        has_ended && self.start.as_ref().is_none_or(|start| start.outcome().is_some())
+        has_ended && self.ends.iter().flatten().all(|end| end.outcome().is_some())
     }
 
     /// Gives `None` if none of the work ran. Its intervals are then lost, but leave no gap that
@@ -202,12 +209,13 @@ impl PendingBatch {
         let marks_ns = match self.reply.outcome()? {
             Outcome::Done(closed) => {
                 let mut ticks = self.queries.read_ticks();
-                if self.start.is_some_and(|start| !start.is_done()) {
+                // Unless the start ran first, its query still held the time of some earlier work.
+                if self.ends.is_some_and(|[start, end]| !start.is_done_before(&end)) {
                     ticks.clear();
                 }
                 clock.place(&ticks, HostWindow { opened: self.opened, closed })
             }
-            Outcome::NeverSubmitted if self.start.is_none() => return None,
+            Outcome::NeverSubmitted if self.ends.is_none() => return None,
             Outcome::NeverSubmitted | Outcome::Failed => Vec::new(),
         };
         let mut readings = self.queries.batch.read(marks_ns);

@@ -103,6 +103,9 @@ impl QueueTimer {
     /// the interval includes any time that the device waits for the second. Work that is timed after
     /// this call reaches the profile only once this interval has.
     ///
+    /// No pass may be open on either encoder, even one that [`wgpu::RenderPass::forget_lifetime`] has
+    /// detached from it.
+    ///
     /// On a device without timestamps inside encoders, the launch counts as lost.
     #[inline]
     pub fn begin(&self, launch: Launch, encoder: &mut wgpu::CommandEncoder) -> Interval {

@@ -7,9 +7,9 @@ use phasetime::{launch, time};
 use phasetime_gpu::{Gpu, Options};
 
 use super::timers::{Interval, QueueTimer, SubmissionTimer};
-use super::wgpu::{CommandEncoder, Features, PollType};
-use super::{ALL, PASSES, Rig, both_readbacks, measured};
-use crate::support::{Op, Phase, device, on_device};
+use super::wgpu::{BufferUsages, CommandEncoder, Features, MapMode, PollType};
+use super::{ALL, PASSES, Rig, adapter, both_readbacks, buffer, measured};
+use crate::support::{Op, Phase, assert_reported_at_exit, device, on_device};
 
 /// What an engine does, with wgpu alone.
 impl Rig {
@@ -130,9 +130,11 @@ fn without_timestamps_inside_encoders_an_interval_is_lost() {
 fn an_engines_own_submissions_are_timed_with_timestamps_or_else_by_draining() {
     let [early, late] = both_readbacks();
     let around = "around submissions";
-    for (features, options, method) in
-        [(ALL, early.clone(), around), (ALL, late, around), (PASSES, early, "drain")]
-    {
+    for (features, options, method) in [
+        (ALL, early.clone(), around),
+        (ALL, late, around),
+        (PASSES, early, "drain around submissions"),
+    ] {
         let Some(profile) = measured(features, Options::new(), |rig| {
             let mut timer = SubmissionTimer::with_options(&rig.device, &rig.queue, options);
             for units in [0, 4].repeat(20) {
@@ -147,6 +149,12 @@ fn an_engines_own_submissions_are_timed_with_timestamps_or_else_by_draining() {
         };
         let device = device(&profile);
         assert_eq!((&*device.method, device.intervals, device.lost), (method, 40, 0));
+        let report = profile.to_string().replace("\n  ", " ");
+        assert!(
+            report.contains("was timed around") && !report.contains("timestamps: "),
+            "{report}"
+        );
+        assert_eq!(report.contains("no timestamps inside encoders"), features == PASSES);
         let [empty, busy] = [0, 4].map(|units| profile.query().key(units).stats().device.min);
         assert!(busy > empty, "{method}: {empty:?} {busy:?}");
     }
@@ -188,4 +196,53 @@ fn an_engine_is_timed_in_the_chosen_steps_and_a_panic_loses_one_launch() {
     };
     let device = device(&profile);
     assert_eq!((device.steps, device.untimed_steps, device.intervals, device.lost), (4, 16, 4, 1));
+}
+
+#[test]
+fn an_interval_whose_end_is_submitted_before_its_start_is_lost() {
+    for options in both_readbacks() {
+        let Some(profile) = measured(ALL, options.clone().capacity(128), |rig| {
+            // Each end would otherwise be paired with the start of the round before.
+            for _ in 0..4 {
+                let (mut first, mut last) = (rig.plain_encoder(), rig.plain_encoder());
+                rig.timer.begin(launch!(Op::Kernel), &mut first).end(&mut last);
+                std::thread::sleep(Duration::from_millis(50));
+                rig.run([last]);
+                rig.timer.wait().unwrap();
+                rig.run([first]);
+            }
+            rig.timer.wait().unwrap();
+        }) else {
+            continue;
+        };
+        assert_eq!((device(&profile).intervals, device(&profile).lost), (0, 4), "{options:?}");
+    }
+}
+
+#[test]
+fn the_timers_own_submissions_count_as_submitting() {
+    let Some(profile) = measured(ALL, Options::new(), |rig| {
+        let mut timer = SubmissionTimer::new(&rig.device, &rig.queue);
+        let mapped = buffer(&rig.device, BufferUsages::MAP_READ);
+        // wgpu runs this callback in the next submission, which is that of the second timestamp.
+        let note = |_| time!(Op::Other, ());
+        timer.time(launch!(Op::Kernel), || mapped.map_async(MapMode::Read, .., note));
+    }) else {
+        return;
+    };
+    let inside = profile.query().section(Op::Other).under(Gpu::Submit).stats();
+    assert_eq!((inside.calls, profile.section(Gpu::Submit).calls), (1, 1), "{profile}");
+}
+
+#[test]
+fn work_inside_an_interval_that_never_ends_reaches_the_exit_report() {
+    let Some(adapter) = adapter(ALL) else { return };
+    assert_reported_at_exit(3, || {
+        let rig = Rig::new(adapter, ALL, Options::new());
+        let mut first = rig.plain_encoder();
+        let interval = rig.timer.begin(launch!(Op::Other), &mut first);
+        rig.run([first]);
+        rig.step(&[4, 4], &[4]);
+        (rig, interval)
+    });
 }

@@ -71,7 +71,7 @@ fn measured(features: Features, options: Options, work: impl FnOnce(&Rig)) -> Op
 
 /// The options for both ways in which timestamps are read back. Apple's systems use the second.
 fn both_readbacks() -> [Options; 2] {
-    [Options::new(), Options::new().resolve_late()]
+    [false, true].map(|is_late| Options::new().resolve_late(is_late))
 }
 
 fn buffer(device: &wgpu::Device, usage: BufferUsages) -> wgpu::Buffer {

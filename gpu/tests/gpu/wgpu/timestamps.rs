@@ -44,7 +44,7 @@ fn work_in_the_ratio_1_2_4_reads_so() {
 
 #[test]
 fn timestamps_that_are_resolved_late_arrive_without_a_wait_of_the_timers() {
-    let Some(profile) = measured(ALL, Options::new().resolve_late().capacity(3 * 128), |rig| {
+    let Some(profile) = measured(ALL, Options::new().resolve_late(true).capacity(3 * 128), |rig| {
         for _ in 0..20 {
             rig.queue.submit(rig.encoded(&[0, 0]).finish());
             rig.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
@@ -269,5 +269,5 @@ fn the_last_step_reaches_the_exit_report() {
 
 #[test]
 fn the_last_step_reaches_the_exit_report_when_it_is_resolved_late() {
-    assert_last_step_reaches_the_exit_report(Options::new().resolve_late());
+    assert_last_step_reaches_the_exit_report(Options::new().resolve_late(true));
 }

@@ -175,7 +175,7 @@ impl<'a> OneDevice<'_, 'a> {
         DeviceSummary {
             name: device.name.clone(),
             method: device.method.clone(),
-            is_drained: device.method == "drain",
+            is_drained: device.method.starts_with("drain"),
             timer_cost: ns(device.timer_cost_ns),
             intervals: device.intervals,
             lost: device.lost,

@@ -148,12 +148,15 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
     }
     for device in &analysis.devices {
         let name = &device.name;
+        let is_around_engine = device.method.ends_with("around submissions");
         if device.is_drained {
-            note(format_args!(
-                "{name} has no timestamps: it was drained at each phase change, which stalls it."
-            ));
+            let (lacks, when) = match is_around_engine {
+                true => ("timestamps inside encoders", "around each call"),
+                false => ("timestamps", "at each phase change"),
+            };
+            note(format_args!("{name} has no {lacks}: it was drained {when}, which stalls it."));
         }
-        if device.method == "around submissions" {
+        if is_around_engine {
             note(format_args!(
                 "{name} was timed around an engine's submissions. Its busy time includes its waits \
                  for the engine, which are at most the time in gpu.submit."

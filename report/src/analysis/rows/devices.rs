@@ -12,7 +12,7 @@ pub struct DeviceSummary {
     pub name: String,
     /// How its intervals were measured.
     pub method: String,
-    /// Whether that was the fallback without timestamps: a drain at each phase change.
+    /// Whether that was the fallback without timestamps: a drain around each interval.
     pub is_drained: bool,
     /// The least that the measuring adds to each interval.
     pub timer_cost: Duration,
