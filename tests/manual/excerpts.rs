@@ -65,7 +65,7 @@ fn run(commands: &str, folder: &Path) -> String {
     String::from_utf8(shell.output().unwrap().stdout).unwrap()
 }
 
-fn compare(shown: &str, output: &str) {
+pub fn compare(shown: &str, output: &str) {
     let (shown, printed) = (lines(shown), lines(output));
     for line in &shown {
         let is_printed = printed.iter().any(|it| has_words_of(it, line));

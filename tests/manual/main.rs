@@ -2,5 +2,8 @@
 //! are what the examples print.
 
 mod excerpts;
+mod gpu;
 mod page;
 mod pages;
+#[path = "../support/mod.rs"]
+mod support;
