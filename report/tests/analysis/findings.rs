@@ -220,6 +220,13 @@ fn overhead_names_candidates_for_sampling() {
 }
 
 #[test]
+fn overhead_in_calls_that_are_too_long_to_sample_is_no_finding() {
+    limit(Kind::Overhead, [4 * US, 4 * US - 1], |run, length| {
+        run.calls("job", &[(10_000, length)]).overhead_ns = 10_000 * 3 * US;
+    });
+}
+
+#[test]
 fn overhead_in_a_section_that_takes_no_time_is_no_finding() {
     limit(Kind::Overhead, [499_000, 500_000], |run, calls| {
         run.calls("tiny", &[(calls, 20)]).overhead_ns = 20 * calls;

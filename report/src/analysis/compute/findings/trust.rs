@@ -7,6 +7,9 @@ const OVERHEAD_SHARE: f64 = 0.05;
 const LEAST_SHARE_OF_RUN: f64 = 0.01;
 /// A sampled section times its first 1,000 calls anyway, so one with fewer would gain nothing.
 const FEWEST_CALLS: u64 = 1000;
+/// Sampling skips few or none of the calls that are this long. Their overhead is that of the CPU
+/// split's checks, as on a thread that sleeps between calls, and is no part of their own time.
+const LONGEST_CALL_NS: u128 = 4000;
 const MOST_NAMES: usize = 5;
 const FEWEST_KEYS: usize = 3;
 const EQUAL_SPREAD: f64 = 0.001;
@@ -27,6 +30,7 @@ pub fn overhead(analysis: &Analysis, found: &mut Findings) {
     for row @ Hotspot { timing, measure, .. } in &analysis.hotspots {
         if *measure == Measure::Guard
             && timing.calls >= FEWEST_CALLS
+            && timing.total.as_nanos() < LONGEST_CALL_NS * u128::from(timing.calls)
             && !timing.is_estimate()
             && !analysis.facts.is_throttled[row.section]
             && (timing.overhead_share() > OVERHEAD_SHARE || timing.total.is_zero())
