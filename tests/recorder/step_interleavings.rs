@@ -7,7 +7,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use fastrand::Rng;
 use phasetime::{
-    Context, Step, TimedExt, context, count, label_step, on_step, record, reset, scope, step, take,
+    Context, Step, TimedExt, context, count, label_step, on_step, record, reset, scope, snapshot,
+    step, take, time,
 };
 
 use crate::futures::{pause, poll};
@@ -34,6 +35,8 @@ struct World {
     /// Work that a step has asked for, which any thread may do at any time.
     jobs: Vec<(Context, Place)>,
     reset_at: u64,
+    /// Whether resets are rare and keys many, so that threads batch their steps and nodes fall idle.
+    is_long_run: bool,
 }
 
 fn world() -> MutexGuard<'static, World> {
@@ -64,8 +67,13 @@ impl Place {
 
     /// Does something that has no `.await`.
     fn act(&self) {
-        match below(7) {
-            6 if below(30) == 0 => reset_all(),
+        let (acts_per_reset, keys) = if world().is_long_run { (10_000, 5) } else { (30, 2) };
+        match below(8) {
+            6 if below(acts_per_reset) == 0 => reset_all(),
+            7 => (0..below(20)).for_each(|_| {
+                time!(Tiny, advance(2));
+                self.under("tiny".into()).note([1, 2, 0]);
+            }),
             0 => {
                 let hits = 1 + below(9);
                 count!(Event::Hit, hits);
@@ -78,7 +86,7 @@ impl Place {
             2 => world().jobs.push((context(), self.clone())),
             3 => do_a_job(),
             4 | 5 if self.path.len() < SECTIONS.len() => {
-                let (depth, key, start) = (self.path.len(), below(2), now());
+                let (depth, key, start) = (self.path.len(), below(keys), now());
                 let inner = self.under(format!("{}[{key}]", name(depth)));
                 scope!(SECTIONS[depth], key = key);
                 (0..below(4)).for_each(|_| inner.act());
@@ -209,6 +217,28 @@ fn visit<F: Future>(tasks: &mut Vec<Pin<Box<F>>>) {
     }
 }
 
+/// Starts, polls and cancels requests at random, and calls `between` before each turn.
+fn serve(pool: &rayon::ThreadPool, turns: u64, between: impl Fn(u64)) {
+    let (mut moving, mut local) = (Vec::new(), Vec::new());
+    for id in 0..turns {
+        advance(1 + below(50));
+        between(id);
+        match below(38) {
+            0..5 => moving.push(Box::pin(request(id).as_step())),
+            5..8 => {
+                let guarded = async move {
+                    let _step = step();
+                    request(id).await;
+                };
+                local.push(Box::pin(guarded.timed(D)));
+            }
+            8..14 => anywhere(pool, do_a_job),
+            14..22 => visit(&mut local),
+            _ => anywhere(pool, || visit(&mut moving)),
+        }
+    }
+}
+
 #[test]
 fn every_step_holds_its_own_work_and_no_other() {
     in_own_process(|| {
@@ -216,31 +246,36 @@ fn every_step_holds_its_own_work_and_no_other() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
         for seed in 0..100 {
             *world() = World { rng: Rng::with_seed(seed), ..World::default() };
-            let (mut moving, mut local) = (Vec::new(), Vec::new());
-            for id in 0..200 {
-                advance(1 + below(50));
-                match below(40) {
-                    0 => reset_all(),
-                    1 => drop(take()),
-                    2..7 => moving.push(Box::pin(request(id).as_step())),
-                    7..10 => {
-                        let guarded = async move {
-                            let _step = step();
-                            request(id).await;
-                        };
-                        local.push(Box::pin(guarded.timed(D)));
-                    }
-                    10..16 => anywhere(&pool, do_a_job),
-                    16..24 => visit(&mut local),
-                    _ => anywhere(&pool, || visit(&mut moving)),
-                }
-            }
-            drop((moving, local));
+            serve(&pool, 200, |_| match below(40) {
+                0 => reset_all(),
+                1 => drop(take()),
+                _ => {}
+            });
             let World { ended, recorded, .. } = std::mem::take(&mut *world());
             assert!(ended.len() > 10 && ended.len() == recorded.len(), "seed {seed}");
             for (id, expected) in &ended {
                 assert_eq!(&recorded[id], expected, "step {id} of seed {seed}");
             }
+        }
+    });
+}
+
+/// Without a callback most steps are batched, and only those that are kept get a breakdown.
+#[test]
+fn the_slowest_steps_hold_their_own_work_when_the_rest_are_batched() {
+    in_own_process(|| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        *world() = World { rng: Rng::with_seed(1), is_long_run: true, ..World::default() };
+        serve(&pool, 30_000, |turn| match turn % 200 {
+            // Each stall is longer than the last, so the steps that are open in it will be kept.
+            0 => advance(10 * turn),
+            100 => snapshot().steps.kept().for_each(keep),
+            _ => {}
+        });
+        let World { ended, recorded, .. } = std::mem::take(&mut *world());
+        assert!((100..ended.len() / 10).contains(&recorded.len()), "{}", recorded.len());
+        for (id, found) in &recorded {
+            assert_eq!(found, &ended[id], "step {id}");
         }
     });
 }
