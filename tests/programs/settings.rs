@@ -89,3 +89,17 @@ fn the_split_can_be_turned_off() {
     };
     assert_eq!([has_cpu_time(""), has_cpu_time(" Off")], [true, false]);
 }
+
+#[test]
+fn a_step_gets_the_work_of_a_thread_that_is_still_attached_with_or_without_the_split() {
+    for split in ["on", "off"] {
+        let variables =
+            [("PHASETIME", "on"), ("PHASETIME_OUT", "out.json"), ("PHASETIME_SPLIT", split)];
+        let profile = scenario("answers-early", &variables).profile("out.json");
+        let rows = profile.steps.kept().flat_map(|step| &step.phases);
+        let in_steps: u64 = rows.filter(|row| row.label == "forward").map(|row| row.calls).sum();
+        // Only the very last call is recent enough to be missing.
+        let calls = profile.section("forward").calls;
+        assert!(in_steps + 1 >= calls, "{in_steps} of {calls} with the split {split}");
+    }
+}

@@ -38,6 +38,9 @@ fn attach(slow: &SlowPath, target: NodeRef, step: Option<StepRef>) -> Option<&'s
     // no such call, the clock is not read.
     let start =
         if is_at_top_level(here) { Frame::UNCLOCKED } else { boundary::unsynchronised().start };
+    if marker.place.attached_to_step {
+        boundary::need_deadline();
+    }
     Some(call::open(&stack::here(), marker, frame, start))
 }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use phasetime_report::order::sort_by_key;
 
+use super::steps::current;
 use super::{resets, split, thread};
 use crate::clock::{self, Ticker};
 use crate::store::node::PathNode;
@@ -75,6 +76,11 @@ pub fn careful_for(node: &PathNode) -> Edge {
 #[inline(never)]
 fn settle(may_wait: bool) -> Edge {
     let ticker = clock::ticker();
+    let works_for_step = ticker.is_counter() && stack::top().node.get().place.attached_to_step;
+    if works_for_step {
+        // This comes before the reading, so that it is not in the time of a call that is starting.
+        current::hand_in_attached_work_soon();
+    }
     let now = ticker.read();
     let Some(presence) = thread::presence() else { return Edge::at(now) };
     if presence.ticker.get() != ticker.id() {
@@ -86,8 +92,21 @@ fn settle(may_wait: bool) -> Edge {
     let edge = if is_due { split::check(presence, ticker, now) } else { Edge::at(now) };
     // On any other clock, the fast path's deadline is zero. If the program changes back to the
     // counter, the next boundary then comes here and notices.
-    stack::set_deadline(if ticker.is_counter() { presence.deadline.get() } else { 0 });
+    let mut deadline = if ticker.is_counter() { presence.deadline.get() } else { 0 };
+    if works_for_step {
+        deadline = deadline.min(split::latest_deadline(ticker, now));
+    }
+    stack::set_deadline(deadline);
     edge
+}
+
+/// Sends the next boundary the careful way, if no check of the CPU time ever would. Work that is
+/// attached to a step needs a deadline even where the split is off.
+#[inline]
+pub fn need_deadline() {
+    if stack::here().deadline() == u64::MAX {
+        stack::set_deadline(0);
+    }
 }
 
 /// Reads the start of a sample between fences, so that the processor cannot overlap the sample with

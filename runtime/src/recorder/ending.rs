@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 
 use phasetime_report::model::Quantity;
 
+use super::steps::current;
 use super::thread::{self, SlowPath};
 use super::{overlap, resets};
 use crate::input::Amounts;
@@ -52,6 +53,7 @@ pub fn close(frame: &'static Frame, now: u64) {
     let slow = &SlowPath::begin();
     if let Some(ended) = pop(slow, frame, now) {
         commit(ended.node, &ended.increment, ended.window);
+        current::hand_in_attached_work();
     }
 }
 

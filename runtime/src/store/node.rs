@@ -58,6 +58,8 @@ pub struct TreePlace {
     pub parent: Option<&'static PathNode>,
     /// Whether a step marker is at or above it.
     pub in_step: bool,
+    /// Whether it is in a step, and the nearest marker at or above it is an attachment.
+    pub attached_to_step: bool,
     /// Whether an overflow row is at or above it.
     pub overflowed: bool,
     pub nesting: Nesting,
@@ -70,6 +72,7 @@ impl TreePlace {
     pub const TOP: Self = Self {
         parent: None,
         in_step: false,
+        attached_to_step: false,
         overflowed: false,
         nesting: Nesting::Outermost,
         depth: 0,

@@ -238,6 +238,11 @@ impl CallTree {
         let place = TreePlace {
             parent: Some(parent),
             in_step: parent.place.in_step || identity.kind == NodeKind::Step,
+            attached_to_step: match identity.kind {
+                NodeKind::Attached => parent.place.in_step,
+                NodeKind::Step => false,
+                _ => parent.place.attached_to_step,
+            },
             overflowed: parent.place.overflowed || identity.key.shape & RawKey::OVERFLOW != 0,
             nesting,
             depth: parent.place.depth + u16::from(!identity.kind.is_marker()),

@@ -81,6 +81,40 @@ fn abort_once_written(file: &str) {
     std::process::abort();
 }
 
+/// In each of three steps, a worker sends its answer before it detaches.
+fn answer_before_detaching() {
+    fn for_a_while(work: fn()) {
+        let start = std::time::Instant::now();
+        while start.elapsed() < Duration::from_millis(30) {
+            work();
+        }
+    }
+    let jobs: [fn(); 3] = [
+        || time!(Phase::Forward, std::thread::sleep(Duration::from_millis(30))),
+        || time!(Phase::Forward, for_a_while(|| time!(Phase::Qkv, ()))),
+        || {
+            for_a_while(|| {
+                (time!(Phase::Forward, ()), std::thread::sleep(Duration::from_millis(3))).0
+            })
+        },
+    ];
+    let turn = std::sync::Barrier::new(2);
+    for job in jobs {
+        let (step, parent) = (phasetime::step(), phasetime::context());
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                let _in = parent.attach();
+                // The first call makes the nodes, which takes the slow path.
+                (0..2).for_each(|_| job());
+                let _ = [turn.wait(), turn.wait()];
+            });
+            turn.wait();
+            step.finish();
+            turn.wait();
+        });
+    }
+}
+
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "nothing" => phasetime::metadata("model", "tiny"),
@@ -88,6 +122,7 @@ fn main() {
             steps(10);
             println!("done");
         }
+        "answers-early" => answer_before_detaching(),
         "starts-late" => {
             std::thread::sleep(Duration::from_millis(50));
             steps(1);

@@ -28,7 +28,7 @@ use crate::store::identity::NodeKind;
 use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame};
 use crate::store::tally::Bookkeeping;
-use pace::{BURST_PERIOD_NS, FIRST_PERIOD_NS, Pace};
+use pace::{BURST_PERIOD_NS, FIRST_PERIOD_NS, MAX_PERIOD_NS, Pace};
 use suspects::Suspects;
 
 /// A check that is this late may have an absence to place, so it is never put off to the next
@@ -92,6 +92,11 @@ pub fn change_clock(presence: &Presence, ticker: &'static Ticker) {
     }
     presence.deadline.set(if absence::split(ticker) == Split::Unknown { u64::MAX } else { 0 });
     presence.ticker.set(ticker.id());
+}
+
+/// The furthest from `now` that a check would put the deadline.
+pub fn latest_deadline(ticker: &Ticker, now: u64) -> u64 {
+    now.saturating_add(ticks_in(MAX_PERIOD_NS, ticker.ns_per_tick()))
 }
 
 pub fn is_overdue(presence: &Presence, ticker: &Ticker, now: u64) -> bool {

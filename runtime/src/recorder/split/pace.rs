@@ -13,7 +13,7 @@ const MIN_PERIOD_NS: u64 = 400_000;
 /// A new thread's periods start here and double, or one that soon exits would never be checked.
 pub const FIRST_PERIOD_NS: u64 = 25_000;
 /// A period longer than a time slice could not place a preemption.
-const MAX_PERIOD_NS: u64 = 2_000_000;
+pub const MAX_PERIOD_NS: u64 = 2_000_000;
 
 /// Bursts take one part in this many of the thread's time.
 const BURST_PARTS: u64 = 800;

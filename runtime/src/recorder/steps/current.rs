@@ -12,7 +12,8 @@ use crate::store::label::Label;
 use crate::store::node::PathNode;
 use crate::store::open_step::StepRef;
 use crate::store::recent::Gain;
-use crate::store::{stack, window};
+use crate::store::stack::{self, Frame};
+use crate::store::window;
 
 thread_local! {
     // They have no destructor, so they still work inside other destructors.
@@ -73,14 +74,31 @@ fn hand_gains_to(step: StepRef) {
     });
 }
 
-/// Hands in the gains of a call directly under an attachment, without waiting for the detach. A
-/// worker may send its result before it detaches, and the step could then end without them. Only
-/// calls that end past the thread's deadline come here, and every long call does.
+/// Hands in the thread's gains if it is directly under an attachment, without waiting for the
+/// detach. A worker may send its result before it detaches, and the step could then end without
+/// them. Call it when a call has ended on the slow path.
 #[inline]
 pub fn hand_in_attached_work() {
-    if stack::top().node.get().kind() == NodeKind::Attached {
+    if is_attachment(stack::top()) {
         get().into_iter().for_each(hand_gains_to);
     }
+}
+
+/// Hands in attached work now, or else when the outermost call under the attachment ends. Call it
+/// at the thread's deadline, so that no more than the work since then is ever held back.
+#[cold]
+pub fn hand_in_attached_work_soon() {
+    /// Deep recursion must not make each deadline slow.
+    const MOST_FRAMES: usize = 1000;
+    hand_in_attached_work();
+    let calls = stack::top().downwards().take_while(|frame| !is_attachment(frame));
+    let is_outermost = |frame: &&Frame| frame.below.get().is_some_and(is_attachment);
+    calls.take(MOST_FRAMES).find(is_outermost).into_iter().for_each(Frame::end_in_full);
+}
+
+#[inline]
+fn is_attachment(frame: &Frame) -> bool {
+    frame.node.get().kind() == NodeKind::Attached
 }
 
 /// Forgets this thread's gains, if there has been a reset since it turned to its step.
