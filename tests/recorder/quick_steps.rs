@@ -4,11 +4,11 @@ use std::sync::mpsc;
 
 use phasetime::report::model::{Histogram, Steps};
 use phasetime::{
-    context, count, label_step, on_step, reset, since_reset, snapshot, step, take, take_thread,
-    time,
+    Timeline, context, count, label_step, launch, on_step, reset, since_reset, snapshot, step,
+    steps_ended, take, take_thread, time,
 };
 
-use crate::support::{advance, in_own_process, recording};
+use crate::support::{advance, in_own_process, ns, recording};
 use crate::{Event, Phase::*, assert_phases};
 
 /// The slowest come first, so that the later ones are of no interest by themselves.
@@ -107,6 +107,44 @@ fn a_callback_that_comes_late_sees_every_further_step_in_full() {
         on_step(move |step| sender.send((step.number, step.phase(A).as_nanos())).unwrap());
         run(&[7, 8]);
         assert_eq!(Vec::from_iter(seen.try_iter()), [(5002, 6), (5003, 7)]);
+    });
+}
+
+#[test]
+fn the_count_of_ended_steps_never_lags() {
+    in_own_process(|| {
+        run(&durations(6, 5001));
+        for ended in 5001..5100 {
+            assert_eq!(steps_ended(), ended);
+            run(&[7]);
+        }
+    });
+}
+
+#[test]
+fn launches_know_their_steps_before_there_is_a_timeline() {
+    in_own_process(|| {
+        run(&durations(7, 5001));
+        let launch_in_step = |at: u64| {
+            let _step = step();
+            (launch!(B), 10 * at..10 * at + 5)
+        };
+        let intervals = Vec::from_iter((0..500).map(launch_in_step));
+        Timeline::new("queue", "test", ns(0)).record(intervals);
+        assert_eq!(take().devices[0].steps, 500);
+    });
+}
+
+#[test]
+fn the_steps_of_a_thread_that_falls_idle_keep_their_place_in_the_history() {
+    recording(|| {
+        run(&[900; 10]);
+        run(&[5; 3001]);
+        advance(20_000_000);
+        std::thread::spawn(|| run(&[100; 3000])).join().unwrap();
+        let spans = take().steps.history.spans;
+        let late = &spans[spans.len() * 2 / 3..];
+        assert!(late.iter().all(|span| span.min_ns == 100), "{:?}", late.last());
     });
 }
 

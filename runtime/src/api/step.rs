@@ -67,10 +67,12 @@ pub fn label_step(label: impl Display) {
 }
 
 /// How many steps have ended in this process, warm-up included. Zero with profiling off.
-#[doc(hidden)]
+///
+/// Once it has been called, every step takes a lock of the whole process as it ends, as it does
+/// under [`on_step`](crate::on_step). That shows only where many threads end very short steps.
 #[inline(always)]
 pub fn steps_ended() -> u64 {
-    if_on!(crate::collector::steps_ended(), 0)
+    if_on!(crate::session::steps_ended(), 0)
 }
 
 /// Whether anything is being recorded now. With profiling off it is the constant `false`.

@@ -9,7 +9,7 @@ use phasetime_report::model::Steps;
 
 use super::Collector;
 use super::span::Coverage;
-use super::steps::StepTimes;
+use super::steps::{StepTimes, is_count_exact};
 use crate::store::storage::ThreadId;
 use crate::store::window;
 
@@ -72,13 +72,20 @@ impl StepBatch {
 
 #[derive(Default)]
 pub struct Batches {
-    lent: Vec<(ThreadId, SharedBatch)>,
+    lent: Vec<Loan>,
     spare: Vec<SharedBatch>,
+}
+
+struct Loan {
+    thread: ThreadId,
+    batch: SharedBatch,
+    /// The tick after which the batch takes no step, however many it holds.
+    ends_at: u64,
 }
 
 impl Batches {
     pub(super) fn held_steps(&self) -> u64 {
-        self.lent.iter().map(|&(_, batch)| lock(batch).sums.count).sum()
+        self.lent.iter().map(|loan| lock(loan.batch).sums.count).sum()
     }
 }
 
@@ -91,15 +98,25 @@ impl Collector {
     /// collector. Call it before looking at steps, and before changing what has to happen at the
     /// end of one.
     pub fn recall_batches(&mut self) {
-        while let Some((thread, batch)) = self.batches.lent.pop() {
-            self.empty_batch(thread, batch);
-        }
+        self.recall_where(&|_| true);
     }
 
     /// Like `recall_batches`, for one thread.
     pub(super) fn recall_batch_of(&mut self, thread: ThreadId) {
-        if let Some(at) = self.batches.lent.iter().position(|&(holder, _)| holder == thread) {
-            let (_, batch) = self.batches.lent.swap_remove(at);
+        self.recall_where(&|loan| loan.thread == thread);
+    }
+
+    /// Counts the steps that must come before one that `thread` has ended at `now`. Those are its
+    /// own, and any that a thread has been left with because it fell idle.
+    pub(super) fn recall_batches_before_step(&mut self, thread: ThreadId, now: u64) {
+        self.recall_where(&|loan| loan.thread == thread || loan.ends_at < now);
+    }
+
+    /// The batches are emptied in the order in which they were lent.
+    #[inline(never)]
+    fn recall_where(&mut self, is_wanted: &dyn Fn(&Loan) -> bool) {
+        while let Some(at) = self.batches.lent.iter().position(is_wanted) {
+            let Loan { thread, batch, .. } = self.batches.lent.remove(at);
             self.empty_batch(thread, batch);
         }
     }
@@ -119,8 +136,7 @@ impl Collector {
     /// Lends the calling thread a batch, unless its next steps must be counted one by one. `step`
     /// is the one that has just been counted.
     pub fn lend_batch(&mut self, step: &StepTimes, ns_per_tick: f64) -> Option<SharedBatch> {
-        // The warm-up and a device's timer both need the exact number of each step.
-        let is_counted = self.steps_to_skip > 0 || !self.timelines.is_empty();
+        let is_counted = self.steps_to_skip > 0 || is_count_exact();
         let thread = ThreadId::current().filter(|_| !is_counted)?;
         let logs = self.logs_of(thread);
         let too_slow_ns = logs.iter().flatten().map(|log| log.shortest_to_keep_ns()).min()?;
@@ -138,7 +154,8 @@ impl Collector {
         let resets = window::resets();
         lock(batch).terms =
             Some(Terms { thread, resets, most_steps, lent_at, open_for, too_slow_ns });
-        self.batches.lent.push((thread, batch));
+        let ends_at = lent_at.saturating_add(open_for * LONGER_FOR_TINY_STEPS);
+        self.batches.lent.push(Loan { thread, batch, ends_at });
         Some(batch)
     }
 }

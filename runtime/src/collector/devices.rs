@@ -84,7 +84,6 @@ pub struct Cursor {
 impl Collector {
     #[inline]
     pub fn open_timeline(&mut self, timeline: Device) -> Cursor {
-        self.recall_batches();
         let is_same =
             |known: &Device| known.name == timeline.name && known.method == timeline.method;
         let at = self.timelines.iter().position(is_same).unwrap_or(self.timelines.len());

@@ -32,7 +32,6 @@ use std::collections::BTreeMap;
 use phasetime_report::model::Device;
 
 pub use reader::{Read, Reader};
-pub use steps::steps_ended;
 
 use crate::clock;
 use crate::store::storage::ThreadId;

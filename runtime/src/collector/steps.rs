@@ -1,6 +1,7 @@
 //! Counts the steps that end, and keeps the slowest.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use phasetime_report::model::{Step, Steps};
 
@@ -18,13 +19,20 @@ use crate::store::stints::Stints;
 use crate::store::storage::ThreadId;
 
 /// It is written under the session's lock, and read without it.
-static STEPS_ENDED: AtomicU64 = AtomicU64::new(0);
+static STEPS_COUNTED: AtomicU64 = AtomicU64::new(0);
+/// Whether anything has asked for that count. No batch is lent from then on.
+static IS_COUNT_EXACT: AtomicBool = AtomicBool::new(false);
 
-/// How many steps the collector has counted. That leaves out those in batches, but no batch is lent
-/// once a device has a timeline.
+/// How many steps the collector has counted, which leaves out those in batches.
 #[inline]
-pub fn steps_ended() -> u64 {
-    STEPS_ENDED.load(Relaxed)
+pub fn steps_counted() -> u64 {
+    STEPS_COUNTED.load(Relaxed)
+}
+
+/// Whether `steps_counted` is kept exact, so that it leaves out no step.
+#[inline]
+pub fn is_count_exact() -> bool {
+    IS_COUNT_EXACT.load(Acquire)
 }
 
 /// All that is needed of a step which is not among the slowest.
@@ -86,11 +94,18 @@ impl Turn {
 }
 
 impl Collector {
+    /// Has every further step counted as it ends.
+    #[inline]
+    pub fn keep_count_exact(&mut self) {
+        self.recall_batches();
+        IS_COUNT_EXACT.store(true, Release);
+    }
+
     /// Counts a step, unless it needs long work that must not be done under the lock. That is so if
     /// it ends the warm-up, or if it is among the slowest and has not been described yet.
     pub fn try_add_step(&mut self, ended: &EndedStep, described: Option<&Step>) -> Option<Turn> {
         let thread = ThreadId::current_or_folded();
-        self.recall_batch_of(thread);
+        self.recall_batches_before_step(thread, ended.times.end);
         let is_slow = |log: &&mut StepLog| ended.times.duration_ns >= log.shortest_to_keep_ns();
         let is_ready = described.is_some() || !self.logs_of(thread).iter().flatten().any(is_slow);
         (is_ready && self.steps_to_skip != 1).then(|| self.add_step(ended, described))
@@ -98,10 +113,10 @@ impl Collector {
 
     #[inline(never)]
     pub fn add_step(&mut self, ended: &EndedStep, described: Option<&Step>) -> Turn {
-        STEPS_ENDED.store(steps_ended() + 1, Relaxed);
+        STEPS_COUNTED.store(steps_counted() + 1, Relaxed);
         // A step that is kept shows its number, which must count the steps that other threads hold.
         let held = if described.is_some() { self.batches.held_steps() } else { 0 };
-        let turn = Turn { number: steps_ended() + held, is_warmup: self.steps_to_skip > 0 };
+        let turn = Turn { number: steps_counted() + held, is_warmup: self.steps_to_skip > 0 };
         self.steps_to_skip -= u64::from(turn.is_warmup);
         let (thread, times) = (ThreadId::current_or_folded(), &ended.times);
         for log in self.logs_of(thread).iter_mut().flatten() {
@@ -117,7 +132,7 @@ impl Collector {
     }
 
     pub(super) fn add_batch(&mut self, thread: ThreadId, batch: &StepBatch) {
-        STEPS_ENDED.store(steps_ended() + batch.sums.count, Relaxed);
+        STEPS_COUNTED.store(steps_counted() + batch.sums.count, Relaxed);
         for log in self.logs_of(thread).iter_mut().flatten() {
             log.sums.add_later(&batch.sums);
             log.span.add_all(&batch.span);

@@ -6,7 +6,6 @@ use phasetime_report::Declaration;
 
 use super::thread::SlowPath;
 use crate::collector::devices::LaunchOrigin;
-use crate::collector::steps_ended;
 use crate::input::Amounts;
 use crate::input::key::IntoKey;
 use crate::store::identity::{Identity, Named, NodeKind};
@@ -87,6 +86,6 @@ fn keep_in_use(node: &PathNode) {
 fn launched_now(node: &'static PathNode, work: Amounts) -> Option<LaunchOrigin> {
     let ticks = if trace::is_on() { clock::now() } else { 0 };
     let (thread, tree) = (ThreadId::current()?, node.place.serial.0);
-    let (resets, step) = (window::resets(), steps_ended());
+    let (resets, step) = (window::resets(), session::steps_ended());
     Some(LaunchOrigin { node, thread, tree, work, resets, step, ticks })
 }

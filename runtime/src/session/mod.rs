@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex};
 use phasetime_report::model::Step;
 use phasetime_report::settings::Filter;
 
-pub use stepping::{FollowUp, end_step, try_batch_step};
+pub use stepping::{FollowUp, end_step, steps_ended, try_batch_step};
 pub use switches::{is_recording, meet, resolve};
 
 use crate::clock::Ticker;

@@ -6,7 +6,7 @@ use phasetime_report::model::Step;
 
 use super::{Session, StepCallback, lock, output, reading};
 use crate::collector::batch::SharedBatch;
-use crate::collector::steps::{EndedStep, StepTimes, Turn};
+use crate::collector::steps::{self, EndedStep, StepTimes, Turn};
 use crate::input::config::Every;
 use crate::os;
 use crate::settings::Settings;
@@ -32,6 +32,21 @@ thread_local! {
 #[inline(always)]
 pub fn try_batch_step(times: &StepTimes) -> bool {
     BATCH.get().and_then(lock::hold_if_free).is_some_and(|mut batch| batch.value.try_add(times))
+}
+
+/// How many steps have ended. The first call stops all batching, so that later ones need no lock.
+#[inline]
+pub fn steps_ended() -> u64 {
+    #[cold]
+    fn keep_count_exact() {
+        if !stack::is_busy() {
+            super::with(|session| session.collector.keep_count_exact());
+        }
+    }
+    if !steps::is_count_exact() {
+        keep_count_exact();
+    }
+    steps::steps_counted()
 }
 
 /// Counts the step, and returns whatever remains to be done outside the lock. For most steps that
