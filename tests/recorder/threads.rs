@@ -172,3 +172,20 @@ fn parallel_recursion_keeps_a_small_tree() {
         assert!(profile.paths.len() <= 2);
     });
 }
+
+#[test]
+fn threads_share_interned_names_and_take_no_place_by_interning() {
+    recording(|| {
+        let names = || Vec::from_iter((0..300).map(|at| phasetime::intern(&format!("name {at}"))));
+        let addresses =
+            |names: &[&str]| Vec::from_iter(names.iter().map(|name| name.as_ptr().addr()));
+        let threads = Vec::from_iter((0..300).map(|_| std::thread::spawn(names)));
+        let all = Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()));
+        assert!(all.iter().all(|names| addresses(names) == addresses(&all[0])));
+        assert!(all[0].iter().enumerate().all(|(at, name)| **name == format!("name {at}")));
+
+        let worker = std::thread::Builder::new().name("worker".into());
+        worker.spawn(|| time!(A, advance(1))).unwrap().join().unwrap();
+        assert_eq!(Vec::from_iter(take().threads.iter().map(|thread| &*thread.name)), ["worker"]);
+    });
+}

@@ -26,7 +26,7 @@ fn cost(subject: &str, figures: &Figures) -> f64 {
 
 pub fn run() {
     let (threads, many) = (format!("threads={}", count()), format!("{} threads", count()));
-    let settings: [&[&str]; 3] = [&[], &[&threads], &[&threads, "reader=10"]];
+    let settings: [&[&str]; 3] = [&[], &[&threads], &[&threads, "reader=1"]];
     let runs = OPERATIONS.iter().flat_map(|&(subject, _)| {
         settings.map(|setting| command("calls", &[&[subject], setting].concat()))
     });

@@ -199,7 +199,7 @@ impl CounterSite {
 /// as a key.
 #[inline(always)]
 pub fn intern(text: &str) -> &'static str {
-    if_on!(crate::recorder::names::intern(text), "")
+    if_on!(crate::session::names::intern(text), "")
 }
 
 #[doc(hidden)]

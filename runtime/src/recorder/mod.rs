@@ -8,7 +8,6 @@ mod boundary;
 pub mod call;
 mod ending;
 pub mod launch;
-pub mod names;
 mod overhead;
 mod overlap;
 mod resets;

@@ -1,7 +1,6 @@
 //! All that one thread records into. It passes to another thread when this one exits.
 
 use std::cell::Cell;
-use std::collections::HashSet;
 
 use super::absence::Presence;
 use super::link::leak;
@@ -50,8 +49,6 @@ pub struct Storage {
     pub base: &'static Frame,
     pub presence: &'static Presence,
     frames: usize,
-    /// The interned names that this thread has asked for.
-    pub names: HashSet<&'static str>,
     /// The cancelled futures whose destructors are running, innermost last. A future that was
     /// nested too deeply to get a frame is `None`.
     pub cancelling: Vec<Option<(OpenPoll, EarlierPolls)>>,
@@ -72,7 +69,6 @@ impl Storage {
             base,
             presence: leak(Presence::default()),
             frames: 0,
-            names: HashSet::new(),
             cancelling: Vec::new(),
             spare_steps: Vec::new(),
             parcel: None,
