@@ -39,8 +39,10 @@ pub(crate) struct Target {
     pub key: Option<Key>,
     /// The section under which that key is meant: a position in `Profile::sections`.
     pub outer: Option<usize>,
-    /// The step, device, thread, function or process that is meant, and the part that lists it.
+    /// The step, device, function or process that is meant, and the part that lists it.
     pub named: Option<(Part, String)>,
+    /// The one thread that is meant, since threads can share a name: a position in `Profile::threads`.
+    pub thread: Option<usize>,
 }
 
 /// How much a finding matters.

@@ -28,7 +28,7 @@ fn a_trainer_gets_findings_first_and_then_every_chart() {
         let findings = Analysis::new(&profile).findings.into_iter();
         let findings: Vec<_> =
             findings.map(|of| format!("{} {}", of.message, of.evidence)).collect();
-        assert_eq!(page.texts(".findings p"), findings);
+        assert_eq!(page.each(".findings p", "node => node.textContent"), findings);
 
         assert!(page.row("#tree", "backward").starts_with("backward 1.10 s 100 1.10 s"));
         assert_eq!(page.row("#operations", "2"), "2 hot 100 235 ms 1.81x 210 ms 20.0 ms 5.00 ms");
@@ -191,23 +191,23 @@ fn parts_without_data_are_left_out_and_zeros_break_nothing() {
 #[test]
 fn the_script_writes_figures_as_the_text_report_does() {
     let mut random = fastrand::Rng::with_seed(6);
-    // Odd numbers of many digits, since the two languages round an exact half differently.
-    let numbers = (0..2000).map(|_| (random.u64(..) >> random.u32(11..64)) | 1);
-    let numbers: Vec<_> =
-        numbers.filter(|number| number % 5 != 0).chain([0, 999, 1000, 999_500]).collect();
+    let numbers = (0..1000).map(|_| random.u64(..) >> random.u32(11..64));
+    // Round numbers give exact halves, such as 6.25%, which the two languages round differently.
+    let round = (0..500).flat_map(|at| [at * 125, at * 62_500]);
+    let numbers: Vec<_> = numbers.chain(round).chain([999, 999_500]).collect();
     with_page("units", &samples::trainer(), |page| {
         let written = page.eval(&format!(
             "{numbers:?}.map(n => [units.time(n), units.count(n), units.bytes(n),
-                units.amount(n / 7e3), units.percent(n / 7e6), units.times(n / 7e3)])"
+                units.amount(n / 4e3), units.percent(n / 1e6), units.times(n / 4e3)])"
         ));
         for (at, &number) in numbers.iter().enumerate() {
             let expected = [
                 units::duration(Duration::from_nanos(number)),
                 units::count(number),
                 Measured(number as f64, Unit::Bytes),
-                units::amount(number as f64 / 7e3),
-                units::percent(number as f64 / 7e6),
-                units::times(number as f64 / 7e3),
+                units::amount(number as f64 / 4e3),
+                units::percent(number as f64 / 1e6),
+                units::times(number as f64 / 4e3),
             ];
             assert_eq!(written[at], json!(expected.map(|figure| figure.to_string())), "{number}");
         }

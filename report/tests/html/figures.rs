@@ -85,7 +85,10 @@ fn a_merged_page_says_so_and_keeps_the_numbers_of_its_steps() {
         assert!(
             page.text("main > .notes").starts_with("Calls and times are summed over 64 processes")
         );
-        assert_eq!(page.texts(".findings strong")[0], "Straggler: rank 1.");
+        assert_eq!(
+            page.each(".findings strong", "node => node.textContent")[0],
+            "Straggler: rank 1."
+        );
         assert!(page.row("#processes", "forward").ends_with("rank 0 rank 1"));
         assert_eq!(page.row("#processes", "rank 63"), "rank 63 300 ms 25 6 10.4 ms");
         for profile in [None, Some(&old)] {

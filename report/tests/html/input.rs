@@ -178,5 +178,7 @@ fn the_deepest_path_can_be_reached() {
             tip.starts_with("level [255] of all elapsed time 74.5% attributed 745 us"),
             "{tip}"
         );
+        page.eval("dispatchEvent(new Event('beforeprint'))");
+        assert_eq!(page.text("#tree .where b"), "209 more rows are not printed.");
     });
 }

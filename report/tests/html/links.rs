@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use phasetime_report::model::{Lane, Trace, TraceEvent};
 
 use crate::{
-    build::{Builder, MS},
+    build::{Builder, MS, US},
     page::{Page, with_page},
     profiles, samples,
 };
@@ -24,8 +24,8 @@ fn chosen(page: &mut Page, part: &str) -> String {
 /// Follows a link of the first finding whose text holds `words`.
 #[track_caller]
 fn follow_finding(page: &mut Page, words: &str, link: &str) {
-    let findings = page.texts(".findings li");
-    let position = findings.iter().position(|text| text.contains(words));
+    let findings = page.each(".findings li", "node => node.textContent");
+    let position = findings.iter().position(|text| text.as_str().unwrap().contains(words));
     let position = position.unwrap_or_else(|| panic!("no {words} in {findings:#?}"));
     page.click(&format!(".findings li:nth-child({}) a", position + 1), link);
 }
@@ -41,6 +41,8 @@ fn a_finding_shows_its_very_row() {
             assert_eq!(shown_path(page), format!("{pass} › layer [2]"));
             assert_eq!(page.texts("#tree mark"), [""; 0]);
         }
+        page.click(".findings p a", "backward/layer [2]");
+        assert_eq!(shown_path(page), "backward › layer [2]");
 
         page.load("streams", &profiles::streams());
         follow_finding(page, "stream 3", "Show in tree");
@@ -55,14 +57,57 @@ fn a_finding_shows_its_very_row() {
         assert_eq!(page.text("#functions .where span"), "main › check › app::unify");
         assert!(page.is_in_view("#functions [aria-selected=true] th"));
 
-        page.load("unbalanced", &samples::server());
+        // The threads of a pool share a name, and here the busiest is the last of them.
+        let mut pool = Builder::new(400 * MS);
+        pool.call("render", 400 * MS);
+        for (worker, ns) in [("a", 70 * MS), ("b", 90 * MS), ("c", 380 * MS)] {
+            pool.on(worker).call("render/tile", ns);
+        }
+        pool.profile.threads[1..].iter_mut().for_each(|thread| thread.name = "worker".into());
+        page.load("unbalanced", &pool.finish());
         follow_finding(page, "unbalanced", "Show thread");
-        assert_eq!(page.text("#threads [aria-selected=true] th"), "worker 1");
+        assert!(page.text("#threads [aria-selected=true]").starts_with("worker 380 ms"));
+        assert_eq!(page.texts("#threads mark"), [""; 0]);
 
         page.load("straggler", &profiles::ranks(64));
         follow_finding(page, "Straggler", "Show process");
         assert_eq!(page.text("#processes [aria-selected=true] th"), "rank 1");
         assert!(page.is_in_view("#processes [aria-selected=true] th"));
+    });
+}
+
+#[test]
+fn names_in_a_finding_are_links_and_its_other_words_are_not() {
+    let mut run = Builder::new(100 * MS);
+    let phases = [("f(x) + *y", 8 * MS), ("step", MS), ("next", 10 * US), ("see", 10 * US)];
+    run.steps(10, 10 * MS, &phases);
+    with_page("sentences", &run.finish(), |page| {
+        let first = page.each(".findings p", "node => node.textContent").remove(0);
+        let words = "f(x) + *y takes 80.0% of a step. 80.0 ms of 100 ms; next is step with";
+        assert!(first.as_str().unwrap().starts_with(words), "{first}");
+        assert_eq!(page.texts(".findings li:first-child p a"), ["f(x) + *y", "step"]);
+        page.click(".findings p a", "step");
+        assert_eq!(shown_path(page), "step");
+    });
+}
+
+#[test]
+fn a_path_leads_to_itself_and_not_to_a_namesake() {
+    let mut run = Builder::new(100 * MS);
+    run.steps(10, 10 * MS, &[("log", MS), ("draw", 8 * MS), ("both", MS)]);
+    run.calls("draw/log", &[(10, 7 * MS)]);
+    let slashed = run.section("both");
+    let mut profile = run.finish();
+    profile.sections[slashed].label = "draw/log".into();
+    with_page("namesakes", &profile, |page| {
+        for table in ["#steps", "#slowest .view"] {
+            page.click(&format!("{table} [title=log] a"), "");
+            assert_eq!(shown_path(page), "log", "from {table}");
+        }
+        page.click("#hotspots [title='draw/log'] a", "");
+        assert_eq!(shown_path(page), "draw/log");
+        page.click("#hotspots [title=log] a", "");
+        assert_eq!(shown_path(page), "draw › log", "a section leads to its widest path");
     });
 }
 

@@ -105,12 +105,20 @@ fn paper_has_every_row_and_column() {
 
 #[test]
 fn paper_says_how_many_rows_are_past_its_limit() {
-    let mut run = Builder::new(3000 * MS);
-    (0..2010).for_each(|at| _ = run.call(&format!("request[{at}]"), MS));
+    let mut run = Builder::new(5000 * MS);
+    run.call("serve", 3000 * MS);
+    (0..2010).for_each(|at| _ = run.call(&format!("serve/request[{at}]"), MS));
+    run.call("stop", MS);
     with_page("long-print", &run.finish(), |page| {
+        page.click("#tree button", "Every key");
         page.eval("dispatchEvent(new Event('beforeprint'))");
         let last = page.texts("#keys tbody tr:nth-last-child(-n + 2) > :first-child");
         assert_eq!(last, ["1999", "10 more rows are not printed. Search, or use Copy."]);
+        let roots = page.texts("#tree tbody tr > :first-child");
+        assert_eq!(
+            roots,
+            ["serve", "stop", "2,011 more rows are not printed. Search, or use Copy."]
+        );
     });
 }
 

@@ -72,6 +72,8 @@ fn names_that_must_be_shortened_still_differ() {
         for width in [1280, 390] {
             page.resize(width, 800, 1);
             page.take_picture(&format!("kernels-{width}-wide"));
+            let is_uncut = "cell => cell.getBoundingClientRect().right <= cell.closest('.grid').getBoundingClientRect().right";
+            assert_eq!(page.each("#tree tr:first-child td.bar", is_uncut), [true], "at {width}");
             assert_distinct(page, "#devices [aria-level='2']", 4);
             assert_distinct(page, "#tree [aria-level='2']", 4);
         }

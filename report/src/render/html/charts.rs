@@ -176,19 +176,19 @@ fn history(analysis: &Analysis, steps: &StepSummary, json: &mut Json) {
     json.end();
 }
 
-/// Starts a bar of stretches of time, whose name may lead to a part. Two `end`s close it.
+/// Starts a bar of boxes, whose name may lead to a part. Two `end`s close it.
 #[inline(never)]
 fn lane(json: &mut Json, name: &str, figure: Arguments, part: Option<Part>) {
     json.object().words("name", &name).words("figure", &figure);
     if let Some(part) = part {
         json.named("thing", part, &name);
     }
-    json.key("stretches").array();
+    json.key("boxes").array();
 }
 
-/// A stretch without calls is idle or unaccounted time, which is faded.
+/// A box without calls is idle or unaccounted time, which is faded.
 #[inline(never)]
-fn stretch(json: &mut Json, name: &dyn Display, calls: Option<Calls>, time: Duration) {
+fn add_box(json: &mut Json, name: &dyn Display, calls: Option<Calls>, time: Duration) {
     if !time.is_zero() {
         json.object().words("name", name).field("time", &time);
         calls.into_iter().for_each(|calls| _ = json.calls("thing", calls));
@@ -201,9 +201,9 @@ fn step_lanes(steps: &StepSummary, json: &mut Json) {
     let phases = |json: &mut Json, whole: Duration, share_of: &dyn Fn(&PhaseRow) -> f64, other| {
         for phase in steps.phases.iter().filter(|phase| phase.measure == Measure::Guard) {
             let time = rounded(real_ns(whole) * share_of(phase));
-            stretch(json, &phase.name, Some(Calls::of(phase.section, phase.measure)), time);
+            add_box(json, &phase.name, Some(Calls::of(phase.section, phase.measure)), time);
         }
-        stretch(json, &"(other)", None, other);
+        add_box(json, &"(other)", None, other);
         json.end().end();
     };
     json.block("lanes").field("title", &"Where a step goes").key("lanes").array();
@@ -240,9 +240,9 @@ fn device_lanes(analysis: &Analysis, json: &mut Json) {
         let in_use = percent(device.utilization);
         lane(json, &device.name, format_args!("{in_use} of span in use"), Some(Part::Devices));
         for phase in &device.phases {
-            stretch(json, &format_args!("idle before {}", phase.name), None, phase.timing.idle);
+            add_box(json, &format_args!("idle before {}", phase.name), None, phase.timing.idle);
             let calls = Calls::of(phase.section, Measure::Device);
-            stretch(json, &phase.name, Some(calls), phase.timing.total);
+            add_box(json, &phase.name, Some(calls), phase.timing.total);
         }
         json.end().end();
     }

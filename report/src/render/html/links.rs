@@ -2,7 +2,12 @@
 
 use std::fmt::Display;
 
-use crate::{Part, analysis::Measure, json::Json, model::Key};
+use crate::{
+    Part,
+    analysis::{Analysis, Measure},
+    json::Json,
+    model::Key,
+};
 
 use super::Safe;
 
@@ -56,9 +61,22 @@ impl Json {
         }
     }
 
-    /// Adds a field that leads to a step, a queue, a thread, a function or a process.
+    /// Adds a field that leads to a step, a queue, a function or a process.
     #[inline(never)]
     pub(super) fn named(&mut self, field: &str, part: Part, name: &dyn Display) -> &mut Self {
         self.key(field).object().field("part", &part.name()).words("name", name).end()
+    }
+
+    /// Adds a field that leads to the row of one thread, if it ran any section and so has one.
+    #[inline(never)]
+    pub(super) fn thread(&mut self, field: &str, analysis: &Analysis, position: usize) {
+        let Some(own) = analysis.threads.get(position).filter(|row| !row.sections.is_empty())
+        else {
+            return;
+        };
+        let earlier = analysis.threads[..position].iter().filter(|row| !row.sections.is_empty());
+        let namesakes = earlier.filter(|row| row.thread.name == own.thread.name).count();
+        self.key(field).object().field("part", &Part::Threads.name());
+        self.words("name", &own.thread.name).field("nth", &namesakes).end();
     }
 }

@@ -55,6 +55,7 @@ const ASSETS: &str = concat!(
     include_str!("assets/plot.js"),
     include_str!("assets/charts.js"),
     include_str!("assets/blocks.js"),
+    include_str!("assets/findings.js"),
     include_str!("assets/page.js"),
 );
 
@@ -157,7 +158,7 @@ fn report(
     json.end().end().end().end();
     if let Some(trace) = whole.trace.as_ref().filter(|_| has_timeline) {
         json.object().field("id", &"timeline").field("title", &"Timeline");
-        timeline::write(whole, &analysis.profile.steps, trace, json.key("blocks").array());
+        timeline::write(whole, analysis, trace, json.key("blocks").array());
         json.end().end();
     }
     json.end().end();

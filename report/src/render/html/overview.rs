@@ -68,7 +68,7 @@ pub(super) fn write(analysis: &Analysis, title: Option<&str>, json: &mut Json) {
     }
     tiles(analysis, json.end().key("tiles").array());
     json.end().key("findings").array();
-    analysis.findings.iter().for_each(|found| finding(found, json));
+    analysis.findings.iter().for_each(|found| finding(analysis, found, json));
     json.end().key("notes").array();
     caveats(analysis, &mut sheet);
     for block in &sheet.blocks {
@@ -83,7 +83,7 @@ pub(super) fn write(analysis: &Analysis, title: Option<&str>, json: &mut Json) {
     json.end();
 }
 
-fn finding(found: &Finding, json: &mut Json) {
+fn finding(analysis: &Analysis, found: &Finding, json: &mut Json) {
     let target = &found.target;
     json.object().field("severity", &found.severity.name()).field("rule", &found.kind.rule());
     json.words("message", &found.message).words("evidence", &found.evidence);
@@ -97,6 +97,9 @@ fn finding(found: &Finding, json: &mut Json) {
     }
     if let Some((part, name)) = &target.named {
         json.named("named", *part, name);
+    }
+    if let Some(thread) = target.thread {
+        json.thread("named", analysis, thread);
     }
     json.end();
 }

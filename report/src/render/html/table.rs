@@ -132,8 +132,6 @@ pub(super) fn write(table: &Table, json: &mut Json) {
             json.field("part", &part.name());
         }
         by_row(json, "values", count, &has, &|at, json| match table.shown(at, column) {
-            // Single precision is more than the page shows, and takes half the digits.
-            Value::Real(real) => _ = json.item(&real),
             Value::Text(text) => _ = json.item(&Safe(&text)),
             value => _ = json.item(&value),
         });

@@ -3,7 +3,7 @@
 use super::Safe;
 use crate::{
     Part, Profile,
-    analysis::SlowStep,
+    analysis::{Analysis, SlowStep},
     json::Json,
     model::{Lane, Steps, Trace, TraceEvent},
     order::OrderedMap,
@@ -32,13 +32,13 @@ pub(super) fn step(row: &SlowStep, json: &mut Json) {
     json.field("start", &row.step.start_ns).field("duration", &row.step.duration_ns).end();
 }
 
-pub(super) fn write(profile: &Profile, steps: &Steps, trace: &Trace, json: &mut Json) {
+pub(super) fn write(profile: &Profile, analysis: &Analysis, trace: &Trace, json: &mut Json) {
     if trace.events.is_empty() {
         return;
     }
     let (mut paths, mut too_deep) = (OrderedMap::<usize, ()>::default(), 0);
     let [mut first_start_ns, mut first_end_ns, mut last_end_ns] = [u64::MAX, u64::MAX, 0];
-    let numbers = StepNumbers::new(profile, steps, trace);
+    let numbers = StepNumbers::new(profile, &analysis.profile.steps, trace);
     json.block("timeline").key("lanes").array();
     for events in in_order(trace).chunk_by(share_lane) {
         let mut tracks = Vec::new();
@@ -58,7 +58,7 @@ pub(super) fn write(profile: &Profile, steps: &Steps, trace: &Trace, json: &mut 
             first_end_ns = first_end_ns.min(track.end_ns);
             last_end_ns = last_end_ns.max(track.end_ns);
         }
-        lane(profile, events[0], &tracks, json);
+        lane(profile, analysis, events[0], &tracks, json);
     }
 
     // The paths above those that ran are added meanwhile, so that a link can follow the whole trail.
@@ -89,12 +89,18 @@ pub(super) fn write(profile: &Profile, steps: &Steps, trace: &Trace, json: &mut 
 }
 
 /// Writes the lane that `first` is in.
-fn lane(profile: &Profile, first: &TraceEvent, tracks: &[Track], json: &mut Json) {
-    let (part, owner) = match first.lane {
-        Lane::Thread(thread) => (Part::Threads, &profile.threads[thread].name),
-        Lane::Device(device) => (Part::Devices, &profile.devices[device].name),
-    };
-    json.object().words("name", &lane_name(profile, first)).named("thing", part, owner);
+fn lane(
+    profile: &Profile,
+    analysis: &Analysis,
+    first: &TraceEvent,
+    tracks: &[Track],
+    json: &mut Json,
+) {
+    json.object().words("name", &lane_name(profile, first));
+    match first.lane {
+        Lane::Thread(thread) => json.thread("thing", analysis, thread),
+        Lane::Device(at) => _ = json.named("thing", Part::Devices, &profile.devices[at].name),
+    }
     json.key("tracks").array();
     for Track { gaps, durations, ids, .. } in tracks {
         json.object().field("gaps", gaps).field("durations", durations);

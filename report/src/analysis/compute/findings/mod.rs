@@ -60,7 +60,7 @@ impl Findings {
 }
 
 impl Finding {
-    /// Says which step, device, thread, function or process it is about, by its name in `part`.
+    /// Says which step, device, function or process it is about, by its name in `part`.
     #[inline(never)]
     fn about(&mut self, part: Part, name: &str) -> &mut Self {
         self.target.named = Some((part, name.to_owned()));

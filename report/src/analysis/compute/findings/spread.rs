@@ -177,7 +177,8 @@ pub fn unbalanced_threads(analysis: &Analysis, found: &mut Findings) {
     };
     let (name, thread) =
         (&analysis.sections[section].name, &analysis.profile.threads[balance.busiest].name);
-    let finding = found.note(Some(section), excess).about(Part::Threads, thread);
+    let finding = found.note(Some(section), excess);
+    finding.target.thread = Some(balance.busiest);
     append!(finding.message, "{name} is unbalanced over {}.", counted(balance.threads, "thread"));
     append!(
         finding.evidence,

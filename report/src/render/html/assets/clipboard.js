@@ -23,7 +23,7 @@ function tableText({ table, columns, rows }) {
   };
   const hasMarks = Object.values(table.tags).some((tags) => tags?.some((tag) => tag in TAGS));
   const line = (row) => [
-    textCell(rowName(table, row)),
+    textCell(rowNames(table)[row]),
     ...columns.map((column) => figure(column, row)),
     ...(hasMarks ? [table.tags[row]?.filter((tag) => tag in TAGS).join(" ")] : []),
   ];

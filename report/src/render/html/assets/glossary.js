@@ -42,7 +42,7 @@ const HEADINGS = {
   "of step": "of the time of all steps, with the sections under it",
   "of roots": "of the elapsed time of all roots, with the sections under it",
   "of the step": "of this step's time, with the paths under it",
-  "of parent": "of the time of the row above it, or for a root, of all roots",
+  "of parent": "of the time of the row that it is nested in, or for a root, of all roots",
   "of samples": "of the CPU time of all function samples",
   "of section": "of the section's elapsed time",
   "of device": "of this queue's summed intervals",

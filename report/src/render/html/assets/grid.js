@@ -4,7 +4,7 @@
 const ROW_HEIGHT = 28;
 const ROWS_IN_WINDOW = 18;
 const SPARE_ROWS = 50;
-/** A browser needs minutes to lay out many more rows than this for paper. */
+/** These fill 35 sheets. Chromium needs 1.6 GB to print 5,000 rows, and over 6 GB for 25,000. */
 const MOST_PRINTED_ROWS = 2000;
 const PAPER_WIDTH = 920;
 /** In a table that is stretched any wider, the eye loses the row between a name and its figures. */
@@ -196,7 +196,7 @@ class Grid {
   /** Returns the changes of the state that select a row, and perhaps fold or unfold it. */
   selecting(row, toggles) {
     const folds = this.rows.folds(toggles ? row : null);
-    return { [this.key("row")]: rowName(this.table, row), [this.key("open")]: folds };
+    return { [this.key("row")]: rowNames(this.table)[row], [this.key("open")]: folds };
   }
 
   select(row, toggles) {
@@ -219,16 +219,19 @@ class Grid {
   }
 
   draw() {
-    const shown = isPrinting ? this.rows.list() : this.rows.shown;
+    // A tree that is too long for paper keeps its folds, or its first branch would push out the rest.
+    const all = isPrinting && this.rows.list();
+    this.isUnfolded = all && all.length <= MOST_PRINTED_ROWS;
+    const shown = this.isUnfolded ? all : this.rows.shown;
     const first = clamp(Math.floor(this.top / ROW_HEIGHT), 0, shown.length - ROWS_IN_WINDOW);
     const from = isPrinting ? 0 : Math.max(0, first - SPARE_ROWS);
     const most = isPrinting ? MOST_PRINTED_ROWS : first + ROWS_IN_WINDOW + SPARE_ROWS;
     const to = Math.min(shown.length, most);
     const spacer = (rows) =>
       rows > 0 && html("tr", { "aria-hidden": true, style: `height: ${rows * ROW_HEIGHT}px` });
-    const note = `${units.count(shown.length - to)} more rows are not printed. Search, or use Copy.`;
+    const note = `${units.count(all.length - to)} more rows are not printed. Search, or use Copy.`;
     const rest = isPrinting
-      ? to < shown.length && html("tr", {}, html("td", { class: "text", colspan: 99 }, note))
+      ? to < all.length && html("tr", {}, html("td", { class: "text", colspan: 99 }, note))
       : spacer(shown.length - to);
     const room = this.headings[0].clientWidth || this.width;
     const lines = shown.slice(from, to).map((row, at) => this.line(row, from + at, room));
@@ -291,7 +294,7 @@ class Grid {
         class: rows.has(row, "other") ? "other" : null,
         "aria-rowindex": position + 2,
         "aria-level": rows.isTree ? rows.depths[row] + 1 : null,
-        "aria-expanded": rows.children[row] ? Boolean(isPrinting || rows.open[row]) : null,
+        "aria-expanded": rows.children[row] ? Boolean(this.isUnfolded || rows.open[row]) : null,
       },
       label,
       this.states && html("td", { class: "picture" }, splitBar(this.states, row)),

@@ -2,10 +2,12 @@
 // the state. A thing is one of these:
 //
 // - `{ part }` is a part of the page.
-// - `{ part, name }` is a step, a queue, a thread, a function or a process.
+// - `{ part, name }` is a step, a queue, a thread, a function or a process. With `nth`, it is
+//   the one that comes after so many namesakes.
 // - `{ trail, graph }` is some calls in the tree. The trail holds [section, key] pairs, of which the
 //   last is the calls' own and the others lie above it. A key is written as in a name: " [3]".
-//   The graph is "ext", "dev" or "cpu", or else the one that is showing.
+//   The graph is "ext", "dev" or "cpu", or else the one that is showing. With `isPath`, the trail
+//   leaves out nothing under the step or the root, so calls that lie deeper are not meant.
 // - `{ node }` is a row of the tree with keys summed.
 // - `{ steps: [first, last] }` is the steps with those numbers.
 // - `{ block, row }` is a row of some block's table.
@@ -40,14 +42,15 @@ function thingIn(table, row) {
     .map((row) => [ofRow[row], keysOf ? ` [${names[row]}]` : keyIn(table, row)]);
   if (keysOf?.outer != null) trail.unshift([keysOf.outer]);
   const usual = subject === "kernel" ? "dev" : table.columns[0]?.title === "CPU" && "cpu";
-  return { trail, graph: keysOf?.measure ?? measureOf(table, row) ?? usual };
+  const isPath = ["path", "phase", "function"].includes(subject);
+  return { trail, isPath, graph: keysOf?.measure ?? measureOf(table, row) ?? usual };
 }
 
 /** Returns the changes that show one row of a block's table, and nothing that would hide it. */
 function rowAddress({ part, choices, table }, row, find) {
   const { id } = table;
   return {
-    [`${id}.row`]: rowName(table, row),
+    [`${id}.row`]: rowNames(table)[row],
     ...choices,
     ...forgetLayout(part),
     [`${id}.find`]: find,
@@ -70,7 +73,7 @@ function rowsOnTrail(table, trail, fits) {
 }
 
 /** Where several paths fit, a search marks them all, and the widest is selected. */
-function treeAddress({ trail, node, graph }) {
+function treeAddress({ trail, isPath, node, graph }) {
   const [summed, everyKey = summed] = blocksOf("tree");
   if (!summed) return null;
   const [section, key = ""] = trail?.at(-1) ?? [];
@@ -91,7 +94,12 @@ function treeAddress({ trail, node, graph }) {
   const { table, flames } = found.block;
   const measure = graph === "ext" || graph === "dev" ? graph : undefined;
   const measured = found.rows.filter((row) => measureOf(table, row) === measure);
-  const rows = measured.length > 0 ? measured : found.rows;
+  let rows = measured.length > 0 ? measured : found.rows;
+  if (isPath) {
+    const depths = rows.map((row) => pathTo(table, row).length);
+    const least = depths.reduce((least, depth) => Math.min(least, depth));
+    rows = rows.filter((_, at) => depths[at] === least);
+  }
   const tag = graph || measureOf(table, rows[0]);
   const isShowing = (flame) => flame.tag === "cpu" && flame.title === state.get("tree.graph");
   const flame = flames.find((flame) => (tag ? flame.tag === tag : isShowing(flame))) ?? flames[0];
@@ -101,18 +109,20 @@ function treeAddress({ trail, node, graph }) {
   return { ...address, "tree.graph": flame !== flames[0] && flame.title };
 }
 
-/** A step or a queue has a view of its own, and any other thing a row. Namesakes are all marked. */
-function namedAddress({ part, name }) {
-  const group = blocksOf(part).find((block) => block.name === name);
+/** A step or a queue has a view of its own, and any other thing a row. A function can have several. */
+function namedAddress({ part, name, nth }) {
+  const group = blocksOf(part).filter((block) => block.name === name)[nth ?? 0];
   // The key of that choice comes first, because the first key is where a link arrives.
   if (group) return { [`${part}.of`]: "", ...group.choices, ...forgetLayout(part) };
   for (const block of blocksOf(part).filter((block) => block.table)) {
     const { table } = block;
     // A row of merged threads has their number after its name. A row of a section is never meant.
-    const isNamed = (text) => [text, text.replace(/ \([\d,]+\)$/, "")].includes(name);
+    const isNamed = (text) =>
+      text === name || (part === "threads" && text.replace(/ \([\d,]+\)$/, "") === name);
     const isIt = (row) => isNamed(table.names[row]) && keyIn(table, row) == null;
     const rows = [...table.names.keys()].filter(isIt);
-    if (rows.length > 0) return rowAddress(block, rows[0], rows.length > 1 && `"${name}"`);
+    const row = rows[nth ?? 0];
+    if (row != null) return rowAddress(block, row, nth == null && rows.length > 1 && `"${name}"`);
   }
   return null;
 }

@@ -7,19 +7,19 @@ function textWidth(text) {
   return ruler.measureText(text).width;
 }
 
-/** Numbers the names that repeat an earlier one in their group, as the threads of a pool do. */
-function distinct(names, groups = []) {
+/** Returns a function that numbers each name which it has seen before, as those of a pool's threads. */
+function numbering() {
   const counts = new Map();
-  return names.map((name, at) => {
-    const key = `${groups[at] ?? ""} ${name}`;
-    const count = counts.set(key, (counts.get(key) ?? 0) + 1).get(key);
-    return count > 1 ? `${name} #${count}` : name;
-  });
+  const numbered = (name) => {
+    const count = counts.set(name, (counts.get(name) ?? 0) + 1).get(name);
+    return count > 1 || !name ? numbered(`${name} #${count}`) : name;
+  };
+  return numbered;
 }
 
 /**
  * Shortens names without making two look alike. A fork is a place where a name parts from some of
- * the others. The letters at each fork stay, and the stretches between forks lose their middles.
+ * the others. The letters at each fork stay, and the pieces between forks lose their middles.
  */
 class Abbreviator {
   constructor(names) {
@@ -54,17 +54,17 @@ class Abbreviator {
     if (!this.known.has(name)) this.known.set(name, this.forksOf(name));
     let [forks, number] = [this.known.get(name), ""];
     const cutTo = (most) => {
-      const stretches = forks.map((fork, at) => {
+      const pieces = forks.map((fork, at) => {
         const letters = [...name.slice(fork, forks[at + 1])];
         // The start of a name says what it is, so it gets more room where there is some.
         const kept = at === 0 && most > 6 && forks.length > 1 ? 3 * most - 12 : most;
         const tail = at + 1 in forks ? Math.floor(most / 3) : 0;
-        // A short stretch between forks, such as one side of a shape, says too much to cut.
+        // A short piece between forks, such as one side of a shape, says too much to cut.
         const isCut = letters.length > kept + (forks.length > 1 ? 4 : 0);
         if (isCut) letters.splice(kept - tail - 1, letters.length - kept + 1, "…");
         return letters.join("");
       });
-      return stretches.join("") + number;
+      return pieces.join("") + number;
     };
     let [low, high] = [3, Math.floor(room / 3)];
     if (forks.length > 1 && textWidth(cutTo(low)) > room) {

@@ -28,7 +28,7 @@ function place(blocks, part, choices, tables) {
   for (const block of blocks) {
     if (block.kind === "choice") {
       block.id = `${part}.${block.name}`;
-      block.titles = distinct(block.views.map(([title]) => title));
+      block.titles = block.views.map(([title]) => title).map(numbering());
       const placeView = ([, blocks], at) =>
         place(blocks, part, { ...choices, [block.id]: at > 0 && block.titles[at] }, tables);
       tables = greatest(block.views.map(placeView));

@@ -1,28 +1,7 @@
-// Builds the page around the blocks: its menu, header and findings. This file starts the script.
+// Builds the page around the blocks: its menu and its header. This file starts the script.
 
 /** These are the run, and its warm-up if that has figures. */
 const reports = JSON.parse(document.getElementById("data").textContent);
-
-/** This is what a finding's link calls the things of each part. */
-const NOUNS = {
-  slowest: "step",
-  devices: "queue",
-  threads: "thread",
-  functions: "function",
-  processes: "process",
-};
-
-function findingItem({ severity, message, evidence, rule, calls, named }) {
-  const links = [
-    addressOfThing(named) && link(named, `Show ${NOUNS[named.part]}`),
-    calls && blocksOf("tree").length > 0 && link(calls, "Show in tree"),
-  ];
-  return [
-    html("span", { class: `severity ${severity}`, title: `Rule: ${rule}` }, severity),
-    html("p", {}, html("strong", {}, message), " ", evidence),
-    links,
-  ];
-}
 
 function header({ title, marks, facts, metadata }) {
   const pairs = metadata.map(([name, value]) => [`${name}: `, html("b", {}, value)]);

@@ -10,19 +10,18 @@ function markedName({ names, tags }, row) {
   return names[row] + marks.map((mark) => ` (${mark})`).join("");
 }
 
-function labelsOf(table) {
-  table.labels ??= distinct(
-    table.names.map((_, row) => markedName(table, row)),
-    table.parents,
-  );
-  return table.labels;
-}
-
-/** The address names a row by its path, so a link outlasts a new run of the same program. */
-function rowName(table, row) {
-  return pathTo(table, row)
-    .map((row) => labelsOf(table)[row])
-    .join("/");
+/**
+ * The address names a row by its path, so a link outlasts a new run of the same program. A name may
+ * hold a slash of its own, so it is the whole paths that are kept apart.
+ */
+function rowNames(table) {
+  if (table.paths) return table.paths;
+  const [paths, numbered] = [(table.paths = []), numbering()];
+  table.names.forEach((_, row) => {
+    const above = paths[table.parents[row]];
+    paths.push(numbered((above ? `${above}/` : "") + markedName(table, row)));
+  });
+  return paths;
 }
 
 class Rows {
@@ -49,18 +48,9 @@ class Rows {
     return this.table.tags[row]?.includes(tag) ?? false;
   }
 
-  /** Finds the row that `rowName` gave a name to. A user's key may hold a slash of its own. */
-  named(name, siblings = this.roots) {
-    for (const row of name ? siblings : []) {
-      const label = labelsOf(this.table)[row];
-      if (name === label) return row;
-      const isAbove = name.startsWith(label) && name[label.length] === "/";
-      const found = isAbove
-        ? this.named(name.slice(label.length + 1), this.children[row] ?? [])
-        : null;
-      if (found != null) return found;
-    }
-    return null;
+  named(name) {
+    const row = name ? rowNames(this.table).indexOf(name) : -1;
+    return row < 0 ? null : row;
   }
 
   /** Sorts siblings by `values`, or with none, puts them back as they came. Blanks go last. */

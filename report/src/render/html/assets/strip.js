@@ -210,6 +210,11 @@ class Strip {
     if (this.window.clientWidth > 0) drawStrip(this, height);
     const isZoomed = zoomText([from, to]) !== zoomText(source.range);
     this.resetButton.disabled = !isZoomed;
-    refill(this.where, source.footer?.(picked, isZoomed ? [from, to] : undefined));
+    const lost = isPrinting ? this.rows.length - most : 0;
+    refill(
+      this.where,
+      source.footer?.(picked, isZoomed ? [from, to] : undefined),
+      lost > 0 && html("b", {}, `${lost} more rows are not printed.`),
+    );
   }
 }

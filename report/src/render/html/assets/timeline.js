@@ -8,6 +8,7 @@ function traceOf() {
 }
 
 function unpackLane({ kinds }, { name, thing, tracks }) {
+  const graph = thing?.part === "devices" && "dev";
   const trailTo = (kind) =>
     kind == null ? [] : [...trailTo(kinds[kind][3]), kinds[kind].slice(1, 3)];
   const unpack = ({ gaps, durations, kinds: ids, numbers }) => {
@@ -24,8 +25,7 @@ function unpackLane({ kinds }, { name, thing, tracks }) {
         figure,
         section,
         number,
-        trail:
-          ids && (() => ({ trail: trailTo(ids[at]), graph: thing.part === "devices" && "dev" })),
+        trail: ids && (() => ({ trail: trailTo(ids[at]), isPath: true, graph })),
         facts: () => [
           ["duration", figure],
           ["start", units.time(starts[at])],
@@ -113,7 +113,8 @@ function stepBlock(step) {
   const [trace, next] = [traceOf(), placed[placed.indexOf(step) + 1]];
   const isTraced = start >= trace?.wholeFrom && tracedSteps(number, number);
   const title = `${name}: ${units.time(duration)}`;
-  const remedy = trace
+  // The warm-up has no timeline, even where the run has one.
+  const remedy = reports[0].parts.some(({ id }) => id === "timeline")
     ? " The trace does not reach back to it."
     : " For single calls, have the program write this page with PHASETIME_TRACE=on.";
   const sums = (waits || !isTraced) && [
@@ -134,23 +135,23 @@ function stepBlock(step) {
 }
 
 function lanesBlock({ title, lanes }) {
-  const rows = lanes.flatMap(({ name, figure, thing, stretches }) => {
+  const rows = lanes.flatMap(({ name, figure, thing, boxes }) => {
     let end = 0;
-    const ends = stretches.map(({ time }) => (end += time));
+    const ends = boxes.map(({ time }) => (end += time));
     const about = (at) => {
-      const { name, thing, time } = stretches[at];
+      const { name, thing, time } = boxes[at];
       return {
         name,
-        thing,
+        thing: thing && { ...thing, isPath: true },
         figure: units.time(time),
         section: thing?.trail[0][0],
         isFaded: !thing,
       };
     };
-    const starts = ends.map((end, at) => end - stretches[at].time);
+    const starts = ends.map((end, at) => end - boxes[at].time);
     return [headingRow(name, figure, thing), { starts, ends, about, end }];
   });
-  const names = lanes.flatMap((lane) => [lane, ...lane.stretches]).map(({ name }) => name);
+  const names = lanes.flatMap((lane) => [lane, ...lane.boxes]).map(({ name }) => name);
   const range = [0, greatest(rows.map((row) => row.end)) || 1];
   return html("div", {}, caption(title, ""), new Strip({ label: title, rows, range, names }).node);
 }

@@ -12,8 +12,14 @@ const TIME_UNITS = [
 const YEAR = [365.25 * 86400, "y"];
 const GROUPED = new Intl.NumberFormat("en-US");
 
+/** An exact half goes to the even digit, as in Rust. `toFixed` alone would always round it up. */
+function fixed(value, decimals) {
+  const isHalfOverEven = (value * 2 ** (decimals + 1)) % 4 === 1;
+  return (isHalfOverEven ? value - 1e-9 : value).toFixed(decimals);
+}
+
 function threeDigits(value) {
-  return value.toFixed((value < 9.995) + (value < 99.95));
+  return fixed(value, (value < 9.995) + (value < 99.95));
 }
 
 function withPrefix(value) {
@@ -57,7 +63,7 @@ const units = {
   percent(share) {
     const percent = share * 100;
     if (percent > 0 && percent < 0.05) return "<0.1%";
-    return percent < 9999.5 ? `${percent.toFixed(percent < 99.95 ? 1 : 0)}%` : ">9999%";
+    return percent < 9999.5 ? `${fixed(percent, percent < 99.95 ? 1 : 0)}%` : ">9999%";
   },
   margin: (share) => `±${units.percent(share)}`,
   times: (ratio) =>
