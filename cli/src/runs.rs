@@ -21,12 +21,17 @@ const NAMED_IN_A_NOTE: usize = 4;
 /// The runs of two sides, each given as files, folders or globs. The children and ranks of each run
 /// are added up.
 pub fn read_sides(old: &[PathBuf], new: &[PathBuf]) -> Result<[Vec<Profile>; 2]> {
-    // Parsing is much of the work, so the sides are read at once.
-    let (old, new) = thread::scope(|scope| {
-        let new = scope.spawn(|| load(new));
-        (load(old), new.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
-    });
-    Ok([into_runs(old?)?, into_runs(new?)?])
+    // Parsing is much of the work, so the sides are read at once. A mistake in the old side does not
+    // wait for the new one, which may be a terminal or a pipe from a long run.
+    let arguments = new.to_vec();
+    let loader = thread::Builder::new().spawn(move || load(&arguments));
+    let old = into_runs(load(old)?)?;
+    let new = match loader {
+        Ok(loader) => loader.join().unwrap_or_else(|payload| panic::resume_unwind(payload)),
+        // A container may allow no further thread.
+        Err(_) => load(new),
+    };
+    Ok([old, into_runs(new?)?])
 }
 
 /// Some files, and the profile in each.

@@ -1,4 +1,4 @@
-use std::fs::File;
+use std::{fs::File, sync::mpsc, thread, time::Duration};
 
 use crate::{Folder, TRAIN};
 
@@ -58,4 +58,24 @@ fn mistakes_on_the_command_line_are_named() {
         folder.run(line).is_refused(cause);
     }
     folder.run_on(TRAIN, &["diff", "-", "-"]).is_refused("only once");
+}
+
+#[test]
+fn a_bad_old_side_is_refused_without_waiting_for_the_new_one() {
+    let folder = Folder::new();
+    let mut child = folder.command(&["diff", "absent.json", "-"]).spawn().unwrap();
+    let _still_open = child.stdin.take();
+    let (exited, exit) = mpsc::channel();
+    thread::spawn(move || exited.send(child.wait().unwrap().code()));
+    assert_eq!(exit.recv_timeout(Duration::from_secs(60)), Ok(Some(2)));
+}
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+#[test]
+fn a_diff_needs_no_second_thread() {
+    let folder = Folder::new();
+    let mut command = folder.command(&["diff", "train.json", "train.json"]);
+    // No thread can have a stack of this size.
+    let output = command.env("RUST_MIN_STACK", (1u64 << 60).to_string()).output().unwrap();
+    assert_eq!(output.stdout, folder.run("diff train.json train.json").success().as_bytes());
 }
