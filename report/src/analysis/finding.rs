@@ -119,7 +119,7 @@ finding_kinds! {
     UniqueKeys "unique_keys" keys::unique_keys, "A section has 1,000 or more keys, and 90% of them had one call, as request ids do. It is a warning if further keys were folded."
     HotKey "hot_key" spread::hot_keys, "One of three or more integer keys takes over 1.5x their mean, in a section with 5% or more of the time. Over 2x is a warning."
     LowEfficiency "low_efficiency" roofline::low_efficiency, "A section with 10% or more of the time reaches under 20% of its roofline."
-    HeavyTail "heavy_tail" spread::heavy_tails, "Among 20 or more steps, p99 is 3x the median or more, and slow_steps names no cause. Or a path with 5% of the time and at most one key has 100 or more calls, their p99 is 10x the median or more, and preemption does not explain that."
+    HeavyTail "heavy_tail" spread::heavy_tails, "Among 20 or more steps, p99 is 3x the median or more, and slow_steps names no cause. Or a path with 5% of the time and at most one key has 100 or more calls, their p99 is 10x the median or more, and preemption does not explain most of it."
     UnbalancedThreads "unbalanced_threads" spread::unbalanced_threads, "One thread spends over 1.5x the mean of all threads in a section that does not mostly wait, and the excess is 10% of wall time or more. Sections in steps that are futures are left out."
     LooksEstimated "looks_estimated" trust::looks_estimated, "The times that record! gave three or more keys are within 0.1% of each other."
     Overhead "overhead" trust::overhead, "Recording costs over 5% of the total of a section that is not sampled and has 1,000 or more calls of under 4 us on average, and 1% or more of the run."

@@ -392,4 +392,7 @@ fn a_tail_of_calls_that_only_preemption_makes_is_no_finding() {
     assert!(!has_tail(30, 29));
     // A crowded machine stretches a slow call too, which is slow all the same.
     assert!(has_tail(90, 60));
+    // This would bring the calls under the threshold, yet it is a small part of why they are slow.
+    assert!(has_tail(11, 2));
+    assert!(!has_tail(11, 9));
 }

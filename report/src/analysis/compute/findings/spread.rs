@@ -65,13 +65,18 @@ fn tail(timing: &Timing, fewest: u64, least_ratio: f64) -> Option<f64> {
         .filter(|&ratio| ratio >= least_ratio)
 }
 
-/// Whether preemption can explain a heavy tail. It can if it exceeds all the time by which calls
-/// were longer than the tail's threshold.
+/// Whether preemption can explain a heavy tail. It must be enough to bring the long calls under the
+/// tail's threshold, and be most of their time over the median. Without the second rule, a trace of
+/// preemption would explain any tail that is just over the threshold.
 fn is_from_preemption(timing: &Timing, preempted: Duration) -> bool {
-    let least_ns = CALL_TAIL * real_ns(timing.percentile(50.0));
-    let buckets = timing.histogram.buckets().iter();
-    let beyond = buckets.map(|&(ns, calls)| (ns as f64 - least_ns).max(0.0) * calls as f64);
-    real_ns(preempted) > beyond.sum()
+    let (median_ns, mut needed_ns) = (real_ns(timing.percentile(50.0)), 0.0);
+    for &(ns, calls) in timing.histogram.buckets() {
+        let over_threshold = ns as f64 - CALL_TAIL * median_ns;
+        if over_threshold >= 0.0 {
+            needed_ns += over_threshold.max((ns as f64 - median_ns) / 2.0) * calls as f64;
+        }
+    }
+    real_ns(preempted) > needed_ns
 }
 
 #[inline(never)]
