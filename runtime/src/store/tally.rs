@@ -293,8 +293,12 @@ impl Tally {
 
     /// How many buckets of the histogram hold a duration, the late one included.
     pub fn used_buckets(&self) -> usize {
-        let words = self.octaves().filter_map(Link::get).flatten();
-        words.filter(|&word| word.get() != 0 || std::ptr::eq(word, self.late_bucket.get())).count()
+        let (late, mut used) = (self.late_bucket.get(), 0);
+        // `count` would unroll this loop, at 2 kB in every profiled program.
+        for word in self.octaves().filter_map(Link::get).flatten() {
+            used += usize::from(word.get() != 0 || std::ptr::eq(word, late));
+        }
+        used
     }
 
     /// Like `Readout::fingerprint`. Only the writer may call this.
@@ -392,8 +396,9 @@ impl Tally {
 
     fn index_of(&self, bucket: &Word) -> Option<u16> {
         self.octaves().enumerate().find_map(|(at, octave)| {
-            let within = octave.get()?.iter().position(|word| std::ptr::eq(word, bucket))?;
-            Some((at * PER_OCTAVE + within) as u16)
+            let first = octave.get()?.as_ptr().addr();
+            let within = std::ptr::from_ref(bucket).addr().wrapping_sub(first) / size_of::<Word>();
+            (within < PER_OCTAVE).then(|| (at * PER_OCTAVE + within) as u16)
         })
     }
 
