@@ -111,8 +111,12 @@ const BATCH: usize = 32;
 /// loop as short as this can the processor wait for many of them at once.
 #[inline(never)]
 fn preload(readouts: &Readouts, batch: &[usize]) {
-    for (_, (node, _)) in batch.iter().map(|&at| &readouts.items()[at]) {
+    const BUCKETS_IN_A_LINE: usize = 4;
+    for (_, (node, readout)) in batch.iter().map(|&at| &readouts.items()[at]) {
         std::hint::black_box((node.kind(), node.identity.named, node.place));
+        for line in readout.buckets.chunks(BUCKETS_IN_A_LINE) {
+            std::hint::black_box(line[0].1);
+        }
     }
 }
 
@@ -144,14 +148,10 @@ impl ProfileBuilder<'_> {
         // Nodes are taken in order of creation, so that a profile lists paths as they first ran.
         let serials: Vec<_> = items.iter().map(|&(serial, _)| serial).collect();
         let order = sorted_positions(items.len(), &|one, other| serials[one].cmp(&serials[other]));
-        // Paths are found in a pass of their own, so that figures do not push their map out of the
-        // cache.
         for batch in order.chunks(BATCH) {
             preload(readouts, batch);
+            // Paths are found in a loop of their own, so that misses in their map overlap too.
             batch.iter().for_each(|&at| _ = self.path(items[at].1.0));
-        }
-        for batch in order.chunks(BATCH) {
-            preload(readouts, batch);
             for &at in batch {
                 let (node, readout) = &items[at].1;
                 self.profile.backward_steps += readout.kept(Bookkeeping::Backward);

@@ -41,6 +41,9 @@ pub fn spread(Profile { sections, paths, records, .. }: &mut Profile) {
         let (excess, room) = &mut sums[paths[record.path].section];
         (*excess, *room) = (excess.plus(absence(&record.figures).less(kept)), *room + own_room);
     }
+    if sums.iter().all(|(excess, _)| excess.is_none()) {
+        return;
+    }
     for record in records {
         let Some((kept, own_room)) = fit(record) else { continue };
         let (excess, room) = sums[paths[record.path].section];

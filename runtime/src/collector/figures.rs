@@ -1,6 +1,7 @@
 //! The arithmetic from readouts in ticks to figures in nanoseconds, estimates included.
 
 use phasetime_report::model::{Figures, Histogram, Quantity};
+use phasetime_report::order::filled;
 use phasetime_report::units::Unit;
 
 use super::costs::Costs;
@@ -65,22 +66,22 @@ fn set_in_ns(figures: &mut Figures, quantity: Quantity, sum: u128, ns_per_tick: 
 /// is below 1 where a caller's sampled children are estimated to outlast it.
 pub fn estimate_scales(readouts: &Readouts) -> Vec<f64> {
     let items = readouts.items();
-    let sampled_caller = |at: usize| {
-        let (node, readout) = &items[at].1;
-        let caller = node.caller().filter(|_| readout.kept(Bookkeeping::Estimated) != 0)?;
-        readouts.find(&caller.place.serial)
-    };
-    let mut estimates_under = vec![0.0; items.len()];
-    for (at, (_, (_, readout))) in items.iter().enumerate() {
-        if let Some(caller) = sampled_caller(at) {
-            estimates_under[caller] += readout.kept(Bookkeeping::Estimated) as f64;
+    let (mut scales, mut estimates_under) = (filled(1.0, items.len()), filled(0.0, items.len()));
+    // The position of each sampled readout, and of its caller's.
+    let mut sampled = Vec::new();
+    for (at, (_, (node, readout))) in items.iter().enumerate() {
+        let estimate = readout.kept(Bookkeeping::Estimated);
+        let caller = (estimate != 0).then(|| readouts.find(&node.caller()?.place.serial));
+        if let Some(caller) = caller.flatten() {
+            estimates_under[caller] += estimate as f64;
+            sampled.push((at, caller));
         }
     }
-    let scale_under = |caller: usize| {
+    for (at, caller) in sampled {
         let (_, (_, readout)) = &items[caller];
-        (1.0 + readout.self_ticks().min(0) as f64 / estimates_under[caller]).max(0.0)
-    };
-    (0..items.len()).map(|at| sampled_caller(at).map_or(1.0, scale_under)).collect()
+        scales[at] = (1.0 + readout.self_ticks().min(0) as f64 / estimates_under[caller]).max(0.0);
+    }
+    scales
 }
 
 /// The variance of a node's estimated time, in square ticks. Long samples dominate the error and

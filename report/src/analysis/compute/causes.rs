@@ -95,7 +95,7 @@ fn pass_to_devices(
         if entry.measure == Measure::Device && is_chosen[node] && (entry.in_step() || !in_steps) {
             // A device may time only one step in several, so its time is scaled up to all the
             // steps.
-            let timed_steps = facts.steps_of(entry.path.section, Measure::Device) as f64;
+            let timed_steps = facts.steps_of(entry.section, Measure::Device) as f64;
             let scale = divide(facts.profile.steps.count as f64, timed_steps).filter(|_| in_steps);
             on_devices[node] += real_ns(entry.exclusive()) * scale.unwrap_or(1.0);
         }

@@ -85,6 +85,11 @@ pub(in crate::analysis) struct Allotment {
     /// Its time that no child explains, before it is scaled down for siblings that ran beside it.
     pub unexplained: ByState,
 
+    /// These are copied from its node. Nodes are so large that each walk over them misses the cache.
+    is_overflow: bool,
+    has_children: bool,
+    hides_waiting: bool,
+
     /// Its time inside calls, and the part of that which is outside its parent's calls.
     busy: f64,
     attached: f64,
@@ -112,7 +117,7 @@ const LEAST_WEIGHT: f64 = 1e-15;
 /// otherwise all roots. Only a guard's node gets any time.
 pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment> {
     let whole = tree.nodes.len();
-    let mut nodes = gather(facts, tree, in_steps);
+    let (mut nodes, mut has_futures) = (gather(facts, tree, in_steps), false);
     for position in (0..whole).rev() {
         let node = &mut nodes[position];
         // Where only its children ended in the window, they are all that is known of a node.
@@ -120,11 +125,12 @@ pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment
             (node.busy, node.waiting) = (node.children_busy, node.children_waiting);
             node.attached = if node.parent == whole && !in_steps { 0.0 } else { node.busy };
             node.children_attached = 0.0;
-        } else if tree.nodes[position].hides_waiting() {
+        } else if node.hides_waiting {
             node.waiting = node.children_waiting + node.children_attached;
         }
-        let Allotment { parent, busy, attached, waiting, .. } = *node;
-        if !tree.nodes[position].is_overflow {
+        let Allotment { parent, busy, attached, waiting, is_overflow, .. } = *node;
+        has_futures |= waiting > 0.0;
+        if !is_overflow {
             nodes[parent].children_busy += busy;
             nodes[parent].children_attached += attached;
             nodes[parent].children_waiting += waiting;
@@ -143,7 +149,9 @@ pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment
     } else {
         (top.busy, top.waiting) = (top.children_busy, top.children_waiting);
     }
-    find_firm_claims(tree, &mut nodes);
+    if has_futures {
+        find_firm_claims(tree, &mut nodes);
+    }
     nodes[whole].settle(1.0, 1.0);
 
     for position in 0..whole {
@@ -151,7 +159,7 @@ pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment
         let claim_weight =
             parent.firm_weight * node.firmness + parent.claim_weight * (1.0 - node.firmness);
         // An overflow row's time is inside that of parents which are not known.
-        let (busy_weight, claim_weight) = match tree.nodes[position].is_overflow {
+        let (busy_weight, claim_weight) = match node.is_overflow {
             true => (1.0, 1.0),
             false => (parent.busy_weight, claim_weight),
         };
@@ -167,16 +175,23 @@ fn gather(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment> {
     let whole = tree.nodes.len();
     let counts = |entry: &Entry| entry.measure == Measure::Guard && (entry.in_step() || !in_steps);
     let entries = || facts.entries.iter().zip(&tree.node_of_entry).filter(|(of, _)| counts(of));
-    let mut nodes = filled(Allotment { parent: whole, ..Allotment::default() }, whole + 1);
     let (mut is_inside, mut is_phase) = (filled(!in_steps, whole), filled(false, whole));
     for (entry, &position) in entries() {
         is_inside[position] = true;
-        is_phase[position] |= in_steps && entry.record.step == StepRole::Phase;
+        is_phase[position] |= in_steps && entry.step == StepRole::Phase;
     }
-    for (position, node) in tree.nodes.iter().enumerate() {
-        if let Some(parent) = node.parent.filter(|&up| is_inside[up] && !is_phase[position]) {
-            (nodes[position].parent, is_inside[position]) = (parent, true);
+    let mut nodes = Vec::with_capacity(whole + 1);
+    for position in 0..=whole {
+        let mut allotment = Allotment { parent: whole, ..Allotment::default() };
+        if let Some(node) = tree.nodes.get(position) {
+            if let Some(parent) = node.parent.filter(|&up| is_inside[up] && !is_phase[position]) {
+                (allotment.parent, is_inside[position]) = (parent, true);
+            }
+            allotment.is_overflow = node.is_overflow;
+            allotment.has_children = !node.children.is_empty();
+            allotment.hides_waiting = node.hides_waiting();
         }
+        nodes.push(allotment);
     }
 
     // By node and thread: the time that its calls spent in children, and its children's time.
@@ -189,12 +204,15 @@ fn gather(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment> {
         node.busy += entry.so_far_ns() as f64;
         if !entry.repeats_path {
             let (figures, timing) = (&record.figures, &tree.nodes[position].timing);
-            let kept = share(less(timing.waiting_so_far(), timing.waiting), timing.pending);
-            node.waiting += figures.waiting_ns as f64 + figures.pending_ns as f64 * kept;
+            let mut pending_ns = figures.pending_ns as f64;
+            if figures.pending_ns > 0 {
+                pending_ns *= share(less(timing.waiting_so_far(), timing.waiting), timing.pending);
+            }
+            node.waiting += figures.waiting_ns as f64 + pending_ns;
             node.calls +=
                 figures.calls as f64 + figures.open_calls.max(figures.pending_calls) as f64;
         }
-        if !tree.nodes[position].children.is_empty() {
+        if node.has_children {
             on_threads.at((position, record.thread))[0] += entry.so_far_ns() as f64 - own.sum();
         }
         if node.parent != whole {
@@ -203,9 +221,9 @@ fn gather(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment> {
     }
     for (entry, &position) in entries() {
         let node = &mut nodes[position];
-        let nested = match on_threads.get(&(node.parent, entry.record.thread)) {
+        let nested = match on_threads.get(&(node.parent, entry.thread)) {
             Some(&[room, children]) => divide(room, children).unwrap_or(1.0).clamp(0.0, 1.0),
-            None => f64::from(!in_steps || entry.record.step == StepRole::Phase),
+            None => f64::from(!in_steps || entry.step == StepRole::Phase),
         };
         node.attached += entry.so_far_ns() as f64 * (1.0 - nested);
     }

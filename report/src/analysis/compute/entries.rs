@@ -8,6 +8,13 @@ use crate::model::{Figures, Nesting, Path, Record};
 pub(super) struct Entry<'a> {
     pub record: &'a Record,
     pub path: &'a Path,
+    // These are copied from the record and the path, because every table groups by them. Records are
+    // so large that each walk over them misses the cache.
+    pub path_position: usize,
+    pub section: usize,
+    pub thread: usize,
+    pub nesting: Nesting,
+    pub step: StepRole,
     pub measure: Measure,
     /// See [`Timing::exclusive`](super::Timing::exclusive).
     pub exclusive_ns: u64,
@@ -53,20 +60,20 @@ impl Absence {
 impl Entry<'_> {
     /// Whether its time is inside that of another call of its section. External time never is.
     pub fn repeats_section(&self) -> bool {
-        self.measure == Measure::Guard && self.record.nesting != Nesting::Outermost
+        self.measure == Measure::Guard && self.nesting != Nesting::Outermost
     }
 
     /// Whether its time is inside that of another call of its section and key.
     pub fn repeats_key(&self) -> bool {
-        self.measure == Measure::Guard && self.record.nesting == Nesting::InSameKey
+        self.measure == Measure::Guard && self.nesting == Nesting::InSameKey
     }
 
     pub fn operation_number(&self) -> usize {
-        operation_number(self.path.section, self.measure)
+        operation_number(self.section, self.measure)
     }
 
     pub fn in_step(&self) -> bool {
-        self.record.step != StepRole::Outside
+        self.step != StepRole::Outside
     }
 
     pub fn exclusive(&self) -> Duration {
@@ -123,8 +130,20 @@ impl Profile {
         };
         let open_in_window_ns =
             figures.open_ns.min(self.wall_ns.saturating_mul(figures.open_calls.max(1)));
-        let mut entry =
-            Entry { record, path, measure, exclusive_ns, open_in_window_ns, repeats_path: false };
+        let &Record { path: path_position, thread, nesting, step, .. } = record;
+        let mut entry = Entry {
+            record,
+            path,
+            path_position,
+            section: path.section,
+            thread,
+            nesting,
+            step,
+            measure,
+            exclusive_ns,
+            open_in_window_ns,
+            repeats_path: false,
+        };
         let is_same = |above: usize| {
             self.paths[above].section == path.section && self.paths[above].key == path.key
         };

@@ -51,7 +51,7 @@ impl Shares {
             }
         }
         for (entry, &node) in facts.entries.iter().zip(&tree.node_of_entry) {
-            let is_idle = facts.is_idle(entry.record.path);
+            let is_idle = facts.is_idle(entry.path_position);
             if entry.measure == Measure::Recorded && entry.in_step() && !is_idle {
                 let ns = entry.exclusive_ns as f64;
                 *shares.of(&tree.nodes[node], ns).times.get_mut(State::Unknown) += ns;

@@ -5,7 +5,7 @@ use super::*;
 #[inline(never)]
 pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
     let (profile, mut rows) = (facts.profile, Vec::with_capacity(facts.names.len()));
-    let mut members = facts.grouped(&|entry| Some(entry.path.section));
+    let mut members = facts.grouped(&|entry| Some(entry.section));
     let runs = runs(&mut members);
     let mut runs = runs.iter().copied().peekable();
     for (section, info) in profile.sections.iter().enumerate() {
@@ -17,7 +17,7 @@ pub(super) fn sections<'a>(facts: &Facts<'a>) -> Vec<SectionRow<'a>> {
         let mut on_threads = TimesByPosition::default();
         for entry in facts.among(members) {
             if entry.measure == Measure::Guard && !entry.repeats_section() {
-                on_threads.add(entry.record.thread, from_ns(entry.record.figures.total_ns));
+                on_threads.add(entry.thread, from_ns(entry.record.figures.total_ns));
             }
         }
         let mut balance =
@@ -125,7 +125,7 @@ impl Makeup {
     #[inline(never)]
     fn add(&mut self, entry: &super::Entry, facts: &Facts) {
         self.calls = self.calls.saturating_add(entry.record.figures.calls);
-        self.sections.add(entry.path.section, entry.exclusive());
+        self.sections.add(entry.section, entry.exclusive());
         if entry.measure == Measure::Guard && facts.split != super::Split::Unknown {
             let absence = entry.absence(facts.split);
             add(self.cpu.get_or_insert_default(), from_ns(entry.exclusive_ns - absence.total_ns()));
@@ -142,14 +142,14 @@ pub(super) fn categories<'a>(facts: &Facts<'a>) -> Vec<CategoryRow<'a>> {
     }
     let mut waits = filled(false, profile.paths.len());
     for entry in &facts.entries {
-        waits[entry.record.path] |= entry.record.figures.waiting_ns > 0;
+        waits[entry.path_position] |= entry.record.figures.waiting_ns > 0;
     }
     for measure in Measure::ALL {
         let mut makeups = OrderedMap::<Option<&str>, Makeup>::default();
         for entry in facts.measured(measure) {
-            let (path, waiting_ns) = (entry.record.path, entry.record.figures.waiting_ns);
+            let (path, waiting_ns) = (entry.path_position, entry.record.figures.waiting_ns);
             // A kernel is no part of the host section that launched it.
-            let own = profile.sections[entry.path.section].category.as_deref();
+            let own = profile.sections[entry.section].category.as_deref();
             let name = if measure == Measure::Device { own } else { facts.categories[path] };
             let makeup = makeups.at(name);
             makeup.add(entry, facts);
@@ -185,7 +185,7 @@ pub(super) fn categories<'a>(facts: &Facts<'a>) -> Vec<CategoryRow<'a>> {
 pub(super) fn threads<'a>(facts: &Facts<'a>) -> Vec<ThreadRow<'a>> {
     let (mut makeups, mut rows) = (OrderedMap::<usize, Makeup>::default(), Vec::new());
     for entry in facts.measured(Measure::Guard) {
-        makeups.at(entry.record.thread).add(entry, facts);
+        makeups.at(entry.thread).add(entry, facts);
     }
     for (position, thread) in facts.profile.threads.iter().enumerate() {
         let Makeup { calls, sections, cpu, blocked, .. } = makeups.at(position);

@@ -7,7 +7,7 @@ impl Profile {
     pub(in crate::analysis) fn stats_of_sections(&self, is_chosen: &[bool]) -> Stats {
         let (entries, mut members) = (self.entries(), Vec::new());
         for (at, entry) in entries.iter().enumerate() {
-            members.extend(is_chosen[entry.path.section].then_some((0, at)));
+            members.extend(is_chosen[entry.section].then_some((0, at)));
         }
         stats::stats(&entries, &members, self.split, &|entry| entry.repeats_section())
     }
@@ -40,12 +40,12 @@ impl<'a> Query<'a> {
                 // a path of its own section, the recorded nesting decides, since attached work is
                 // no recursion.
                 let covers = |above: usize| {
-                    guarded.get(&(above, entry.record.thread)) == Some(&members[0].0)
+                    guarded.get(&(above, entry.thread)) == Some(&members[0].0)
                         && (entry.repeats_section()
-                            || profile.paths[above].section != entry.path.section)
+                            || profile.paths[above].section != entry.section)
                 };
                 entry.measure == Measure::Guard
-                    && (entry.repeats_path || profile.ancestors(entry.record.path).any(covers))
+                    && (entry.repeats_path || profile.ancestors(entry.path_position).any(covers))
             })
         };
         runs(&mut members).into_iter().map(stats_of).collect()

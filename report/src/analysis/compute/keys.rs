@@ -62,7 +62,7 @@ fn members(facts: &Facts, is_layer: &[bool], census: &KeyCensus) -> Vec<(TableId
     let mut tables = OrderedMap::<TableId, Members>::default();
     let mut guarded_keys = filled(None, paths.len());
     for (position, entry) in facts.entries.iter().enumerate() {
-        let (path, section) = (entry.record.path, entry.path.section);
+        let (path, section) = (entry.path_position, entry.section);
         let Some(key) = facts.key_numbers[path].filter(|_| !census.has_many(section)) else {
             continue;
         };
@@ -75,7 +75,7 @@ fn members(facts: &Facts, is_layer: &[bool], census: &KeyCensus) -> Vec<(TableId
     }
     let layers = profile.inherit(|path, _, above| guarded_keys[path].or(above.flatten()));
     for (position, entry) in facts.entries.iter().enumerate() {
-        if let Some((table, key)) = layers[entry.record.path] {
+        if let Some((table, key)) = layers[entry.path_position] {
             tables.value_mut(table).under.push((key, position));
         }
     }
@@ -154,11 +154,11 @@ fn families(facts: &Facts, keys: &[&[Numbered]]) -> Vec<KeyRow> {
         let is_covered = |entry: &Entry| {
             let is_kin = |above: usize| {
                 let above = &profile.paths[above];
-                above.section == entry.path.section
+                above.section == entry.section
                     && above.key.as_ref().and_then(Key::family) == Some(name)
             };
             entry.repeats_key()
-                || entry.repeats_section() && profile.ancestors(entry.record.path).any(is_kin)
+                || entry.repeats_section() && profile.ancestors(entry.path_position).any(is_kin)
         };
         let timing = facts.timing(calls, &|entry| Some(is_covered(entry)));
         rows.push(KeyRow::new(name.into(), timing, Vec::new()));

@@ -90,7 +90,7 @@ impl<'a> Facts<'a> {
             grown_to(&mut operations, entry.operation_number()).entries += 1;
             add(&mut exclusive[entry.measure as usize], entry.exclusive());
             if let Source::Device(device) = entry.record.source {
-                let steps = &mut device_steps[entry.path.section];
+                let steps = &mut device_steps[entry.section];
                 *steps = profile.devices[device].timed_steps(profile.steps.count).max(*steps);
             }
         }
@@ -137,7 +137,7 @@ impl<'a> Facts<'a> {
     fn exclusive_by_section(&self, measure: Measure, steps_only: bool) -> TimesByPosition {
         let mut times = TimesByPosition::default();
         for entry in self.measured(measure).filter(|entry| !steps_only || entry.in_step()) {
-            times.add(entry.path.section, entry.exclusive());
+            times.add(entry.section, entry.exclusive());
         }
         times
     }
@@ -146,7 +146,7 @@ impl<'a> Facts<'a> {
     #[inline(never)]
     fn stepping_threads(&self) -> Vec<bool> {
         let mut has_steps = filled(false, self.profile.threads.len());
-        self.entries.iter().for_each(|entry| has_steps[entry.record.thread] |= entry.in_step());
+        self.entries.iter().for_each(|entry| has_steps[entry.thread] |= entry.in_step());
         has_steps
     }
 

@@ -34,11 +34,11 @@ pub(super) fn rows(facts: &Facts, hotspots: &[Hotspot]) -> Vec<RateRow> {
         if work.is_empty() {
             continue;
         }
-        let breakdown = breakdowns.at((entry.path.section, entry.measure));
+        let breakdown = breakdowns.at((entry.section, entry.measure));
         if entry.in_step() {
             breakdown.items_in_steps = breakdown.items_in_steps.saturating_add(items);
         }
-        breakdown.has_items_on_stepless_thread |= items > 0 && !is_stepping[entry.record.thread];
+        breakdown.has_items_on_stepless_thread |= items > 0 && !is_stepping[entry.thread];
         if let Some((ns, bound)) = work.at_peak(&profile.peak) {
             breakdown.ns_at_peak[bound.map_or(BOUNDS.len() - 1, |bound| bound as usize)] += ns;
         }

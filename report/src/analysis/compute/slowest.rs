@@ -45,8 +45,7 @@ impl<'a> Alone<'a> {
         // An extra section stands for any that a file's steps name but its list of sections lacks.
         profile.sections.push(SectionInfo::default());
         for entry in facts.measured(Measure::Guard).filter(|entry| entry.in_step()) {
-            if let Some((_, [calls, cancelled])) = sections.items_mut().get_mut(entry.path.section)
-            {
+            if let Some((_, [calls, cancelled])) = sections.items_mut().get_mut(entry.section) {
                 *calls += entry.record.figures.calls as f64;
                 *cancelled += entry.record.figures.cancelled as f64;
             }
@@ -131,7 +130,7 @@ impl<'a> SlowStep<'a> {
             paths.push(StepPath { phase, name, section, parent: path.parent, states, share: 0.0 });
         }
         for (entry, &node) in alone.entries.iter().zip(&tree.node_of_entry) {
-            let (path, figures) = (&mut paths[entry.record.path], &entry.record.figures);
+            let (path, figures) = (&mut paths[entry.path_position], &entry.record.figures);
             let mut times =
                 ByState::of_self_time(entry.exclusive_ns, entry.absence(facts.split), facts.split);
             *times.get_mut(State::Waiting) = figures.waiting_ns as f64;

@@ -21,6 +21,7 @@ struct Sum {
 
 impl Sum {
     /// `is_covered` says that the record's time is inside that of another one in this sum.
+    #[inline(never)]
     fn add(&mut self, entry: &Entry, is_covered: bool, split: Split) {
         let figures = &entry.record.figures;
         self.figures.add_quantities(figures, is_covered);
@@ -61,6 +62,7 @@ impl Sum {
     }
 
     /// Takes the statistics out, which leaves the sum without its durations.
+    #[inline(never)]
     fn finish(&mut self, split: Split) -> Timing {
         let (ns, split) = (from_ns, if self.is_external { Split::Unknown } else { split });
         let mean_ns = self.elapsed_ns.checked_div(self.elapsed_calls).unwrap_or(0);
@@ -164,9 +166,38 @@ impl Facts<'_> {
         let is_whole = |of: &&OperationSum| of.entries > 1 && of.entries == members.len();
         match number.map(|number| &self.operations[number]).filter(is_whole) {
             Some(whole) if self.among(members).all(is_plain) => {
+                if whole.timing.get().is_none() && self.is_large(whole) {
+                    self.add_up_large_operations();
+                }
                 Timing::clone(whole.timing.get_or_init(|| Box::new(sum())))
             }
             _ => sum(),
+        }
+    }
+
+    /// Whether an operation has so much of the profile that only a few others can be as large.
+    fn is_large(&self, operation: &OperationSum) -> bool {
+        const MOST_LARGE: usize = 32;
+        operation.entries * MOST_LARGE >= self.entries.len()
+    }
+
+    /// Adds them up together. Their records usually alternate, as the sections of each layer do, and
+    /// one walk in order misses the cache much less than one for each operation.
+    #[inline(never)]
+    fn add_up_large_operations(&self) {
+        let (mut sums, mut positions) = (Vec::new(), filled(None, self.operations.len()));
+        for entry in &self.entries {
+            let number = entry.operation_number();
+            if self.is_large(&self.operations[number]) {
+                let at = *positions[number].get_or_insert(sums.len());
+                let sum: &mut Sum = grown_to(&mut sums, at);
+                sum.add(entry, entry.repeats_section(), self.split);
+            }
+        }
+        for (operation, at) in self.operations.iter().zip(positions) {
+            if let Some(at) = at {
+                _ = operation.timing.set(Box::new(sums[at].finish(self.split)));
+            }
         }
     }
 }

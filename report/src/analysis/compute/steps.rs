@@ -35,7 +35,7 @@ impl<'a> StepSummary<'a> {
         let (total, whole) = (ns(steps.total_ns), &allotments[tree.nodes.len()]);
 
         let mut members =
-            facts.grouped(&|of| (of.record.step == StepRole::Phase).then(|| of.operation_number()));
+            facts.grouped(&|of| (of.step == StepRole::Phase).then(|| of.operation_number()));
         let in_slowest = steps.slowest.as_ref().map(Step::top_level).unwrap_or_default();
         let (mut phases, mut is_counted) = (Vec::new(), filled(false, tree.nodes.len()));
         for &members in &runs(&mut members) {

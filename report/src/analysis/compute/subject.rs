@@ -130,7 +130,7 @@ fn activities(facts: &Facts, tree: &Tree, own: &[ByState]) -> (Vec<usize>, Vec<A
         let node = &tree.nodes[position];
         if node.parent.is_none() && node.measure == Measure::Guard && !node.is_future() {
             let root = first_member(&mut links, of_node[position]);
-            let thread = first_member(&mut links, roots + entry.record.thread);
+            let thread = first_member(&mut links, roots + entry.thread);
             links[root.max(thread)] = root.min(thread);
         }
     }

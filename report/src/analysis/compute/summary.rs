@@ -116,7 +116,7 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
         let (mut first, mut calls, mut more) = (None, 0u64, "");
         for entry in analysis.facts.entries.iter().filter(|entry| is_folded(entry)) {
             calls = calls.saturating_add(entry.record.figures.calls);
-            if *first.get_or_insert(entry.path.section) != entry.path.section {
+            if *first.get_or_insert(entry.section) != entry.section {
                 more = " and others";
             }
         }

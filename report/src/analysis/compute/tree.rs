@@ -49,13 +49,13 @@ impl<'a> Tree<'a> {
         let (paths, entries) = (&facts.profile.paths, &facts.entries);
         // `operation_number` packs any position with a measure, so it serves for leaders too.
         let mut members = facts
-            .grouped(&|entry| Some(operation_number(leaders[entry.record.path], entry.measure)));
+            .grouped(&|entry| Some(operation_number(leaders[entry.path_position], entry.measure)));
         let runs = runs(&mut members);
         let mut runs = runs.iter().copied().peekable();
 
         let mut is_parent = filled(false, paths.len());
         for entry in entries {
-            for above in facts.profile.ancestors(entry.record.path) {
+            for above in facts.profile.ancestors(entry.path_position) {
                 if std::mem::replace(&mut is_parent[leaders[above]], true) {
                     break;
                 }
@@ -79,7 +79,7 @@ impl<'a> Tree<'a> {
             }
         }
         sort_by_key(&mut tree.roots, |&root| tree.nodes[root].is_overflow);
-        tree.mark_attached_children(facts);
+        tree.mark_attached_children(facts, leaders, &is_parent, &guard_nodes);
         tree.share_out(facts);
         tree
     }
@@ -101,7 +101,7 @@ impl<'a> Tree<'a> {
             let entry = &facts.entries[at];
             self.node_of_entry[at] = position;
             is_recursive |= entry.repeats_section();
-            if let Some(number) = facts.key_numbers[entry.record.path] {
+            if let Some(number) = facts.key_numbers[entry.path_position] {
                 keys.push((number, at));
                 key = key.filter(|&key| *key == Key::Other).or(entry.path.key.as_ref());
             }
@@ -146,16 +146,27 @@ impl<'a> Tree<'a> {
         });
     }
 
-    fn mark_attached_children(&mut self, facts: &Facts) {
-        let placed = || facts.entries.iter().zip(&self.node_of_entry);
+    /// `is_parent` and `guard_nodes` are by leader. They spare it a walk over the nodes, which would
+    /// miss the cache at each one.
+    fn mark_attached_children(
+        &mut self,
+        facts: &Facts,
+        leaders: &[usize],
+        is_parent: &[bool],
+        guard_nodes: &[Option<usize>],
+    ) {
         let mut on_thread = OrderedMap::<(usize, usize), ()>::default();
-        for (entry, &node) in placed().filter(|&(_, &node)| !self.nodes[node].children.is_empty()) {
-            on_thread.position((node, entry.record.thread));
+        for entry in facts.measured(Measure::Guard) {
+            let leader = leaders[entry.path_position];
+            if is_parent[leader] {
+                on_thread.position((leader, entry.thread));
+            }
         }
-        for (entry, &node) in placed().filter(|(entry, _)| entry.measure == Measure::Guard) {
-            if let Some(parent) = self.nodes[node].parent {
-                let is_elsewhere = on_thread.find(&(parent, entry.record.thread)).is_none();
-                self.nodes[parent].has_attached_children |= is_elsewhere;
+        for entry in facts.measured(Measure::Guard) {
+            let parent = entry.path.parent.map(|parent| leaders[parent]);
+            let parent = parent.filter(|&up| on_thread.find(&(up, entry.thread)).is_none());
+            if let Some(node) = parent.and_then(|parent| guard_nodes[parent]) {
+                self.nodes[node].has_attached_children = true;
             }
         }
     }

@@ -12,8 +12,14 @@ use crate::{
 
 pub(super) fn by_elapsed_time(analysis: &Analysis) -> String {
     // A flame graph adds up all its lines, and times of different measures must never be added.
-    let timed = analysis.paths().nodes.iter().filter(|node| !elapsed(node).is_zero());
-    render(analysis, timed.map(|node| node.measure).min().unwrap_or_default(), true)
+    let mut first = None;
+    for node in analysis.paths().nodes.iter().filter(|node| !elapsed(node).is_zero()) {
+        first = Some(node.measure.min(first.unwrap_or(node.measure)));
+        if node.measure == Measure::Guard {
+            break;
+        }
+    }
+    render(analysis, first.unwrap_or_default(), true)
 }
 
 pub(super) fn by_cpu_time(analysis: &Analysis) -> String {

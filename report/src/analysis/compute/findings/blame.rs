@@ -108,11 +108,11 @@ impl Analysis<'_> {
         let (facts, tree) = (&self.facts, &self.tree);
         let mut polls = filled(false, facts.profile.threads.len());
         for entry in facts.entries.iter().filter(|entry| entry.in_step()) {
-            polls[entry.record.thread] |= entry.record.figures.waiting_ns > 0;
+            polls[entry.thread] |= entry.record.figures.waiting_ns > 0;
         }
         let mut is_on_executor = filled(false, tree.nodes.len());
         for (entry, &node) in facts.entries.iter().zip(&tree.node_of_entry) {
-            is_on_executor[node] |= entry.measure == Measure::Guard && polls[entry.record.thread];
+            is_on_executor[node] |= entry.measure == Measure::Guard && polls[entry.thread];
         }
         let (mut hog, mut preempted) = (None, filled(0.0, tree.nodes.len()));
         for (position, node @ Node { timing, .. }) in tree.nodes.iter().enumerate().rev() {

@@ -69,11 +69,11 @@ impl Analysis<'_> {
         let has_steps = facts.stepping_threads();
         // What a thread does before or between its steps is not done during them.
         for entry in
-            facts.measured(Measure::Guard).filter(|of| of.in_step() || !has_steps[of.record.thread])
+            facts.measured(Measure::Guard).filter(|of| of.in_step() || !has_steps[of.thread])
         {
             let absence = entry.absence(facts.split);
             let ns = entry.exclusive_ns - absence.blocked_ns - absence.off_cpu_ns;
-            working.add(entry.path.section, from_ns(ns));
+            working.add(entry.section, from_ns(ns));
         }
         let (section, time) = working.longest()?;
         (Some(section) != waiter && share(time, facts.summed_wall) > HALF).then(|| {
@@ -101,11 +101,11 @@ impl Analysis<'_> {
     fn recorded_under(&self, cause: &Cause) -> Option<(usize, Duration)> {
         let (facts, mut times) = (&self.facts, TimesByPosition::default());
         for entry in facts.measured(Measure::Recorded) {
-            let above = entry.path.parent.filter(|_| entry.record.step != StepRole::Phase);
+            let above = entry.path.parent.filter(|_| entry.step != StepRole::Phase);
             if above.map(|above| facts.profile.paths[above].section) == cause.section
                 && entry.in_step() == self.steps.is_some()
             {
-                times.add(entry.path.section, entry.exclusive());
+                times.add(entry.section, entry.exclusive());
             }
         }
         times.longest()

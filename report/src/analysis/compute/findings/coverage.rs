@@ -122,14 +122,14 @@ pub fn outside(analysis: &Analysis, found: &mut Findings) {
     for (entry, &node) in facts.entries.iter().zip(&tree.node_of_entry) {
         let recurs = facts.recurs(tree.nodes[node].timing.calls);
         if entry.in_step() || analysis.steps.is_none() && causes.by_node[node] > 0.0 {
-            runs_subject[entry.record.thread] = true;
-        } else if recurs && entry.measure == Measure::Guard && !facts.is_idle(entry.record.path) {
+            runs_subject[entry.thread] = true;
+        } else if recurs && entry.measure == Measure::Guard && !facts.is_idle(entry.path_position) {
             others.push(entry);
         }
     }
     let mut outside = TimesByPosition::default();
-    for entry in others.iter().filter(|entry| runs_subject[entry.record.thread]) {
-        outside.add(entry.path.section, entry.exclusive());
+    for entry in others.iter().filter(|entry| runs_subject[entry.thread]) {
+        outside.add(entry.section, entry.exclusive());
     }
     if let Some((section, time)) = outside.longest().filter(|top| top.1 > causes.elapsed) {
         let place = if analysis.steps.is_some() { "steps" } else { &causes.subject };

@@ -54,9 +54,9 @@ pub fn saturated(analysis: &Analysis, found: &mut Findings) {
     let Some(causes) = analysis.material_causes() else { return };
     let (waiting, waiter) = (causes.time_in(State::Waiting), causes.rows[0].section);
     let (mut polls, mut threads) = (filled(false, facts.profile.threads.len()), 0.0);
-    for entry in facts.entries.iter().filter(|entry| Some(entry.path.section) == waiter) {
-        if !std::mem::replace(&mut polls[entry.record.thread], true) {
-            threads += facts.profile.threads[entry.record.thread].count as f64;
+    for entry in facts.entries.iter().filter(|entry| Some(entry.section) == waiter) {
+        if !std::mem::replace(&mut polls[entry.thread], true) {
+            threads += facts.profile.threads[entry.thread].count as f64;
         }
     }
     // A task is a future that recurs, with all that is under it. One with a single call, such as
@@ -68,8 +68,8 @@ pub fn saturated(analysis: &Analysis, found: &mut Findings) {
     }
     let mut busy = TimesByPosition::default();
     for (entry, &node) in facts.entries.iter().zip(&tree.node_of_entry) {
-        if entry.measure == Measure::Guard && in_task[node] && polls[entry.record.thread] {
-            busy.add(entry.path.section, entry.exclusive());
+        if entry.measure == Measure::Guard && in_task[node] && polls[entry.thread] {
+            busy.add(entry.section, entry.exclusive());
         }
     }
     let portion = share(busy.sum, facts.wall) / f64::max(threads, 1.0);
