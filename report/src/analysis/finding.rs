@@ -112,7 +112,7 @@ finding_kinds! {
     Bottleneck "bottleneck" coverage::limiting_category, "The category transfer, copy, io or wait takes over 30% of the elapsed time, or else the largest category takes over 40%."
     AbovePeak "above_peak" roofline::above_peak, "A section's rate is over 110% of the peak."
     NearPeak "near_peak" roofline::near_peak, "Sections with grade A and the same bound take over half of step time, or without steps, of all time."
-    LaunchBound "launch_bound" devices::launch_bound, "A device with 100 or more intervals is idle for over 30% of its span, and no other CUDA stream of its GPU fills that time. The mean interval is under 50 us, and most of the idle time is before kernels whose mean gap is 200 us or less."
+    LaunchBound "launch_bound" devices::launch_bound, "A device with 100 or more intervals is idle for over 30% of its span, and neither another CUDA stream of its GPU nor a pause of the category idle fills that time. The mean interval is under 50 us, and most of the idle time is in gaps of 200 us or less, or in launches that take longer."
     DeviceIdle "device_idle" devices::device_idle, "A device is as idle as for launch_bound, but its intervals or its gaps are longer."
     Outside "outside" coverage::outside, "A section that recurs between steps, or between the roots that the program waits for, takes longer than they do."
     Unaccounted "unaccounted" coverage::unaccounted, "Over 20% of step time is work in no section, or else over 20% of busy time, and 10% of the run, is work in \"other\" rows. It does not name a section that calls throttled functions."

@@ -109,7 +109,8 @@ stored!(Record {
 stored!(Count { counter: usize, path: Option<usize>, thread: usize, value: u64; in_step: bool });
 stored!(Device {
     name: String, method: String, intervals: u64, busy_ns: u64, idle_ns: u64;
-    timer_cost_ns: u64, lost: u64, steps: u64, untimed_steps: u64, ..Device::default()
+    timer_cost_ns: u64, lost: u64, steps: u64, untimed_steps: u64, long_gaps_ns: u64,
+    ..Device::default()
 });
 
 stored!(Steps {

@@ -20,6 +20,8 @@ pub struct Device {
     pub busy_ns: u64,
     /// The gaps between them.
     pub idle_ns: u64,
+    /// The part of that in gaps of over 200 us. The launch of one kernel never takes so long.
+    pub long_gaps_ns: u64,
     /// Intervals that were asked for and could not be measured.
     pub lost: u64,
     /// Where the latest interval ended, on the device's clock. Only recording needs it.
@@ -27,6 +29,8 @@ pub struct Device {
 }
 
 impl Device {
+    pub(crate) const LONG_GAP_NS: u64 = 200_000;
+
     /// Whether all of its work was measured in every step, and not only the launches that the
     /// program marked.
     #[cfg(feature = "render")]
@@ -47,10 +51,19 @@ impl Device {
         let frontier_ns = self.frontier_ns.unwrap_or(start_ns);
         let gap_ns = start_ns.saturating_sub(frontier_ns);
         self.intervals += 1;
-        self.idle_ns = self.idle_ns.saturating_add(gap_ns);
+        self.add_gap(gap_ns);
         self.busy_ns =
             self.busy_ns.saturating_add(end_ns.saturating_sub(start_ns.max(frontier_ns)));
         self.frontier_ns = Some(frontier_ns.max(end_ns));
         gap_ns
+    }
+
+    /// Adds one stretch of idle time.
+    #[inline]
+    pub fn add_gap(&mut self, ns: u64) {
+        self.idle_ns = self.idle_ns.saturating_add(ns);
+        if ns > Self::LONG_GAP_NS {
+            self.long_gaps_ns = self.long_gaps_ns.saturating_add(ns);
+        }
     }
 }

@@ -60,6 +60,18 @@ fn the_slow_section_and_the_busy_one_are_told_apart() {
 }
 
 #[test]
+fn a_launch_that_spins_until_a_busy_device_has_room_is_no_use_of_the_cpu() {
+    let mut run = with_split(100);
+    run.category("submit", &["submit"]);
+    run.call("train", 100 * MS);
+    run.call("train/submit", 95 * MS);
+    run.device("stream", "cupti", 0);
+    run.launch("train/gemm", 99, 0, MS);
+    let message = "gemm (dev) takes 95.0% of train.".into();
+    assert_eq!(findings(&run.finish()), [(Kind::Dominant, Severity::Note, message)]);
+}
+
+#[test]
 fn an_unknown_split_is_never_guessed() {
     let first = |split| {
         let mut run = Builder::new(100 * MS);

@@ -277,6 +277,7 @@ pub fn random_window(rng: &mut Rng, bits: u32, words: &Words) -> Profile {
         intervals,
         busy_ns,
         idle_ns,
+        long_gaps_ns: idle_ns / 2,
         lost,
         frontier_ns: None,
         steps: amount(rng, 20),

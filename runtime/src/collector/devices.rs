@@ -166,8 +166,7 @@ impl Collector {
         let frontier_ns = cursor.frontier_ns.filter(|_| cursor.resets == origin.resets);
         let Some(gap_ns) = frontier_ns.and_then(|ns| until_ns.checked_sub(ns)) else { return };
         for (journal, timelines) in self.journals_of(origin.resets) {
-            let device = journal.device(timelines, cursor.timeline);
-            device.idle_ns = device.idle_ns.saturating_add(gap_ns);
+            journal.device(timelines, cursor.timeline).add_gap(gap_ns);
             let figures = journal.launched(cursor.timeline, origin);
             figures.idle_ns = figures.idle_ns.saturating_add(gap_ns);
         }

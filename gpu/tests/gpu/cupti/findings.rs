@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use phasetime::report::analysis::{Analysis, Finding, FindingKind as Kind};
 use phasetime::{Clock, Config, scope, snapshot, step, time};
 
-use super::stand_in::{Record, driver_with, kernel, ran};
+use super::stand_in::{Record, copy, driver_with, kernel, ran};
 use super::traced;
 use crate::support::Phase;
 
@@ -156,5 +156,110 @@ fn a_second_stream_that_is_seldom_used_is_no_finding() {
         assert_eq!((kinds(&found), &*found[0].message), (vec![Kind::DeviceBound], PACE));
         let streams = Analysis::new(&snapshot()).devices;
         assert_eq!(streams[1].busy_per_step.unwrap().as_micros(), 4 * 30 * 20 / 40);
+    });
+}
+
+#[test]
+fn a_pause_before_many_calls_of_one_short_kernel_is_not_a_cost_of_launching() {
+    traced(|| {
+        let found = findings(|stream| {
+            time!("load", work(2_000));
+            time!(Phase::Forward, (0..100).for_each(|_| stream.launch("gemm", 20)));
+            stream.synchronize();
+            time!("log", work(1_000));
+        });
+        assert_eq!(found[0].kind, Kind::DeviceIdle, "{found:?}");
+    });
+}
+
+#[test]
+fn a_small_copy_after_each_tiny_kernel_is_blamed_on_waiting_so_often() {
+    traced(|| {
+        let found = findings(|stream| {
+            scope!(Phase::Forward);
+            for _ in 0..20 {
+                stream.launch("add", 1);
+                let call = driver_with("cuMemcpyDtoHAsync_v2", || work(10));
+                let end = NOW_US.load(SeqCst);
+                stream.records.push(copy([2, 3, 1], 4, call, end - 2..end));
+            }
+        });
+        assert_eq!(found[0].kind, Kind::LaunchBound, "{found:?}");
+        assert!(found[0].evidence.contains("The host waits for it 800 times"), "{found:?}");
+    });
+}
+
+#[test]
+fn a_graph_of_tiny_kernels_is_launch_bound_whether_the_host_waits_or_is_slow_to_launch_it() {
+    traced(|| {
+        for (launch_us, apart_us) in [(LAUNCH_US, 3), (400, 1)] {
+            phasetime::reset();
+            let found = findings(|stream| {
+                scope!(Phase::Forward);
+                let graph = driver_with("cuGraphLaunch", || work(launch_us));
+                let starts = (0..200).map(|at| NOW_US.load(SeqCst) + at * apart_us);
+                stream.records.extend(starts.map(|us| kernel("add", graph, us..us + 1)));
+                driver_with("cuStreamSynchronize", || work(200 * apart_us));
+            });
+            assert_eq!(found[0].kind, Kind::LaunchBound, "{found:?}");
+            assert!(found[0].evidence.ends_with("Fuse or batch small kernels."), "{found:?}");
+        }
+    });
+}
+
+#[test]
+fn copies_are_named_whether_one_or_two_take_most_of_a_step() {
+    traced(|| {
+        let one = "memcpy to device (pageable) (dev) takes 83.0% of a step.";
+        let two =
+            "cuda:0 stream 7 sets the pace, and memcpy to device (pageable) is 46.9% of its work.";
+        for (back_us, first) in [(10, one), (2_800, two)] {
+            phasetime::reset();
+            let found = findings(|stream| {
+                stream.train(20);
+                for (kinds, us) in [([1, 1, 3], 3_000), ([2, 3, 1], back_us)] {
+                    let start = NOW_US.load(SeqCst).max(*stream.ends_us.last().unwrap());
+                    let call = driver_with("cuMemcpyHtoDAsync_v2", || work_until(start + us));
+                    stream.records.push(copy(kinds, 1 << 20, call, start..start + us));
+                }
+            });
+            assert_eq!((&*found[0].message, found[1].kind), (first, Kind::Bottleneck));
+        }
+    });
+}
+
+#[test]
+fn a_device_may_rest_while_the_program_pauses_on_purpose() {
+    #[phasetime::profile_sections]
+    enum Pause {
+        #[section(category = "idle")]
+        NextFrame,
+    }
+    traced(|| {
+        let found = findings(|stream| {
+            stream.train(100);
+            stream.synchronize();
+            time!(Pause::NextFrame, work(13_000));
+        });
+        assert_eq!(kinds(&found), [Kind::DeviceBound], "{found:?}");
+    });
+}
+
+#[test]
+fn a_program_with_no_section_or_step_is_told_its_cause() {
+    traced(|| {
+        phasetime::configure(Config::new().clock(Clock::Custom(|| NOW_US.load(SeqCst) * 1_000)));
+        for (us, kind) in [(500, Kind::DeviceBound), (1, Kind::LaunchBound)] {
+            phasetime::reset();
+            let mut stream = Stream::default();
+            for _ in 0..40 {
+                ["a", "b", "c"].repeat(5).into_iter().for_each(|name| stream.launch(name, us));
+                stream.synchronize();
+                ran(stream.records.drain(..));
+            }
+            let found = Analysis::new(&snapshot()).findings;
+            let first = found.iter().find(|finding| finding.kind != Kind::DebugBuild);
+            assert_eq!(first.map(|finding| finding.kind), Some(kind), "{found:?}");
+        }
     });
 }

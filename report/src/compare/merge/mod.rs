@@ -263,6 +263,7 @@ fn join_devices(sum: &mut Device, device: Device) {
     sum.intervals = sum.intervals.saturating_add(device.intervals);
     sum.busy_ns = sum.busy_ns.saturating_add(device.busy_ns);
     sum.idle_ns = sum.idle_ns.saturating_add(device.idle_ns);
+    sum.long_gaps_ns = sum.long_gaps_ns.saturating_add(device.long_gaps_ns);
     sum.lost = sum.lost.saturating_add(device.lost);
     sum.steps = sum.steps.saturating_add(device.steps);
     sum.timer_cost_ns = sum.timer_cost_ns.max(device.timer_cost_ns);

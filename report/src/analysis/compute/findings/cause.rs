@@ -30,8 +30,12 @@ impl Analysis<'_> {
     /// The section with over half of the CPU time, if the program uses the CPU much at all.
     fn cpu_hog(&self) -> Option<(&Hotspot, Duration)> {
         let top = self.hotspots.first().filter(|top| top.share > HALF)?;
-        // A driver spins while it waits, which is no work of the program's.
-        let waits = self.profile.sections[top.section].category.as_deref() == Some("wait");
+        // A driver spins while it waits, for results or for room in its queue. That is no work of
+        // the program's.
+        let waits = match self.profile.sections[top.section].category.as_deref() {
+            Some("submit") => self.facts.has_saturated_device(),
+            category => category == Some("wait"),
+        };
         let top = Some(top).filter(|_| !waits || self.devices.is_empty())?;
         let cpu = top.timing.self_cpu?;
         (share(cpu, self.facts.summed_wall) >= MATERIAL).then_some((top, cpu))

@@ -2,12 +2,13 @@
 
 use super::cause::HALF;
 use super::*;
+use crate::model::Device;
 
 const IDLE_SHARE: f64 = 0.3;
 const FEWEST_INTERVALS: u64 = 100;
 const SHORT_INTERVAL: Duration = Duration::from_micros(50);
-/// No launch takes this long, so in a longer gap the host was doing something else.
-const LONG_GAP: Duration = Duration::from_micros(200);
+/// With a wait for every so many intervals or fewer, a queue of work can never build up.
+const INTERVALS_PER_WAIT: u64 = 4;
 const MOST_KERNELS: usize = 3;
 
 /// Names the device as the cause, unless a single kernel takes over half of the time.
@@ -24,9 +25,12 @@ pub fn device_bound(analysis: &Analysis, found: &mut Findings) {
     let finding = found.note(Some(phase.section), device.busy);
     finding.measured(Measure::Device).about(Part::Devices, &device.name).leads = true;
     let (name, portion) = (&device.name, percent(phase.share));
+    // Work that is launched in no section stands as a phase of its own.
+    let is_own_phase = phase.kernels.iter().all(|kernel| kernel.section == phase.section);
+    let verb = if is_own_phase { "is" } else { "launches" };
     append!(
         finding.message,
-        "{name} sets the pace, and {} launches {portion} of its work.",
+        "{name} sets the pace, and {} {verb} {portion} of its work.",
         phase.name
     );
     append!(
@@ -44,25 +48,41 @@ pub fn device_bound(analysis: &Analysis, found: &mut Findings) {
 }
 
 pub fn launch_bound(analysis: &Analysis, found: &mut Findings) {
-    idle(analysis, true, "is launch-bound", " Fuse or batch small kernels.", found);
+    for starved in starved_devices(analysis).iter().filter(|it| it.is_by_launches) {
+        // This explains the host's time in the driver, and outweighs whatever the device does in the
+        // little time that it is busy. So it goes ahead of any such warning.
+        let mut leads = false;
+        for other in &mut found.all {
+            let category =
+                other.section.and_then(|at| analysis.profile.sections[at].category.as_deref());
+            let is_in_driver = matches!(category, Some("submit" | "wait"))
+                && share(starved.device.span, other.time) > HALF;
+            let is_on_device =
+                other.kind == FindingKind::Bottleneck && other.target.measure == Measure::Device;
+            other.leads &= !is_in_driver;
+            leads |= (is_in_driver || is_on_device) && other.severity == Severity::Warning;
+        }
+        let finding = starved.warn("is launch-bound", found);
+        finding.leads = leads;
+        if starved.waits > starved.device.intervals / INTERVALS_PER_WAIT {
+            let times = counted(starved.waits, "time");
+            append!(
+                finding.evidence,
+                " The host waits for it {times}: synchronise and copy less often."
+            );
+        } else {
+            append!(finding.evidence, " Fuse or batch small kernels.");
+        }
+    }
 }
 
 pub fn device_idle(analysis: &Analysis, found: &mut Findings) {
-    idle(analysis, false, "waits for work", "", found);
+    for starved in starved_devices(analysis).iter().filter(|it| !it.is_by_launches) {
+        starved.warn("waits for work", found);
+    }
 }
 
 impl DeviceSummary {
-    /// Whether its intervals are short, and so are the gaps that hold most of its idle time.
-    fn is_starved_by_launches(&self) -> bool {
-        let mut in_long_gaps = Duration::ZERO;
-        for Kernel { timing, .. } in self.phases.iter().flat_map(|phase| &phase.kernels) {
-            if per(timing.idle, timing.calls) > LONG_GAP {
-                add(&mut in_long_gaps, timing.idle);
-            }
-        }
-        per(self.busy, self.intervals) < SHORT_INTERVAL && share(in_long_gaps, self.idle) < HALF
-    }
-
     /// The number of the GPU that a CUDA stream is on.
     fn gpu(&self) -> Option<&[u8]> {
         self.name.as_bytes().strip_prefix(b"cuda:")?.split(|&byte| byte == b' ').next()
@@ -81,43 +101,74 @@ impl DeviceSummary {
     }
 }
 
+/// A device that is idle for much of its span.
+struct Starved<'a> {
+    device: &'a DeviceSummary,
+    /// The phase with the most idle time.
+    worst: &'a DevicePhase,
+    /// Whether its intervals are short, and so are the gaps that hold most of its idle time.
+    is_by_launches: bool,
+    /// How many times the threads that feed it waited.
+    waits: u64,
+}
+
 #[inline(never)]
-fn idle(
-    analysis: &Analysis,
-    is_about_launches: bool,
-    verdict: &str,
-    advice: &str,
-    found: &mut Findings,
-) {
-    for device in &analysis.devices {
-        let unfilled = share(device.unfilled(&analysis.devices), device.span);
-        let is_idle =
-            !device.is_drained && device.intervals >= FEWEST_INTERVALS && unfilled > IDLE_SHARE;
-        let worst = device.phases.iter().max_by_key(|phase| phase.timing.idle);
-        if let Some(worst) =
-            worst.filter(|_| is_idle && device.is_starved_by_launches() == is_about_launches)
-        {
-            // A finding on launches explains the host's time in `submit` sections, so theirs no
-            // longer leads.
-            let sections = &analysis.profile.sections;
-            let submits = |at: usize| sections[at].category.as_deref() == Some("submit");
-            for cause in found.all.iter_mut().filter(|found| found.section.is_some_and(submits)) {
-                cause.leads &= !is_about_launches;
-            }
-            let finding = found.note(Some(worst.section), device.idle);
-            finding.measured(Measure::Device).about(Part::Devices, &device.name);
-            let (name, portion) = (&device.name, percent(device.idle_share));
-            append!(finding.message, "{name} {verdict}: it is idle for {portion} of its span.");
-            append!(
-                finding.evidence,
-                "{} have a mean of {}, and their gaps {}; {} has the most idle time, {}.{advice}",
-                counted(device.intervals, "interval"),
-                duration(per(device.busy, device.intervals)),
-                duration(per(device.idle, device.intervals)),
-                worst.name,
-                duration(worst.timing.idle)
-            );
-            finding.warn_if(true);
+fn starved_devices<'a>(analysis: &'a Analysis) -> Vec<Starved<'a>> {
+    let (facts, mut starved) = (&analysis.facts, Vec::new());
+    for (position, device) in analysis.devices.iter().enumerate() {
+        let unfilled = device.unfilled(&analysis.devices);
+        let is_much = |idle| share(idle, device.span) > IDLE_SHARE;
+        if device.is_drained || device.intervals < FEWEST_INTERVALS || !is_much(unfilled) {
+            continue;
         }
+        let mut feeds_it = filled(false, facts.profile.threads.len());
+        for Entry { record, .. } in &facts.entries {
+            feeds_it[record.thread] |= record.source == Source::Device(position);
+        }
+        let (mut pauses, mut waits) = (TimesByPosition::default(), 0_u64);
+        let mut long_gaps = from_ns(facts.profile.devices[position].long_gaps_ns);
+        for entry in facts.measured(Measure::Guard).filter(|of| feeds_it[of.record.thread]) {
+            let (record, time) = (entry.record, entry.exclusive());
+            if facts.is_idle(record.path) {
+                pauses.add(record.thread, time);
+            } else if facts.is_in_category(record.path, "wait") {
+                waits = waits.saturating_add(record.figures.calls);
+            } else if facts.is_in_category(record.path, "submit")
+                && per(time, record.figures.calls) > from_ns(Device::LONG_GAP_NS)
+            {
+                // The launch of a whole graph can be a long gap, which is still due to launching.
+                long_gaps = less(long_gaps, time);
+            }
+        }
+        // A device is meant to rest while the program pauses on purpose, as between frames.
+        let paused = pauses.longest().map_or(Duration::ZERO, |(_, time)| time);
+        let is_by_launches = per(device.busy, device.intervals) < SHORT_INTERVAL
+            && share(long_gaps, device.idle) < HALF;
+        let worst = device.phases.iter().max_by_key(|phase| phase.timing.idle);
+        if let Some(worst) = worst.filter(|_| is_much(less(unfilled, paused.min(long_gaps)))) {
+            starved.push(Starved { device, worst, is_by_launches, waits });
+        }
+    }
+    starved
+}
+
+impl Starved<'_> {
+    #[inline(never)]
+    fn warn<'f>(&self, verdict: &str, found: &'f mut Findings) -> &'f mut Finding {
+        let Self { device, worst, .. } = *self;
+        let finding = found.note(Some(worst.section), device.idle);
+        finding.measured(Measure::Device).about(Part::Devices, &device.name);
+        let (name, portion) = (&device.name, percent(device.idle_share));
+        append!(finding.message, "{name} {verdict}: it is idle for {portion} of its span.");
+        append!(
+            finding.evidence,
+            "{} have a mean of {}, and their gaps {}; {} has the most idle time, {}.",
+            counted(device.intervals, "interval"),
+            duration(per(device.busy, device.intervals)),
+            duration(per(device.idle, device.intervals)),
+            worst.name,
+            duration(worst.timing.idle)
+        );
+        finding.warn_if(true)
     }
 }
