@@ -45,25 +45,34 @@ impl Role {
 static HAS_CRASHED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    // Neither has a destructor, so they work when another thread-local's destructor calls the driver.
+    // None has a destructor, so they work when another thread-local's destructor calls the driver.
     /// How many of the driver's functions this thread is in.
     static DEPTH: Cell<u32> = const { Cell::new(0) };
     /// The section that times the outermost one.
     static HOST_TIME: Cell<Option<ManuallyDrop<Guard>>> = const { Cell::new(None) };
+    /// Where the outermost one was called, which is outside that section.
+    static SITE: Cell<Option<LaunchSite>> = const { Cell::new(None) };
+    /// The number of this thread's latest call that may queue work.
+    static LATEST: Cell<Option<u32>> = const { Cell::new(None) };
 }
 
 pub fn enter(role: Role, correlation: u32) {
     let is_outermost = DEPTH.replace(DEPTH.get() + 1) == 0;
+    if is_outermost {
+        SITE.set(LaunchSite::here());
+    }
     if role != Role::Wait {
         let origin = match wrapping::take_wrapper() {
             Some(launch) => Origin::Wrapped(launch),
-            None => LaunchSite::here().map_or(Origin::Unrecorded, Origin::Site),
+            None => SITE.get().map_or(Origin::Unrecorded, Origin::Site),
         };
         if !matches!(origin, Origin::Unrecorded) {
             static FIRST_LAUNCH: Once = Once::new();
             FIRST_LAUNCH.call_once(super::finish_at_exit);
         }
-        inbox::add_call(Call { correlation, origin, is_one_kernel: role == Role::Kernel });
+        let continues = LATEST.replace(Some(correlation)) == Some(correlation);
+        let kernels = (role == Role::Kernel).then_some(1);
+        inbox::add_call(Call { correlation, continues, origin, kernels });
     }
     // The hook that a section would run calls the driver, which a callback of CUPTI must not do.
     if is_outermost && !sections_synchronise() {

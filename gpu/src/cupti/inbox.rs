@@ -70,6 +70,26 @@ pub struct Arrivals {
     pub lost: u64,
     /// No work that has yet to arrive starts before this time.
     pub settled_ns: u64,
+    pub loans: Loans,
+}
+
+/// Which buffers CUPTI has. They are numbered as they are lent.
+#[derive(Clone, Copy)]
+pub struct Loans {
+    pub oldest: Option<u64>,
+    pub so_far: u64,
+}
+
+impl Loans {
+    pub fn has_any_of_the_first(self, count: u64) -> bool {
+        self.oldest.is_some_and(|number| number < count)
+    }
+}
+
+impl Buffers {
+    fn loans(&self) -> Loans {
+        Loans { oldest: self.lent.first().map(|loan| loan.number), so_far: self.loans }
+    }
 }
 
 pub fn open(library: &'static Library) {
@@ -120,13 +140,8 @@ pub fn take_back(start: *mut u8, read: impl FnOnce(&Library) -> Vec<Activity>) {
     }
 }
 
-/// The number of the oldest loan that has not ended.
-pub fn oldest_loan() -> Option<u64> {
-    lock(&BUFFERS).lent.first().map(|loan| loan.number)
-}
-
-pub fn loans_so_far() -> u64 {
-    lock(&BUFFERS).loans
+pub fn loans() -> Loans {
+    lock(&BUFFERS).loans()
 }
 
 /// Takes all records, and trades the empty `calls` for those that have been made.
@@ -140,6 +155,7 @@ pub fn take(calls: &mut Vec<Call>) -> Arrivals {
             settled_ns: buffers.lent.first().map_or(u64::MAX, |oldest| {
                 oldest.not_before_ns.max(buffers.latest_end_ns.saturating_sub(LONGEST_HOLD_NS))
             }),
+            loans: buffers.loans(),
         }
     };
     // A call comes before its records, so in this order the call of each record is there.

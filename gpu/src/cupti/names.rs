@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::CStr;
+use std::fmt;
 use std::sync::Mutex;
 
 use cpp_demangle::{DemangleOptions, Symbol};
@@ -18,8 +19,9 @@ const LONGEST_UNTAGGED: usize = 32;
 const LONGEST_BEFORE_TAG: usize = 40;
 /// How many of a label's first letters a table shows, however narrow it is.
 const ALWAYS_SHOWN: usize = 8;
-/// A whole name is cut here, since a short mangled one can stand for megabytes.
 const LONGEST_DESCRIPTION: usize = 2_000;
+/// A longer name stays mangled. A few hundred bytes of nested templates can stand for gigabytes.
+const LONGEST_DEMANGLED: usize = 64 << 10;
 
 /// By `CUpti_ActivityMemcpyKind`. CUDA's arrays are on the device.
 const DIRECTIONS: [&str; 11] = [
@@ -111,9 +113,18 @@ impl Sections {
 }
 
 fn demangled(name: &str, options: DemangleOptions) -> Option<String> {
+    struct Bounded(String);
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, more: &str) -> fmt::Result {
+            self.0.push_str(more);
+            if self.0.len() > LONGEST_DEMANGLED { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
     // Without this prefix, a kernel called `f` would be read as the type `float`.
     let symbol = Symbol::new(name).ok().filter(|_| name.starts_with("_Z"))?;
-    symbol.demangle_with_options(&options.no_return_type()).ok()
+    let mut text = Bounded(String::new());
+    symbol.structured_demangle(&mut text, &options.no_return_type()).ok()?;
+    Some(text.0)
 }
 
 /// A kernel's name without its namespaces and parameters.

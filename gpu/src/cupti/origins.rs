@@ -1,19 +1,32 @@
 //! Remembers where each call of the driver was made, until the records of its work arrive.
+//!
+//! Nothing says when a call has had its last record: a graph or a copy gives any number, and a launch
+//! that failed or was captured gives none. So calls are forgotten a generation at a time, once CUPTI has
+//! handed back every buffer that it held when they were made.
 
 use std::collections::HashMap;
 
 use phasetime::__private::LaunchSite;
 use phasetime::Launch;
 
+use super::inbox::Loans;
 use super::records::{Activity, Work};
 
-/// How many calls a generation holds. A driver queues only a few thousand for each stream.
+/// How many calls a generation usually holds. A driver queues only a few thousand for each stream.
 const GENERATION: usize = 1 << 15;
+/// The most calls that wait for their first record. One long kernel keeps all later records back.
+const MOST_AWAITED: usize = 200_000;
+/// A generation of calls that have had a record ends at this size, even while a buffer is held.
+const MOST_ANSWERED: usize = 100_000;
 
 pub struct Call {
     pub correlation: u32,
+    /// Whether the thread's previous call had this number too. That happens when one call of CUDA's
+    /// runtime makes several of the driver.
+    pub continues: bool,
     pub origin: Origin,
-    pub is_one_kernel: bool,
+    /// How many kernels are to come, if that is known.
+    pub kernels: Option<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -25,47 +38,70 @@ pub enum Origin {
     Unrecorded,
 }
 
-struct Awaited {
-    origin: Origin,
-    /// How many kernels are to come, if that is known. One call of CUDA's runtime may make several
-    /// calls of the driver, which then share a number.
-    kernels: Option<u32>,
-}
-
-/// A graph or a copy gives any number of records, and a launch that failed or was captured gives
-/// none. So such calls are kept until a generation of others has followed them.
 #[derive(Default)]
 pub struct Origins {
-    young: HashMap<u32, Awaited>,
-    old: HashMap<u32, Awaited>,
+    awaited: Generations,
+    /// The calls that have had a record and may have more. They are kept apart, so that any number of
+    /// them may pass while one slow kernel is awaited.
+    answered: Generations,
 }
 
 impl Origins {
-    pub fn add(&mut self, Call { correlation, origin, is_one_kernel }: Call) {
-        let awaited = self.young.entry(correlation).or_insert(Awaited { origin, kernels: Some(0) });
-        awaited.kernels = awaited.kernels.filter(|_| is_one_kernel).map(|count| count + 1);
+    /// Without room, the newest calls are refused, as their records will be.
+    pub fn add(&mut self, mut call: Call) {
+        // Any other call with this number is from before the numbers wrapped.
+        if let Some(first) = self.awaited.take(call.correlation).filter(|_| call.continues) {
+            call.origin = first.origin;
+            call.kernels = first.kernels.zip(call.kernels).map(|(some, more)| some + more);
+        }
+        if self.awaited.len() < MOST_AWAITED {
+            self.awaited.young.insert(call.correlation, call);
+        }
     }
 
-    pub fn claim(&mut self, Activity { correlation, work, .. }: &Activity) -> Option<Origin> {
-        let calls =
-            if self.young.contains_key(correlation) { &mut self.young } else { &mut self.old };
-        let awaited = calls.get_mut(correlation)?;
-        let origin = awaited.origin;
-        if let Origin::Wrapped(launch) = &mut awaited.origin {
+    pub fn claim(&mut self, &Activity { correlation, work, .. }: &Activity) -> Option<Origin> {
+        let mut call =
+            self.awaited.take(correlation).or_else(|| self.answered.take(correlation))?;
+        let origin = call.origin;
+        if let Origin::Wrapped(launch) = &mut call.origin {
             *launch = launch.without_work();
         }
-        match (&mut awaited.kernels, work) {
-            (Some(1), Work::Kernel(_)) => _ = calls.remove(correlation),
-            (Some(count), Work::Kernel(_)) => *count -= 1,
-            _ => {}
+        if let (Some(count), Work::Kernel(_)) = (&mut call.kernels, work) {
+            *count -= 1;
+        }
+        if call.kernels != Some(0) {
+            self.answered.young.insert(correlation, call);
         }
         Some(origin)
     }
 
-    pub fn forget_the_oldest(&mut self) {
-        if self.young.len() >= GENERATION {
-            std::mem::swap(&mut self.young, &mut self.old);
-            self.young.clear();
+    pub fn forget_the_oldest(&mut self, loans: Loans) {
+        self.awaited.age(loans, false);
+        self.answered.age(loans, self.answered.young.len() >= MOST_ANSWERED);
+    }
+}
+
+#[derive(Default)]
+struct Generations {
+    young: HashMap<u32, Call>,
+    old: HashMap<u32, Call>,
+    /// How many buffers had been lent when the last of the old calls was made.
+    loans_of_old: u64,
+}
+
+impl Generations {
+    fn len(&self) -> usize {
+        self.young.len() + self.old.len()
+    }
+
+    fn take(&mut self, correlation: u32) -> Option<Call> {
+        self.young.remove(&correlation).or_else(|| self.old.remove(&correlation))
+    }
+
+    fn age(&mut self, loans: Loans, is_forced: bool) {
+        let is_due = self.young.len() >= GENERATION || self.len() >= MOST_AWAITED;
+        if is_forced || is_due && !loans.has_any_of_the_first(self.loans_of_old) {
+            (self.old, self.loans_of_old) = (std::mem::take(&mut self.young), loans.so_far);
         }
     }
 }

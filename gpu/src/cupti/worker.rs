@@ -65,8 +65,8 @@ fn serve(subscription: Subscription, requests: Receiver<Asked>) {
     };
     if last == Request::Exit && !calls::has_crashed() {
         // Other threads may go on launching, so only the buffers that are out by now are waited for.
-        let (loans, start) = (inbox::loans_so_far(), Instant::now());
-        while inbox::oldest_loan().is_some_and(|it| it < loans) && start.elapsed() < PATIENCE {
+        let (loans, start) = (inbox::loans().so_far, Instant::now());
+        while inbox::loans().has_any_of_the_first(loans) && start.elapsed() < PATIENCE {
             joiner.collect(&subscription, false);
             thread::sleep(Duration::from_millis(1));
         }
@@ -90,10 +90,10 @@ struct Joiner {
 
 impl Joiner {
     fn collect(&mut self, subscription: &Subscription, is_last: bool) {
-        if inbox::oldest_loan().is_some() {
+        if inbox::loans().oldest.is_some() {
             subscription.flush(is_last);
         }
-        let Arrivals { deliveries, lost, settled_ns } = inbox::take(&mut self.calls);
+        let Arrivals { deliveries, lost, settled_ns, loans } = inbox::take(&mut self.calls);
         self.calls.drain(..).for_each(|call| self.origins.add(call));
         for Delivery { activities, breaks } in deliveries {
             for activity in activities {
@@ -107,7 +107,7 @@ impl Joiner {
                 self.streams.add(activity.stream, launch, activity.ran, breaks);
             }
         }
-        self.origins.forget_the_oldest();
+        self.origins.forget_the_oldest(loans);
         self.streams.record_until(if is_last { u64::MAX } else { settled_ns });
         self.streams.lose(lost + subscription.take_dropped());
     }

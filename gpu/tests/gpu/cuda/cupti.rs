@@ -157,6 +157,20 @@ fn none_is_lost_when_threads_launch_without_ever_waiting() {
 }
 
 #[test]
+fn none_is_lost_while_a_long_kernel_keeps_the_later_records_back() {
+    traced(|rig| {
+        let (other, mut bytes) = (rig.twin(), rig.stream.alloc_zeros::<u8>(64).unwrap());
+        phasetime::reset();
+        spin(&other, 2_000_000);
+        (0..150_000).for_each(|_| rig.stream.memset_zeros(&mut bytes).unwrap());
+        rig.stream.context().synchronize().unwrap();
+        let profile = snapshot();
+        assert_spins("beside memsets", &profile, 2_000_000, 1);
+        assert_eq!(profile.query().stats().device.calls, 150_001);
+    });
+}
+
+#[test]
 fn copies_and_memsets_have_their_bytes() {
     traced(|rig| {
         scope!(Phase::Forward);

@@ -1,8 +1,10 @@
 //! Which section, step, thread and window each piece of work belongs to.
 
+use std::task::{Context, Poll, Waker};
+
 use phasetime::report::analysis::Analysis;
 use phasetime::report::model::{Lane, Source};
-use phasetime::{Config, scope, snapshot, step, take, time};
+use phasetime::{Config, TimedExt, scope, snapshot, step, take, time};
 use phasetime_gpu::Gpu;
 
 use super::stand_in::{Buffer, copy, driver, driver_with, kernel, launched, memset, ran};
@@ -170,5 +172,31 @@ fn each_stream_is_a_lane_of_the_trace() {
         let events = &profile.trace.as_ref().unwrap().events;
         let first: Vec<_> = events.iter().filter(|event| event.lane == Lane::Device(0)).collect();
         assert_eq!((first[1].start_ns - first[0].start_ns, first[1].duration_ns), (15_000, 10_000));
+    });
+}
+
+#[test]
+fn steps_that_are_futures_keep_their_own_work_though_they_overlap_and_change_threads() {
+    traced(|| {
+        let request = |phase: Phase, mut us: u64| {
+            let launch = std::future::poll_fn(move |_| {
+                us += 10;
+                ran([launched("a", us..us + 1 + phase as u64)]);
+                if us % 100 < 20 { Poll::Pending } else { Poll::Ready(()) }
+            });
+            Box::pin(launch.timed(phase).as_step())
+        };
+        let mut requests = [request(Phase::Forward, 100), request(Phase::Backward, 200)];
+        let mut poll_each = || {
+            for request in &mut requests {
+                let _ = request.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            }
+        };
+        poll_each();
+        ran([launched("between", 300..305)]);
+        std::thread::scope(|threads| _ = threads.spawn(poll_each));
+        let profile = snapshot();
+        assert_eq!(device_work(&profile), ["backward/a: 2, 4", "between: 1, 5", "forward/a: 2, 2"]);
+        assert_eq!(device(&profile).busy_per_step.unwrap().as_micros(), (4 + 2) / 2);
     });
 }

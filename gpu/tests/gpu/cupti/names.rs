@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use phasetime::report::Format;
 use phasetime::report::analysis::Analysis;
 use phasetime::{TextOptions, snapshot, time};
 use phasetime_gpu::Gpu;
@@ -99,5 +100,33 @@ fn kernels_past_the_limit_on_names_share_one_row() {
         let profile = snapshot();
         let (stream, unnamed) = (device(&profile), on_device(&profile, Gpu::Work).calls);
         assert_eq!((stream.intervals, stream.lost, unnamed), (12_000, 0, 8_000));
+    });
+}
+
+#[test]
+fn a_name_that_would_demangle_to_gigabytes_gives_its_function() {
+    traced(|| {
+        // Each argument of the template is a pair of the one before.
+        let digit = |number| char::from_digit(number, 36).unwrap().to_ascii_uppercase();
+        let pairs: String = (1..35).map(|at| format!("S0_IS{0}_S{0}_E", digit(at))).collect();
+        run_each([format!("_Z4evalI4pairIiiE{pairs}Evv")]);
+        assert!(device_work(&snapshot())[0].starts_with("forward/eval #"));
+    });
+}
+
+#[test]
+fn a_name_stays_text_in_every_format() {
+    traced(|| {
+        run_each(["</script><i>", "\x1b[2J", "a\nplanted", "=1+1"].map(String::from));
+        let profile = snapshot();
+        assert_eq!(device_work(&profile).len(), 4);
+        for format in Format::ALL {
+            let text = profile.render(format).unwrap_or_default();
+            let is_markup = matches!(format, Format::Html | Format::Markdown);
+            assert!(!text.contains('\x1b'), "{text}");
+            assert!(!(is_markup && text.contains("<i>")), "{text}");
+            let is_csv = format == Format::Csv;
+            assert!(!text.contains(if is_csv { ",=1+1" } else { "\nplanted" }), "{text}");
+        }
     });
 }

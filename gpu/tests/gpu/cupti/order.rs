@@ -1,9 +1,14 @@
 //! Buffers that come back late, out of order, or not at all.
 
-use phasetime::snapshot;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::stand_in::{Buffer, block_flushes, driver, kernel, launched, ran};
+use phasetime::{Profile, snapshot, time};
+
+use super::stand_in::{
+    Buffer, CALLS, block_flushes, driver, driver_with, kernel, launched, memset, ran,
+};
 use super::{busy_idle_lost, device_work, traced};
+use crate::support::Phase;
 
 #[test]
 fn busy_and_idle_time_do_not_depend_on_the_order_in_which_buffers_come_back() {
@@ -113,5 +118,87 @@ fn a_reader_does_not_wait_for_ever_for_a_driver_that_is_stuck() {
         block_flushes(false);
         buffer.complete();
         assert_eq!(device_work(&snapshot()), ["a: 1, 10"]);
+    });
+}
+
+#[test]
+fn memsets_that_have_run_do_not_push_out_a_kernel_or_a_graph_that_is_still_running() {
+    traced(|| {
+        let (slow, graph) = (launched("slow", 10..20), driver("cuGraphLaunch"));
+        let held = Buffer::open();
+        ran([kernel("first", graph, 20..30)]);
+        for batch in 0..300 {
+            let times = (0..250).map(|at| 30 + batch * 250 + at);
+            ran(times.map(|us| memset(1, driver("cuMemsetD8Async"), us..us + 1)));
+            if batch % 20 == 0 {
+                let _ = snapshot();
+            }
+        }
+        held.write([slow, kernel("last", graph, 30..40)]).complete();
+        let expected = ["first: 1, 10", "last: 1, 10", "memset: 75000, 75000", "slow: 1, 10"];
+        assert_eq!(device_work(&snapshot()), expected);
+    });
+}
+
+/// The numbers have 32 bits and every call of the driver takes one, so a day's run uses them again.
+#[test]
+fn a_number_that_comes_round_again_belongs_to_its_new_call() {
+    traced(|| {
+        let round = |phase: Phase, us: u64| {
+            CALLS.store(u32::MAX - 1, Relaxed);
+            let [set, graph, launch] = ["cuMemsetD8Async", "cuGraphLaunch", "cuLaunchKernel"]
+                .map(|function| time!(phase, driver(function)));
+            ran([memset(1, set, us..us + 1), kernel("a", graph, us + 1..us + 3)]);
+            (device_work(&phasetime::take()), launch)
+        };
+        // The first round's last launch is captured, and never runs.
+        assert_eq!(round(Phase::Forward, 10).0, ["forward/a: 1, 2", "forward/memset: 1, 1"]);
+        let (work, launch) = round(Phase::Backward, 20);
+        assert_eq!(work, ["backward/a: 1, 2", "backward/memset: 1, 1"]);
+        ran([kernel("b", launch, 30..35)]);
+        assert_eq!(device_work(&snapshot()), ["backward/b: 1, 5"]);
+    });
+}
+
+#[test]
+fn calls_that_share_a_number_or_are_nested_keep_all_their_work_under_the_section() {
+    traced(|| {
+        phasetime::scope!(Phase::Forward);
+        let shared = driver("cuLaunchKernel");
+        CALLS.store(shared, Relaxed);
+        driver("cuLaunchKernel");
+        ran([kernel("a", shared, 10..20)]);
+        let _ = snapshot();
+        ran([kernel("a", shared, 20..30)]);
+        driver_with("cuGraphLaunch", || ran([launched("a", 30..40)]));
+        assert_eq!(device_work(&snapshot()), ["forward/a: 3, 30"]);
+    });
+}
+
+/// The real CUPTI hands back none of the buffers behind one whose kernel is still running.
+#[test]
+fn two_hundred_thousand_launches_may_wait_behind_a_long_kernel_and_the_rest_count_as_lost() {
+    traced(|| {
+        let mut held = vec![Buffer::open().write([launched("slow", 10..20)])];
+        for batch in 0..300 {
+            let times = (0..700).map(|at| 20 + batch * 700 + at);
+            let records = times.map(|us| memset(1, driver("cuMemsetD8Async"), us..us + 1));
+            held.push(Buffer::open().write(records));
+            if batch % 20 == 0 {
+                let _ = snapshot();
+            }
+        }
+        let _ = snapshot();
+        held.into_iter().for_each(Buffer::complete);
+        // A reader waits for the worker for only so long, and this is much to record.
+        let is_whole = |profile: &Profile| {
+            profile.devices.first().is_some_and(|it| it.intervals + it.lost > 210_000)
+        };
+        let profile = std::iter::repeat_with(snapshot).take(60).find(is_whole).unwrap();
+        assert_eq!(device_work(&profile), ["memset: 199999, 199999", "slow: 1, 10"]);
+        assert_eq!(busy_idle_lost(&profile), [200_009, 0, 10_001]);
+        phasetime::reset();
+        ran([launched("after", 300_000..300_010)]);
+        assert_eq!(device_work(&snapshot()), ["after: 1, 10"]);
     });
 }

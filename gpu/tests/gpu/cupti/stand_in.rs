@@ -55,9 +55,11 @@ pub fn block_flushes(blocks: bool) {
     call!(stand_in_block(blocks.into() => i32));
 }
 
+/// The number that the next call of the driver gets.
+pub static CALLS: AtomicU32 = AtomicU32::new(1);
+
 /// Calls a function of the driver, which runs `inside`, and gives the call's number.
 pub fn driver_with(function: &str, inside: impl FnOnce()) -> u32 {
-    static CALLS: AtomicU32 = AtomicU32::new(1);
     let (name, number) = (CString::new(function).unwrap(), CALLS.fetch_add(1, Relaxed));
     let pass =
         |site| call!(stand_in_call(name.as_ptr() => *const c_char, site => u32, number => u32));
