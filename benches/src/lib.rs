@@ -50,7 +50,9 @@ fn read_counter() -> u64 {
 
 /// The subject's name, from the command line.
 pub fn subject() -> String {
-    std::env::args().nth(1).expect("usage: SUBJECT [threads=N] [sweep=BYTES] [reader=MS]")
+    std::env::args()
+        .nth(1)
+        .expect("usage: SUBJECT [threads=N] [batches=N] [sweep=BYTES] [reader=MS]")
 }
 
 /// The number in the argument `name=NUMBER`, if there is one.
@@ -136,7 +138,7 @@ pub fn measure_against(
     let (batches, calls) = match threads {
         _ if cfg!(debug_assertions) => (200, 1_000),
         1 => (1250, 4_000),
-        _ => ((200 / threads).max(30), 50_000),
+        _ => (option("batches").unwrap_or((200 / threads).max(30)), 50_000),
     };
     measure_sized(batches, calls, plain, floor, timed);
 }

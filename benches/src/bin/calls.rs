@@ -2,6 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::future::Future;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::hint::black_box;
 use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -337,6 +338,12 @@ fn main() {
         "as-step-3" => futures(polled::<3>, |x| polled::<3>(x).as_step()),
         "step-8" => steps_of_8_paths(1),
         "step-8-changing" => steps_of_8_paths(256),
+        "control" => subject!(|x| {
+            black_box(
+                BuildHasherDefault::<DefaultHasher>::new().hash_one(black_box("a short text")),
+            );
+            tiny(x)
+        }),
         "thread" => thread_starts(),
         "attach" => attachments(),
         "allocator" => allocations(),

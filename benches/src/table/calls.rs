@@ -1,18 +1,21 @@
 //! The cost of one call, through each interface.
 
 use crate::subject::{cargo, command, interleave, is_prebuilt};
-use crate::{heading, row, verdict};
+use crate::{heading, is_intel, row, verdict};
+
+const EXACT: f64 = 1.1;
+const EXACT_ON_INTEL: f64 = 1.2;
 
 /// The subject, what it is, and its target in multiples of the floor.
 const INTERFACES: &[(&str, &str, Option<f64>)] = &[
     ("idle", "`on-demand`, idle", Some(0.05)),
     ("filtered", "Filtered out", Some(0.05)),
-    ("exact", "`#[timed]`", Some(1.1)),
+    ("exact", "`#[timed]`", Some(EXACT)),
     ("bare", "`#[timed]` with no section, once it is throttled", None),
-    ("scope", "`scope!`", Some(1.1)),
-    ("time", "`time!`", Some(1.1)),
-    ("enter", "`enter!`", Some(1.1)),
-    ("unwinding", "A body that may panic", Some(1.1)),
+    ("scope", "`scope!`", Some(EXACT)),
+    ("time", "`time!`", Some(EXACT)),
+    ("enter", "`enter!`", Some(EXACT)),
+    ("unwinding", "A body that may panic", Some(EXACT)),
     ("recursive", "A recursive call", None),
     ("siblings-4", "Among 4 siblings", Some(1.4)),
     ("siblings-64", "Among 64 siblings", Some(1.4)),
@@ -72,6 +75,7 @@ pub fn interfaces() {
     row(&["Floor: two raw counter reads", &format!("{floor:.1}"), "1", ""]);
     for ((_, name, target), figures) in rows.iter().zip(&results) {
         let ratio = figures["added"] / floor;
+        let target = target.map(|it| if it == EXACT && is_intel() { EXACT_ON_INTEL } else { it });
         let target = target.map_or(String::new(), |target| verdict(target, ratio <= target));
         row(&[name.to_string(), format!("{:.1}", figures["added"]), format!("{ratio:.2}"), target]);
     }

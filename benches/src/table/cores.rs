@@ -3,7 +3,11 @@
 use crate::subject::{Figures, command, interleave};
 use crate::{heading, row, verdict};
 
-const OPERATIONS: [(&str, &str); 6] = [
+/// It shares nothing, so it shows what the machine alone does to ordinary code on all its cores.
+const CONTROL: &str = "control";
+
+const OPERATIONS: [(&str, &str); 7] = [
+    (CONTROL, "Hashing a text, without phasetime"),
     ("exact", "A section"),
     ("step", "`step()`"),
     ("as-step", "`as_step()`"),
@@ -43,6 +47,7 @@ pub fn run() {
         let [one, all, read] = [0, 1, 2].map(|at| cost(subject, &runs[at]));
         let growth = all.max(read) / one;
         let [one, all, read, worst] = [one, all, read, growth].map(|ratio| format!("{ratio:.2}"));
-        row(&[name.to_string(), one, all, read, worst, verdict(1.1, growth <= 1.1)]);
+        let target = if *subject == CONTROL { String::new() } else { verdict(1.1, growth <= 1.1) };
+        row(&[name.to_string(), one, all, read, worst, target]);
     }
 }

@@ -45,7 +45,7 @@ fn main() {
     if !subject::is_prebuilt() {
         subject::cargo(&["build", "--release", "--bins"]);
     }
-    print_machine();
+    println!("Measured on: {}, {} cores.", processor(), cores::count());
     for (_, run) in
         PARTS.iter().filter(|(name, _)| named.is_empty() || named.iter().any(|named| named == name))
     {
@@ -53,10 +53,14 @@ fn main() {
     }
 }
 
-fn print_machine() {
+fn processor() -> String {
     phasetime::configure(phasetime::Config::new().out("none"));
-    let run = phasetime::snapshot().run;
-    println!("Measured on: {}, {} cores.", run.cpu, cores::count());
+    phasetime::snapshot().run.cpu
+}
+
+/// Intel's processors hide less work behind a read of the counter, so an exact section has other targets there.
+fn is_intel() -> bool {
+    processor().contains("Intel")
 }
 
 fn heading(columns: &[&str]) {
