@@ -75,12 +75,17 @@ def row(name, rounds):
     return statistics.median(added)
 
 
-def main(example):
+def our_rounds(example, *options):
     ours = {"plain": [], "cupti": []}
     for _ in range(ROUNDS):
         for mode, rounds in ours.items():
-            rounds.append(figures_of(example, mode, LAUNCHES))
+            rounds.append(figures_of(example, mode, LAUNCHES, *options))
     assert all(it["recorded"] == LAUNCHES for it in ours["cupti"]), ours
+    return ours
+
+
+def main(example):
+    ours, in_graphs = our_rounds(example), our_rounds(example, "graph")
     theirs = figures_of(sys.executable, __file__, "--pytorch")
     many = figures_of(example, "cupti", MANY_LAUNCHES)
 
@@ -88,6 +93,7 @@ def main(example):
     print("| | Plain launch | Added to it | Plain, until all have run | Added, until the table is made |")
     print("|---|---|---|---|---|")
     ratio = row("phasetime", ours) / row(f"PyTorch {theirs['version']}", theirs)
+    row(f"phasetime, in graphs of {LAUNCHES_A_STEP}", in_graphs)
     print(f"\nFrom launch to table, phasetime adds {ratio:.1%} of what PyTorch's profiler adds.")
     tenth, half, whole = (kilobytes / 1000 for kilobytes in many["resident_kb"])
     print(f"Of {many['launches']:,} launches, {many['recorded']:,} were recorded and {many['lost']} lost.")

@@ -1,5 +1,6 @@
 //! Launches an empty kernel many times, and prints what that took as one line of JSON.
 //! `scripts/cupti_against_pytorch.py` runs it with and without CUPTI, and makes a table.
+//! With a last argument of `graph`, the launches of a step are captured once, and then replayed.
 //!
 //! ```sh
 //! cargo run --release --example cupti_cost --features cuda,cupti,phasetime/timing -- cupti 1000000
@@ -10,6 +11,7 @@ use std::error::Error;
 use std::hint::black_box;
 use std::time::Instant;
 
+use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
 use cudarc::driver::{CudaContext, LaunchConfig, sys};
 use cudarc::nvrtc::Ptx;
 
@@ -20,10 +22,10 @@ const LAUNCHES_A_STEP: u64 = 500;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [mode @ ("plain" | "cupti"), launches] =
-        arguments.iter().map(String::as_str).collect::<Vec<_>>()[..]
-    else {
-        return Err("usage: cupti_cost plain|cupti LAUNCHES".into());
+    let mut arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    let is_graph = arguments.pop_if(|last| *last == "graph").is_some();
+    let [mode @ ("plain" | "cupti"), launches] = arguments[..] else {
+        return Err("usage: cupti_cost plain|cupti LAUNCHES [graph]".into());
     };
     let steps = launches.parse::<u64>()?.div_ceil(LAUNCHES_A_STEP).max(1);
     phasetime::configure(phasetime::Config::new().out("none"));
@@ -38,12 +40,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let stream = context.new_stream()?;
     let kernel = context.load_module(Ptx::from_src(EMPTY))?.load_function("empty")?;
     let grid = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
+    // SAFETY: the kernel takes no argument, and touches no memory.
+    let launch = |_| unsafe { stream.launch_builder(&kernel).launch(grid) }.map(drop);
+    let mut graph = None;
+    if is_graph {
+        stream.begin_capture(CU_STREAM_CAPTURE_MODE_GLOBAL)?;
+        (0..LAUNCHES_A_STEP).try_for_each(launch)?;
+        let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+        graph = stream.end_capture(flags)?;
+    }
     let run_step = || -> Result<f64, Box<dyn Error>> {
         let (_step, start) = (phasetime::step(), Instant::now());
         phasetime::scope!("launch");
-        for _ in 0..LAUNCHES_A_STEP {
-            // SAFETY: the kernel takes no argument, and touches no memory.
-            unsafe { stream.launch_builder(&kernel).launch(grid) }?;
+        match &graph {
+            Some(graph) => graph.launch()?,
+            None => (0..LAUNCHES_A_STEP).try_for_each(launch)?,
         }
         let launch_us = start.elapsed().as_secs_f64() * 1e6 / LAUNCHES_A_STEP as f64;
         stream.synchronize()?;
