@@ -106,6 +106,12 @@ fn inside(row: &SlowStep, sheet: &mut Sheet) {
         table.row(&"(other)").tag(Tag::Other, true).time(&PATH_ELAPSED, Some(row.other.time));
         add_states(&row.other_states, table.real(&OF_THE_STEP, Some(row.other.share)));
     }
+    let is_split = row.states.time_in(State::Computing).is_some();
+    if is_split && row.paths.iter().any(|path| path.parent.is_some()) {
+        sheet.aside(format_args!(
+            "A path's elapsed time includes its children. Its CPU, blocked and preempted time do not."
+        ));
+    }
     let table = sheet.table(&format_args!("Counters in {name}"), "", "counter", PATH_ROWS);
     table.columns(&[&VALUE]);
     for (counter, value) in &row.step.named_counts() {

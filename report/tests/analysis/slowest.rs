@@ -247,6 +247,8 @@ fn work_side_by_side_shares_the_time_of_its_step() {
     assert_eq!(row.states.time_in(Computing), Some(ms(20)));
     assert_eq!(row.paths[1].states.time_in(Computing), Some(ms(80)));
     assert!(matches!(row.excess.unwrap().culprit, Culprit::Section(1, _)), "{row:?}");
+    let report = text(&profile, "slowest", 120);
+    assert!(report.contains("elapsed time includes its children"), "{report}");
 }
 
 #[test]
