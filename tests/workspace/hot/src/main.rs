@@ -78,6 +78,7 @@ fn worker_exits() {
         for_ms(100, beta);
     }
     scope!(Phase::Main);
+    // SAFETY: `linger` is part of this program, so it is still there at exit.
     unsafe { libc::atexit(linger) };
     thread::spawn(|| std::process::exit(0));
     for_ms(60_000, alpha);
@@ -89,6 +90,7 @@ fn long_call() {
     let mut buffer = vec![0u8; 32 << 20];
     let start = work::thread_cpu_us();
     while work::thread_cpu_us() - start < 400_000 {
+        // SAFETY: the kernel writes at most `buffer.len()` bytes, into the buffer.
         unsafe { libc::syscall(libc::SYS_getrandom, buffer.as_mut_ptr(), buffer.len(), 0) };
     }
     for_us(work::thread_cpu_us() - start, alpha);
@@ -102,6 +104,7 @@ fn libraries(original: &str) {
         library(&format!("./{name}"), c"call_unrecorded")
     };
     scope!(Phase::Main);
+    // SAFETY: the call into the library has returned, and its handle is not used again.
     unsafe { libc::dlclose(call_copy("closed.so")) };
     call_copy("open.so");
     call_copy("rebuilt.so");
@@ -115,9 +118,11 @@ fn libraries(original: &str) {
 /// Loads a library, calls `entry` in it, and returns its handle.
 fn library(path: &str, entry: &std::ffi::CStr) -> *mut libc::c_void {
     let path = std::ffi::CString::new(path).unwrap();
+    // SAFETY: the tests pass only a copy of `plugin.rs`, whose entries take and return nothing.
     unsafe {
         let handle = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
         let call = libc::dlsym(handle, entry.as_ptr());
+        assert!(!handle.is_null() && !call.is_null(), "cannot load {entry:?} from {path:?}");
         std::mem::transmute::<*mut libc::c_void, extern "C" fn()>(call)();
         handle
     }

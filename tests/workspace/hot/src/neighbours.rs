@@ -45,6 +45,7 @@ extern "C" fn count(_: c_int) {
 
 /// Sets a handler, and checks that there was none.
 fn handle(signal: c_int) {
+    // SAFETY: zeros are a valid `sigaction`, and the handler only adds to an atomic.
     unsafe {
         let (mut new, mut old): (libc::sigaction, libc::sigaction) = mem::zeroed();
         new.sa_sigaction = count as extern "C" fn(c_int) as usize;
@@ -56,6 +57,7 @@ fn handle(signal: c_int) {
 /// These calls fail after any handler, even with `SA_RESTART`. The threads do little else, so most
 /// ticks find them inside one.
 fn blocking_calls() {
+    // SAFETY: `nothing` has the 900 entries that `ppoll` is told of, and the null pointers are optional.
     let sleep_often = || unsafe {
         let moment = libc::timespec { tv_sec: 0, tv_nsec: 1000 };
         let mut nothing = [libc::pollfd { fd: -1, events: 0, revents: 0 }; 900];
@@ -67,6 +69,7 @@ fn blocking_calls() {
     };
     let workers = [thread::spawn(sleep_often), thread::spawn(sleep_often)];
     while !workers.iter().all(|worker| worker.is_finished()) {
+        // SAFETY: with a count of zero, `poll` reads no entry.
         assert_eq!(unsafe { libc::poll(ptr::null_mut(), 0, 20) }, 0);
     }
     workers.into_iter().for_each(|worker| worker.join().unwrap());
@@ -74,11 +77,13 @@ fn blocking_calls() {
 
 fn fork() {
     for_ms(100, alpha);
+    // SAFETY: the child goes on with this thread alone, and glibc makes `malloc` usable there.
     let child = unsafe { libc::fork() };
     if child == 0 {
         return for_ms(100, beta);
     }
     let mut status = -1;
+    // SAFETY: `status` is a valid place for the result.
     assert_eq!((unsafe { libc::waitpid(child, &mut status, 0) }, status), (child, 0));
 }
 
@@ -95,8 +100,10 @@ fn sigprof() {
     handle(libc::SIGPROF);
     let period = libc::timeval { tv_sec: 0, tv_usec: 10_000 };
     let timer = libc::itimerval { it_interval: period, it_value: period };
+    // SAFETY: `timer` is valid, its signal has a handler, and the old timer is not asked for.
     unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_PROF, &timer, 0) };
     for_ms(400, alpha);
+    // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGPROF, libc::SIG_IGN) };
     println!("{}", HANDLED.load(SeqCst));
 }
@@ -108,11 +115,13 @@ fn own_sigurg(is_set_late: bool) {
     }
     thread::spawn(|| for_ms(50, alpha)).join().unwrap();
     for_ms(50, alpha);
+    // SAFETY: the signal is either ignored, or handled by a function that only adds to an atomic.
     unsafe { libc::raise(libc::SIGURG) };
     assert_eq!(HANDLED.load(SeqCst), 1);
 }
 
 fn sigurg_by_signal() {
+    // SAFETY: the handler only adds to an atomic.
     unsafe { libc::signal(libc::SIGURG, count as extern "C" fn(c_int) as usize) };
     thread::spawn(|| for_ms(50, alpha)).join().unwrap();
     for_ms(100, alpha);
@@ -120,6 +129,7 @@ fn sigurg_by_signal() {
 }
 
 fn set_mask(how: c_int) -> libc::sigset_t {
+    // SAFETY: zeros are a valid `sigset_t`, and the old mask is not asked for.
     unsafe {
         let mut all = mem::zeroed();
         libc::sigfillset(&mut all);
@@ -133,6 +143,7 @@ fn waits_for_every_signal() {
     let waiter = thread::spawn(move || {
         scope!(Phase::First);
         for_ms(100, alpha);
+        // SAFETY: the set is filled, zeros are a valid timeout, and no details are asked for.
         unsafe { libc::sigtimedwait(&all, ptr::null_mut(), &mem::zeroed()) }
     });
     assert_eq!(waiter.join().unwrap(), -1);
@@ -159,6 +170,7 @@ fn on_a_full_stack() {
         std::hint::black_box(&marker);
     }
     let (mut floor, mut size) = (ptr::null_mut(), 0);
+    // SAFETY: the attributes are filled in before they are read, and the results go to locals.
     unsafe {
         let mut attributes = mem::zeroed();
         libc::pthread_getattr_np(libc::pthread_self(), &mut attributes);
@@ -171,6 +183,7 @@ fn on_a_full_stack() {
 fn exits_a_thread() {
     type Body = extern "C" fn(*mut c_void) -> *mut c_void;
     let (mut thread, mut result) = (0, ptr::null_mut());
+    // SAFETY: `pthread_exit` takes one pointer, as a thread's body does, and the results go to locals.
     unsafe {
         let exit = mem::transmute::<*const (), Body>(libc::pthread_exit as *const ());
         let argument = ptr::without_provenance_mut(7);
