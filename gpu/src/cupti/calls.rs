@@ -45,7 +45,7 @@ impl Role {
 static HAS_CRASHED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    // None has a destructor, so they work when another thread-local's destructor calls the driver.
+    // These have no destructors, so they still work when another thread-local's destructor calls the driver.
     /// How many of the driver's functions this thread is in.
     static DEPTH: Cell<u32> = const { Cell::new(0) };
     /// The section that times the outermost one.

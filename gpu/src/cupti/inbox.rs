@@ -73,7 +73,7 @@ pub struct Arrivals {
     pub loans: Loans,
 }
 
-/// Which buffers CUPTI has. They are numbered as they are lent.
+/// The buffers that CUPTI has not handed back yet. Buffers are numbered in the order of lending.
 #[derive(Clone, Copy)]
 pub struct Loans {
     pub oldest: Option<u64>,

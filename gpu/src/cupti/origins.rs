@@ -47,9 +47,9 @@ pub struct Origins {
 }
 
 impl Origins {
-    /// Without room, the newest calls are refused, as their records will be.
+    /// Remembers a call, unless too many are waiting. CUPTI then has no room for its records either.
     pub fn add(&mut self, mut call: Call) {
-        // Any other call with this number is from before the numbers wrapped.
+        // Unless this call continues it, a call with the same number is from before the numbers wrapped.
         if let Some(first) = self.awaited.take(call.correlation).filter(|_| call.continues) {
             call.origin = first.origin;
             call.kernels = first.kernels.zip(call.kernels).map(|(some, more)| some + more);

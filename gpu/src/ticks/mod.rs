@@ -119,7 +119,8 @@ impl DeviceClock {
             end_ns: ORIGIN_NS,
             ended: window.closed,
         });
-        // Every timestamp of both batches must fit the host's clock, and not only the two medians.
+        // The host's clock limits the time between the two batches. The limit is narrowed so that it
+        // holds for their first and last timestamps, and not only for their medians.
         let (least, most) = known.window.ns_until(window).into_inner();
         let possible = least + known.last - first..=most + known.first - last;
         let ns = match self.elapsed_ns(known.tick, tick, &possible) {

@@ -20,7 +20,7 @@ pub struct Device {
     pub busy_ns: u64,
     /// The gaps between them.
     pub idle_ns: u64,
-    /// The part of that in gaps of over 200 us. The launch of one kernel never takes so long.
+    /// The idle time in gaps of over 200 us, which are too long to be the launch of one kernel.
     pub long_gaps_ns: u64,
     /// Intervals that were asked for and could not be measured.
     pub lost: u64,

@@ -106,8 +106,8 @@ impl Collector {
         self.recall_where(&|loan| loan.thread == thread);
     }
 
-    /// Counts the steps that must come before one that `thread` has ended at `now`. Those are its
-    /// own, and any that a thread has been left with because it fell idle.
+    /// Counts the steps that must come before one that `thread` has ended at `now`. Those are in its
+    /// own batch, and in any batch that has run out because its thread stopped ending steps.
     pub(super) fn recall_batches_before_step(&mut self, thread: ThreadId, now: u64) {
         self.recall_where(&|loan| loan.thread == thread || loan.ends_at < now);
     }

@@ -94,7 +94,7 @@ impl Turn {
 }
 
 impl Collector {
-    /// Has every further step counted as it ends.
+    /// Stops the batching of steps, so that each further step is counted as soon as it ends.
     #[inline]
     pub fn keep_count_exact(&mut self) {
         self.recall_batches();

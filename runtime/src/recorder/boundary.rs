@@ -78,7 +78,7 @@ fn settle(may_wait: bool) -> Edge {
     let ticker = clock::ticker();
     let works_for_step = ticker.is_counter() && stack::top().node.get().place.attached_to_step;
     if works_for_step {
-        // This comes before the reading, so that it is not in the time of a call that is starting.
+        // This is done before the clock is read, so that a call that is starting is not charged for it.
         current::hand_in_attached_work_soon();
     }
     let now = ticker.read();
@@ -100,8 +100,8 @@ fn settle(may_wait: bool) -> Edge {
     edge
 }
 
-/// Sends the next boundary the careful way, if no check of the CPU time ever would. Work that is
-/// attached to a step needs a deadline even where the split is off.
+/// Makes the next boundary take the slow path, if the thread has no deadline. With the split off it has
+/// none, but work that is attached to a step must still be handed in from time to time.
 #[inline]
 pub fn need_deadline() {
     if stack::here().deadline() == u64::MAX {

@@ -67,8 +67,8 @@ pub fn intern(text: &str) -> &'static str {
 #[derive(Default)]
 pub struct Names {
     count: usize,
-    /// A majority vote among the texts that found no room. Each slot has the hash of the leading
-    /// text, and its lead over the others that fall in that slot.
+    /// Finds the refused texts that keep coming back, by a majority vote. Each slot has the hash of
+    /// its most frequent text, and how far that text is ahead of the others in the slot.
     refused: Vec<(u64, u32)>,
 }
 

@@ -54,7 +54,7 @@ pub(super) struct Facts<'a> {
     /// The distinct keys, and the position among them of each path's.
     keys: Vec<(&'a Key, ())>,
     key_numbers: Vec<Option<usize>>,
-    /// By [`operation_number`], up to the last that has an entry.
+    /// The sums, indexed by [`operation_number`]. The list ends at the last one that has an entry.
     operations: Vec<OperationSum>,
     /// For each section, whether it was throttled.
     is_throttled: Vec<bool>,

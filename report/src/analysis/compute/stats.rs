@@ -181,8 +181,8 @@ impl Facts<'_> {
         operation.entries * MOST_LARGE >= self.entries.len()
     }
 
-    /// Adds them up together. Their records usually alternate, as the sections of each layer do, and
-    /// one walk in order misses the cache much less than one for each operation.
+    /// Adds up all large operations in one walk. Their records usually alternate, as the sections of each
+    /// layer do, so that misses the cache much less than a walk for each operation.
     #[inline(never)]
     fn add_up_large_operations(&self) {
         let (mut sums, mut positions) = (Vec::new(), filled(None, self.operations.len()));

@@ -146,8 +146,8 @@ impl<'a> Tree<'a> {
         });
     }
 
-    /// `is_parent` and `guard_nodes` are by leader. They spare it a walk over the nodes, which would
-    /// miss the cache at each one.
+    /// `is_parent` and `guard_nodes` are indexed by a path's leader. They save a walk over the nodes,
+    /// which would miss the cache at each one.
     fn mark_attached_children(
         &mut self,
         facts: &Facts,

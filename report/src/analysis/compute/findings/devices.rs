@@ -7,7 +7,7 @@ use crate::model::Device;
 const IDLE_SHARE: f64 = 0.3;
 const FEWEST_INTERVALS: u64 = 100;
 const SHORT_INTERVAL: Duration = Duration::from_micros(50);
-/// With a wait for every so many intervals or fewer, a queue of work can never build up.
+/// A host that waits more often than once in this many intervals never lets a queue of work build up.
 const INTERVALS_PER_WAIT: u64 = 4;
 const MOST_KERNELS: usize = 3;
 
@@ -49,8 +49,8 @@ pub fn device_bound(analysis: &Analysis, found: &mut Findings) {
 
 pub fn launch_bound(analysis: &Analysis, found: &mut Findings) {
     for starved in starved_devices(analysis).iter().filter(|it| it.is_by_launches) {
-        // This explains the host's time in the driver, and outweighs whatever the device does in the
-        // little time that it is busy. So it goes ahead of any such warning.
+        // Slow launching explains the host's time in the driver, and matters more than what the device
+        // does while it is briefly busy. So this finding goes ahead of a warning about either.
         let mut leads = false;
         for other in &mut found.all {
             let category =
@@ -136,7 +136,7 @@ fn starved_devices<'a>(analysis: &'a Analysis) -> Vec<Starved<'a>> {
             } else if facts.is_in_category(record.path, "submit")
                 && per(time, record.figures.calls) > from_ns(Device::LONG_GAP_NS)
             {
-                // The launch of a whole graph can be a long gap, which is still due to launching.
+                // Launching a whole graph can leave a long gap, but that gap is still the launch's fault.
                 long_gaps = less(long_gaps, time);
             }
         }

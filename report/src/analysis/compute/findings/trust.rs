@@ -8,7 +8,7 @@ const LEAST_SHARE_OF_RUN: f64 = 0.01;
 /// A sampled section times its first 1,000 calls anyway, so one with fewer would gain nothing.
 const FEWEST_CALLS: u64 = 1000;
 /// Sampling skips few or none of the calls that are this long. Their overhead is that of the CPU
-/// split's checks, as on a thread that sleeps between calls, and is no part of their own time.
+/// split's checks, as on a thread that sleeps between calls, and is no part of their total.
 const LONGEST_CALL_NS: u128 = 4000;
 const MOST_NAMES: usize = 5;
 const FEWEST_KEYS: usize = 3;
