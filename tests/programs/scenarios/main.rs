@@ -29,6 +29,9 @@ fn steps(count: usize) {
         scope!(Phase::Forward);
         time!(Phase::Qkv, count!(Event::Token, 4));
         time!(Phase::StateCopy, ());
+        // Some processors' counters tick only once a microsecond, and the phase must not read as empty.
+        let start = std::time::Instant::now();
+        while start.elapsed().as_micros() < 3 {}
     }
 }
 
