@@ -28,7 +28,7 @@ fn files_are_written_where_the_program_started() {
     );
     let profile = run.profile(&name);
     assert_eq!((profile.run.rank, profile.run.program.as_str()), (Some(5), "scenarios"));
-    assert_eq!((profile.metadata["model"].as_str(), profile.sections.len()), ("tiny", 4));
+    assert_eq!((profile.metadata["model"].as_str(), profile.sections.len()), ("tiny", 5));
     assert!(!run.read(&name).contains("hunter2") && !run.read(&name).contains("changes-folder"));
 }
 

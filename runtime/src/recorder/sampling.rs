@@ -6,6 +6,7 @@
 
 use super::audit::{self, ALWAYS_TIMED, LAP_CALLS};
 use super::ending::{self, Increment};
+use super::steps::current;
 use super::thread::{self, SlowPath};
 use super::{boundary, call, split};
 use crate::clock;
@@ -164,6 +165,7 @@ fn exit_slowly(frame: &'static Frame) {
         let increment =
             Increment { total: ended.children, work: ended.increment.work, ..Increment::default() };
         ending::commit_with(node, &increment, ended.window, || count_untimed(node, caller));
+        current::hand_in_attached_work();
     }
 }
 
@@ -171,9 +173,15 @@ fn is_slow(audit: &Audit, ticks: u64) -> bool {
     ticks > audit.mean_ticks() + audit.limit.get()
 }
 
-/// Ends a call that counts with its measured time. If it is a sample, this also draws the next gap.
+/// Ends a call that counts with its measured time.
 #[inline(never)]
 fn close(slow: &SlowPath, frame: &'static Frame, now: u64) {
+    commit_timed(slow, frame, now);
+    current::hand_in_attached_work();
+}
+
+/// If the call is a sample, this also draws the next gap.
+fn commit_timed(slow: &SlowPath, frame: &'static Frame, now: u64) {
     let (node, start) = (frame.node.get(), frame.start.get());
     let (tally, sampler) = (&node.tally, &node.sampler);
     let calls = tally.progress().0 + 1;

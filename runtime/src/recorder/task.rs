@@ -259,8 +259,9 @@ fn close_poll(
         (fate == Fate::Pending).then(|| Ticket::issue(node, first_start.wrapping_add(busy)));
     let step = (fate == Fate::Pending).then(current::get).flatten();
     step.into_iter().for_each(guard::note_pending);
-    if let Some(frame) = poll.attached {
-        attach::detach(slow, frame);
+    match poll.attached {
+        Some(frame) => attach::detach(slow, frame),
+        None => current::hand_in_attached_work(),
     }
     let (last_end, inner_step, held) = (now, None, None);
     let call = Suspended { node, caller, polls, last_end, step, inner_step, held, ticket };

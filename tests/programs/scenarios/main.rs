@@ -4,9 +4,10 @@ mod memory;
 
 use std::hint::black_box;
 use std::sync::mpsc;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use phasetime::{Config, count, profile_counters, profile_sections, scope, time};
+use phasetime::{Config, TimedExt, count, profile_counters, profile_sections, scope, time};
 
 #[profile_sections]
 enum Phase {
@@ -16,6 +17,8 @@ enum Phase {
     #[section(gate = "deep")]
     StateCopy,
     Allocate,
+    #[section(sampled)]
+    Sampled,
 }
 
 #[profile_counters]
@@ -84,7 +87,7 @@ fn abort_once_written(file: &str) {
     std::process::abort();
 }
 
-/// In each of three steps, a worker sends its answer before it detaches.
+/// In each of five steps, a worker sends its answer before it detaches.
 fn answer_before_detaching() {
     fn for_a_while(work: fn()) {
         let start = std::time::Instant::now();
@@ -92,13 +95,27 @@ fn answer_before_detaching() {
             work();
         }
     }
-    let jobs: [fn(); 3] = [
+    let jobs: [fn(); 5] = [
         || time!(Phase::Forward, std::thread::sleep(Duration::from_millis(30))),
         || time!(Phase::Forward, for_a_while(|| time!(Phase::Qkv, ()))),
         || {
             for_a_while(|| {
                 (time!(Phase::Forward, ()), std::thread::sleep(Duration::from_millis(3))).0
             })
+        },
+        || time!(Phase::Sampled, std::thread::sleep(Duration::from_millis(30))),
+        || {
+            let mut has_yielded = false;
+            let yields_once = std::future::poll_fn(|_| {
+                std::thread::sleep(Duration::from_millis(15));
+                if std::mem::replace(&mut has_yielded, true) {
+                    Poll::Ready(())
+                } else {
+                    Poll::Pending
+                }
+            });
+            let mut future = std::pin::pin!(yields_once.timed(Phase::Forward));
+            while future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {}
         },
     ];
     let turn = std::sync::Barrier::new(2);
