@@ -47,7 +47,7 @@ pub struct Origins {
 }
 
 impl Origins {
-    /// Remembers a call, unless too many are waiting. CUPTI then has no room for its records either.
+    /// Remembers a call, unless too many are waiting. Its work then counts as lost.
     pub fn add(&mut self, mut call: Call) {
         // Unless this call continues it, a call with the same number is from before the numbers wrapped.
         if let Some(first) = self.awaited.take(call.correlation).filter(|_| call.continues) {
@@ -85,8 +85,9 @@ impl Origins {
 struct Generations {
     young: HashMap<u32, Call>,
     old: HashMap<u32, Call>,
-    /// How many buffers had been lent when the last of the old calls was made.
-    loans_of_old: u64,
+    /// How many buffers had been lent when the last of the old calls was made. A round counts the loans
+    /// before it takes the calls, so only the round after theirs can tell.
+    loans_of_old: Option<u64>,
 }
 
 impl Generations {
@@ -100,8 +101,10 @@ impl Generations {
 
     fn age(&mut self, loans: Loans, is_forced: bool) {
         let is_due = self.young.len() >= GENERATION || self.len() >= MOST_AWAITED;
-        if is_forced || is_due && !loans.has_any_of_the_first(self.loans_of_old) {
-            (self.old, self.loans_of_old) = (std::mem::take(&mut self.young), loans.so_far);
+        let loans_of_old = *self.loans_of_old.get_or_insert(loans.so_far);
+        if is_forced || is_due && (self.old.is_empty() || !loans.has_any_of_the_first(loans_of_old))
+        {
+            (self.old, self.loans_of_old) = (std::mem::take(&mut self.young), None);
         }
     }
 }
