@@ -46,7 +46,10 @@ fn measure(work: impl Fn(&Span, u64) -> u64 + Sync) {
         Dispatch::new(registry().with(phasetime_tracing::keyed_layer(&["key"]))),
     ];
     let [idle, recording] = subscribers.map(|dispatch| {
-        let (span, work) = (with_default(&dispatch, || info_span!("kept")), &work);
+        // A model makes its spans together. One that is made alone and entered at once, for so
+        // little work, would be taken for a future's.
+        let [_, span] = with_default(&dispatch, || [info_span!("unused"), info_span!("kept")]);
+        let work = &work;
         // Every batch also runs a loop of `extra`, so that the floor is measured as it is elsewhere.
         move |calls, extra: fn(u64) -> u64| {
             with_default(&dispatch, || repeat(calls, |x| work(&span, x)));
