@@ -159,7 +159,7 @@ pub mod __private {
     pub use crate::api::future::{Deferred, Started};
     pub use crate::api::items::{Iterators, Streams};
     pub use crate::api::launch_site::{
-        DeviceSection, LaunchSite, listen_for_cues, sections_synchronise,
+        DeviceSection, LaunchSite, listen_for_cues, sections_synchronise, without_signals,
     };
     pub use crate::api::site::{CounterSite, SectionSite, counter, enter, site};
     pub use crate::api::spans::{OpenStay, SpanSection, Stays};

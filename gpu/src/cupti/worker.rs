@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use phasetime::__private::without_signals;
 use phasetime::Launch;
 
 use super::inbox::{self, Arrivals, Delivery};
@@ -14,7 +15,7 @@ use super::library::Subscription;
 use super::names::Sections;
 use super::origins::{Call, Origin, Origins};
 use super::streams::Streams;
-use super::{Error, calls, process};
+use super::{Error, calls};
 use crate::PATIENCE;
 
 const PERIOD: Duration = Duration::from_millis(50);
@@ -40,7 +41,7 @@ impl Worker {
     pub fn spawn(subscription: Subscription) -> Result<Self, Error> {
         let (sender, requests) = mpsc::channel();
         let thread = thread::Builder::new().name("phasetime-cupti".to_owned());
-        let spawned = process::without_signals(|| thread.spawn(|| serve(subscription, requests)));
+        let spawned = without_signals(|| thread.spawn(|| serve(subscription, requests)));
         spawned.map(|_| Self(sender)).map_err(|cause| Error::NoThread(cause.kind()))
     }
 

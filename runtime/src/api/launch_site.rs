@@ -79,4 +79,10 @@ pub fn sections_synchronise() -> bool {
     if_on!(crate::clock::synchronises(), false)
 }
 
+/// Runs `spawn` so that a thread which it starts takes none of the program's signals.
+#[inline]
+pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
+    if_on!(crate::os::without_signals(spawn), spawn())
+}
+
 opaque_debug!(LaunchSite, DeviceSection);

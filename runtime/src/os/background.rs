@@ -119,19 +119,15 @@ impl Background {
             ptr::null_mut()
         }
 
-        // The new thread inherits this mask, and so never takes a signal that the program waits
-        // for.
-        let old = super::mask::Mask::all_but(libc::SIGSEGV).apply(libc::SIG_BLOCK);
         // SAFETY: the attributes are made before their use, and the handle is written by the call.
-        let (status, thread) = unsafe {
+        let (status, thread) = super::without_signals(|| unsafe {
             let (mut attributes, mut thread) = (std::mem::zeroed(), std::mem::zeroed());
             libc::pthread_attr_init(&mut attributes);
             libc::pthread_attr_setstacksize(&mut attributes, 8 << 20);
             let status = libc::pthread_create(&mut thread, &attributes, start, body as *mut c_void);
             libc::pthread_attr_destroy(&mut attributes);
             (status, thread)
-        };
-        old.apply(libc::SIG_SETMASK);
+        });
         if status == 0 { Ok(Self(thread)) } else { Err(io::Error::from_raw_os_error(status)) }
     }
 

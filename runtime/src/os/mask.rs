@@ -44,6 +44,15 @@ pub fn holds(set: &libc::sigset_t, signal: c_int) -> bool {
     unsafe { libc::sigismember(set, signal) == 1 }
 }
 
+/// Runs `spawn` with signals blocked. A new thread inherits that, and so never takes a signal that is
+/// meant for the program.
+pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
+    let old = Mask::all_but(libc::SIGSEGV).apply(libc::SIG_BLOCK);
+    let spawned = spawn();
+    old.apply(libc::SIG_SETMASK);
+    spawned
+}
+
 /// Runs `write` so that a closed pipe or a limit on file size is an error, and not the program's end.
 pub fn without_write_signals(write: &mut dyn FnMut()) {
     const SIGNALS: [c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];

@@ -25,7 +25,7 @@ pub mod thread;
 mod weak;
 
 #[cfg(unix)]
-pub use mask::without_write_signals;
+pub use mask::{without_signals, without_write_signals};
 #[cfg(not(unix))]
 pub use portable::*;
 #[cfg(any(unix, windows))]

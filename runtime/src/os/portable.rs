@@ -6,6 +6,10 @@ pub fn write_stderr(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
+pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
+    spawn()
+}
+
 pub fn without_write_signals(write: &mut dyn FnMut()) {
     write();
 }
