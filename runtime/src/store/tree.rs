@@ -206,9 +206,7 @@ impl CallTree {
                 && node.is_overflow_row()
                 && node.identity.named.id == id
         };
-        if outermost.is_some_and(is_open)
-            || nesting_under(last_on_path, &row.identity.get()) != Nesting::Outermost
-        {
+        if outermost.is_some_and(is_open) || open_calls_of(id, last_on_path).next().is_some() {
             return self.overflow(row.place.in_step, &row.identity.get(), Nesting::InSameKey);
         }
         *outermost = Some(frame);
@@ -266,11 +264,16 @@ fn nesting_under(parent: &'static PathNode, identity: &Identity) -> Nesting {
     if !identity.kind.is_guarded() {
         return Nesting::Outermost;
     }
-    let open = parent.lineage().take_while(|node| node.kind() != NodeKind::Attached);
-    let same_section = open.filter(|node| node.identity.named.id == identity.named.id);
+    let same_section = open_calls_of(identity.named.id, parent);
     let nestings = same_section.map(|node| match node.identity.get().key.is_equal(&identity.key) {
         true => Nesting::InSameKey,
         false => Nesting::InSameSection,
     });
     nestings.max().unwrap_or_default()
+}
+
+/// The nodes of the section `id` at or above `node` that are on the same thread, nearest first.
+fn open_calls_of(id: u32, node: &'static PathNode) -> impl Iterator<Item = &'static PathNode> {
+    let open = node.lineage().take_while(|node| node.kind() != NodeKind::Attached);
+    open.filter(move |node| node.identity.named.id == id)
 }
