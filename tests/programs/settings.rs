@@ -97,9 +97,11 @@ fn a_step_gets_the_work_of_a_thread_that_is_still_attached_with_or_without_the_s
             [("PHASETIME", "on"), ("PHASETIME_OUT", "out.json"), ("PHASETIME_SPLIT", split)];
         let profile = scenario("answers-early", &variables).profile("out.json");
         let rows = profile.steps.kept().flat_map(|step| &step.phases);
-        let sampled = rows.clone().filter(|row| row.label == "sampled");
-        assert_eq!(sampled.map(|row| row.calls).sum::<u64>(), 2, "with the split {split}");
-        let in_steps: u64 = rows.filter(|row| row.label == "forward").map(|row| row.calls).sum();
+        let calls_in_steps = |label: &str| -> u64 {
+            rows.clone().filter(|row| row.label == label).map(|row| row.calls).sum()
+        };
+        assert_eq!(["sampled", "allocate"].map(calls_in_steps), [3, 15], "with the split {split}");
+        let in_steps = calls_in_steps("forward");
         // Only the very last call is recent enough to be missing.
         let calls = profile.section("forward").calls;
         assert!(in_steps + 1 >= calls, "{in_steps} of {calls} with the split {split}");

@@ -168,3 +168,30 @@ fn the_sync_hook_charges_device_work_to_its_phase_only_when_asked() {
         assert_tree(&take(), &[("a", 3, 300, 300), ("b", 3, 3, 3)]);
     });
 }
+
+#[test]
+fn a_call_works_for_its_own_step_again_after_a_job_for_another() {
+    recording(|| {
+        let elsewhere = || {
+            let _step = step();
+            time!(D, context())
+        };
+        let other = std::thread::spawn(elsewhere).join().unwrap();
+        // Each round uses the frames of the one before, which worked for another step.
+        for (depth, ends_early) in [(1, None), (2, Some(1)), (2, Some(0)), (3, None), (3, Some(2))]
+        {
+            take();
+            let step = step();
+            let mut calls: Vec<_> = (0..depth).map(|_| phasetime::enter!(B)).collect();
+            let job = other.attach();
+            time!(C, advance(100));
+            drop(ends_early.map(|at| calls.remove(at)));
+            drop(job);
+            time!(C, advance(10));
+            drop((calls, step));
+            let slowest = take().steps.slowest.unwrap();
+            let own = slowest.phases.iter().filter(|phase| phase.label == "c");
+            assert_eq!(own.map(|phase| phase.total_ns).collect::<Vec<_>>(), [10]);
+        }
+    });
+}

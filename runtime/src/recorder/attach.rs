@@ -33,6 +33,9 @@ fn attach(slow: &SlowPath, target: NodeRef, step: Option<StepRef>) -> Option<&'s
         Some((marker, storage.reserve_frame(top)?))
     })??;
     frame.set_step(step);
+    if here.place.in_step {
+        current::note_in(stack::top());
+    }
     current::switch_to(step);
     // The duration is needed only to take it out of the self time of a suspended call. If there is
     // no such call, the clock is not read.
@@ -72,13 +75,16 @@ pub fn detach(slow: &SlowPath, frame: &'static Frame) {
     if let (false, true, Some(base)) = (is_clocked, stack::top() == frame, frame.below.get()) {
         frame.vacate();
         stack::set_top(base);
+        current::switch_to(None);
     } else {
         detach_in_full(slow, frame);
     }
-    current::follow_stack();
 }
 
 #[inline(never)]
 fn detach_in_full(slow: &SlowPath, frame: &'static Frame) {
+    // If the suspended call had ended meanwhile, that would have marked this frame.
+    let is_in_order = stack::top() == frame && !frame.ends_in_full();
     ending::pop(slow, frame, boundary::unsynchronised().end);
+    current::follow_stack(is_in_order);
 }

@@ -9,12 +9,14 @@ use super::thread;
 use crate::store::identity::NodeKind;
 use crate::store::stack::{self, Frame};
 
-/// Brings `frame.children` up to `now`, although the call above `frame` goes on.
+/// Brings `frame.children` up to `now`, although the call above `frame` goes on. That call will end in
+/// full.
 #[cold]
 pub fn prepare_to_outlive(frame: &'static Frame, now: u64, window: u64) {
     // A step is no part of a path. The call above it leaves it, and takes all of its time along.
-    if frame.node.get().kind() != NodeKind::Step {
-        credit_from_above(frame, now, window);
+    match frame.node.get().kind() {
+        NodeKind::Step => frame.above.get().into_iter().for_each(Frame::end_in_full),
+        _ => credit_from_above(frame, now, window),
     }
 }
 

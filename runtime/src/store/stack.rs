@@ -35,7 +35,8 @@ pub struct Frame {
     work: [Word; 3],
     /// The part of the call's self time so far that the thread was off its core.
     absence: [Word; 3],
-    /// In a marker's frame, the step that the calls above it work for.
+    /// In a marker's frame, the step that the calls above it work for. In the frame of a call that an
+    /// attachment has suspended, the step that the call works for.
     step: Link<StepSlot>,
     generation: Word,
 }

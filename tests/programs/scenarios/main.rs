@@ -5,6 +5,7 @@ mod memory;
 use std::hint::black_box;
 use std::sync::mpsc;
 use std::task::{Context, Poll, Waker};
+use std::thread::sleep;
 use std::time::Duration;
 
 use phasetime::{Config, TimedExt, count, profile_counters, profile_sections, scope, time};
@@ -82,40 +83,44 @@ fn abort_once_written(file: &str) {
         if std::fs::read_to_string(file).is_ok_and(|text| text.contains("open_calls")) {
             break;
         }
-        std::thread::sleep(Duration::from_millis(2));
+        sleep(Duration::from_millis(2));
     }
     std::process::abort();
 }
 
-/// In each of five steps, a worker sends its answer before it detaches.
+/// In each of seven steps, a worker sends its answer before it detaches.
 fn answer_before_detaching() {
-    fn for_a_while(work: fn()) {
+    fn repeat(length: Duration, work: fn()) {
         let start = std::time::Instant::now();
-        while start.elapsed() < Duration::from_millis(30) {
+        while start.elapsed() < length {
             work();
         }
     }
-    let jobs: [fn(); 5] = [
-        || time!(Phase::Forward, std::thread::sleep(Duration::from_millis(30))),
-        || time!(Phase::Forward, for_a_while(|| time!(Phase::Qkv, ()))),
-        || {
-            for_a_while(|| {
-                (time!(Phase::Forward, ()), std::thread::sleep(Duration::from_millis(3))).0
-            })
-        },
-        || time!(Phase::Sampled, std::thread::sleep(Duration::from_millis(30))),
-        || {
-            let mut has_yielded = false;
-            let yields_once = std::future::poll_fn(|_| {
-                std::thread::sleep(Duration::from_millis(15));
-                if std::mem::replace(&mut has_yielded, true) {
-                    Poll::Ready(())
-                } else {
-                    Poll::Pending
-                }
+    /// Runs a future of two polls, of which the second is long. `first` is given the first to run.
+    fn poll_twice(length: Duration, first: fn(&mut dyn FnMut())) {
+        let mut has_yielded = false;
+        let yields_once =
+            std::future::poll_fn(|_| match std::mem::replace(&mut has_yielded, true) {
+                true => Poll::Ready(length).map(sleep),
+                false => Poll::Pending,
             });
-            let mut future = std::pin::pin!(yields_once.timed(Phase::Forward));
-            while future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {}
+        let mut future = std::pin::pin!(yields_once.timed(Phase::Allocate));
+        let mut poll = || _ = future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        first(&mut poll);
+        poll();
+    }
+    let jobs: [fn(Duration); 7] = [
+        |length| time!(Phase::Allocate, sleep(length)),
+        |length| time!(Phase::Allocate, repeat(length, || time!(Phase::Qkv, ()))),
+        |length| repeat(length, || (time!(Phase::Forward, ()), sleep(Duration::from_millis(3))).0),
+        |length| time!(Phase::Sampled, sleep(length)),
+        |length| poll_twice(length, |poll| poll()),
+        |length| poll_twice(length, |poll| time!(Phase::Qkv, poll())),
+        |length| {
+            let other_job = phasetime::context();
+            scope!(Phase::Allocate);
+            let _in = other_job.attach();
+            time!(Phase::Qkv, sleep(length));
         },
     ];
     let turn = std::sync::Barrier::new(2);
@@ -124,8 +129,8 @@ fn answer_before_detaching() {
         std::thread::scope(|threads| {
             threads.spawn(|| {
                 let _in = parent.attach();
-                // The first call makes the nodes, which takes the slow path.
-                (0..2).for_each(|_| job());
+                // The last call is neither the shortest nor the longest, so it can end on the fast path.
+                [10, 18, 14].map(Duration::from_millis).into_iter().for_each(job);
                 let _ = [turn.wait(), turn.wait()];
             });
             turn.wait();
@@ -144,7 +149,7 @@ fn main() {
         }
         "answers-early" => answer_before_detaching(),
         "starts-late" => {
-            std::thread::sleep(Duration::from_millis(50));
+            sleep(Duration::from_millis(50));
             steps(1);
         }
         "saves" => {
@@ -182,7 +187,7 @@ fn main() {
         }
         "exits" => {
             scope!(Phase::Forward);
-            time!(Phase::Qkv, std::thread::sleep(Duration::from_millis(5)));
+            time!(Phase::Qkv, sleep(Duration::from_millis(5)));
             std::process::exit(3);
         }
         "panics" => time!(Phase::Forward, assert!(black_box(false))),

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::fmt::Display;
 
-use crate::recorder::thread;
+use crate::recorder::{boundary, thread};
 use crate::store::identity::NodeKind;
 use crate::store::label::Label;
 use crate::store::node::PathNode;
@@ -38,11 +38,36 @@ pub fn switch_to(next: Option<StepRef>) {
     }
 }
 
-/// Switches to the step of the nearest marker on the stack. Call it after a marker's frame has
-/// left.
+/// Leaves the thread's step in the frame of a call that an attachment is about to suspend, so that
+/// `follow_stack` need not search for it afterwards.
 #[inline(always)]
-pub fn follow_stack() {
-    switch_to(if stack::top().node.get().place.in_step { on_stack() } else { None });
+pub fn note_in(suspended: &Frame) {
+    if !suspended.node.get().kind().is_marker() {
+        suspended.set_step(CURRENT.get());
+    }
+}
+
+/// Switches to the step of the nearest marker on the stack. Call it after a marker's frame has
+/// left. `is_noted` says that the top frame is the one that the marker suspended.
+#[inline(always)]
+pub fn follow_stack(is_noted: bool) {
+    match stack::top().node.get().place.in_step {
+        true => return_to_step(is_noted),
+        false => switch_to(None),
+    }
+}
+
+#[inline(never)]
+fn return_to_step(is_noted: bool) {
+    let top = stack::top();
+    let holder = top.downwards().find(|frame| is_noted || frame.node.get().kind().is_marker());
+    // A call that outlives its attachment still works for the same step.
+    switch_to(holder.and_then(Frame::step).or(CURRENT.get()));
+    if top.node.get().place.attached_to_step {
+        // The thread's deadline may have passed above the marker, where it did nothing for this work.
+        boundary::need_deadline();
+        hand_in_from(top);
+    }
 }
 
 /// Stops working for a step that is ending, and gives `found` what this thread has gained for it.
@@ -52,13 +77,6 @@ pub fn finish(step: StepRef, found: impl FnMut(&'static PathNode, Gain)) {
         CURRENT.set(None);
         thread::peek(|storage| storage.tree.root.collect_gains(found));
     }
-}
-
-#[inline(never)]
-fn on_stack() -> Option<StepRef> {
-    let marker = stack::top().downwards().find(|frame| frame.node.get().kind().is_marker());
-    // A call that outlives its attachment still works for the same step.
-    marker.and_then(|frame| frame.step()).or(CURRENT.get())
 }
 
 #[inline(never)]
@@ -74,31 +92,36 @@ fn hand_gains_to(step: StepRef) {
     });
 }
 
-/// Hands in the thread's gains if it is directly under an attachment, without waiting for the
-/// detach. A worker may send its result before it detaches, and the step could then end without
-/// them. Call it when a call has ended on the slow path.
+/// Hands in work that is attached to a step, without waiting for the detach. A worker may send its
+/// result before it detaches, and the step could then end without that work. Call it when a call has
+/// ended on the slow path.
 #[inline]
 pub fn hand_in_attached_work() {
-    if is_attachment(stack::top()) {
-        get().into_iter().for_each(hand_gains_to);
+    let top = stack::top();
+    if top.node.get().place.attached_to_step {
+        hand_in_from(top);
     }
 }
 
-/// Hands in attached work now, or else when the outermost call under the attachment ends. Call it
-/// at the thread's deadline, so that no more than the work since then is ever held back.
+/// Like `hand_in_attached_work`, at the thread's deadline, so that no more than the work since then is
+/// ever held back.
 #[cold]
 pub fn hand_in_attached_work_soon() {
-    /// Deep recursion must not make each deadline slow.
-    const MOST_FRAMES: usize = 1000;
-    hand_in_attached_work();
-    let calls = stack::top().downwards().take_while(|frame| !is_attachment(frame));
-    let is_outermost = |frame: &&Frame| frame.below.get().is_some_and(is_attachment);
-    calls.take(MOST_FRAMES).find(is_outermost).into_iter().for_each(Frame::end_in_full);
+    let top = stack::top();
+    // A sampled call that proves ordinary hands nothing in as it ends, so its caller must.
+    hand_in_from(
+        top.below.get().filter(|_| top.node.get().kind() == NodeKind::Sampled).unwrap_or(top),
+    );
 }
 
-#[inline]
-fn is_attachment(frame: &Frame) -> bool {
-    frame.node.get().kind() == NodeKind::Attached
+/// Hands in the gains if `frame` is the attachment. Any other call is made to end on the slow path,
+/// which comes here again for its caller.
+#[inline(never)]
+fn hand_in_from(frame: &Frame) {
+    match frame.node.get().kind() {
+        NodeKind::Attached => CURRENT.get().into_iter().for_each(hand_gains_to),
+        _ => frame.end_in_full(),
+    }
 }
 
 /// Forgets this thread's gains, if there has been a reset since it turned to its step.

@@ -127,7 +127,7 @@ fn take_off(slow: &SlowPath, step: StepRef, now: u64, goes_on: bool) -> Stints {
 /// Goes on with whatever the thread was doing before the step came onto its stack.
 #[inline(always)]
 fn restore_stack(slow: &SlowPath, step: StepRef) {
-    current::follow_stack();
+    current::follow_stack(false);
     if let Some(frame) = step.slot.attached.get() {
         step.slot.attached.set(None);
         attach::detach(slow, frame);
