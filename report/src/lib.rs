@@ -15,6 +15,18 @@ macro_rules! append {
     };
 }
 
+/// Calls a function in one of a profile's `topics`, and gives `None` if it lacks that topic. Without
+/// a profile and arguments, it makes a function for the list of findings or of parts.
+#[cfg(feature = "render")]
+macro_rules! in_topic {
+    ($topic:ident.$function:ident) => {
+        |analysis, out| _ = in_topic!(analysis.profile, $topic.$function(analysis, out))
+    };
+    ($profile:expr, $topic:ident.$function:ident($($argument:expr),*)) => {
+        $profile.topics.$topic.map(|code| (code.$function)($($argument),*))
+    };
+}
+
 // This module comes first, because the others expand its macro with the list of quantities.
 #[cfg(feature = "std")]
 #[doc(hidden)]
@@ -46,6 +58,9 @@ pub mod render;
 pub mod settings;
 #[cfg(feature = "render")]
 mod table;
+#[cfg(feature = "render")]
+#[doc(hidden)]
+pub mod topics;
 #[cfg(feature = "std")]
 #[doc(hidden)]
 pub mod units;

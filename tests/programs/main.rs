@@ -6,6 +6,7 @@ mod reports;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
+mod topics;
 mod workspace;
 
 use std::process::Command;

@@ -23,7 +23,7 @@ macro_rules! if_computed {
 
 pub(crate) mod arithmetic;
 #[cfg(feature = "render")]
-mod compute;
+pub(crate) mod compute;
 mod finding;
 mod identify;
 mod query;

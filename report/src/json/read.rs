@@ -224,7 +224,7 @@ impl Document {
             is_warmup: self.is_warmup,
             merged: self.merged,
             function_samples: self.function_samples,
-            trace: None,
+            ..Profile::default()
         };
         validate::structure(&profile)
             .and_then(|()| validate::sums(&profile, &section_sums, &counter_sums, version))

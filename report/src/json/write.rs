@@ -44,6 +44,7 @@ fn document(profile: &Profile, json: &mut Json) {
         #[cfg(feature = "functions")]
         function_samples,
         trace: _,
+        topics: _,
     } = profile;
     json.object().new_line().field("format", &FORMAT).new_line().field("version", &VERSION);
     json.new_line().field("title", title).new_line().field("wall_ns", wall_ns);

@@ -27,6 +27,9 @@ pub use record::{Count, Nesting, Record, Source, StepRole};
 pub use steps::{Step, StepCount, StepHistory, StepPhase, StepSpan, Steps};
 pub use trace::{Lane, Trace, TraceEvent};
 
+#[cfg(feature = "render")]
+use crate::topics::Topics;
+
 /// No path has more sections than this. Deeper ones fold into their section's overflow row.
 pub const MAX_DEPTH: usize = 256;
 
@@ -34,7 +37,7 @@ pub const MAX_DEPTH: usize = 256;
 ///
 /// The tables refer to each other by position: a [`Record`] names a path and a thread, and a
 /// [`Path`] names a section and an earlier path.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Profile {
     /// A heading for reports.
@@ -83,6 +86,55 @@ pub struct Profile {
     pub function_samples: Option<FunctionSamples>,
     /// Single events, when a trace was asked for. JSON does not keep them.
     pub trace: Option<Trace>,
+    /// The code that its reports may call.
+    #[cfg(feature = "render")]
+    #[doc(hidden)]
+    pub topics: Topics,
+}
+
+impl Default for Profile {
+    #[inline]
+    fn default() -> Self {
+        Self::empty(
+            #[cfg(feature = "render")]
+            Topics::ALL,
+        )
+    }
+}
+
+impl Profile {
+    /// Unlike `default`, this does not link the code of every topic into the program.
+    #[doc(hidden)]
+    #[cfg_attr(not(feature = "render"), inline)]
+    pub fn empty(#[cfg(feature = "render")] topics: Topics) -> Self {
+        Self {
+            title: None,
+            wall_ns: 0,
+            run: Run::default(),
+            metadata: BTreeMap::new(),
+            peak: Peak::default(),
+            sections: Vec::new(),
+            counters: Vec::new(),
+            threads: Vec::new(),
+            paths: Vec::new(),
+            records: Vec::new(),
+            counts: Vec::new(),
+            steps: Steps::default(),
+            devices: Vec::new(),
+            split: Split::Unknown,
+            backward_steps: 0,
+            throttled: Vec::new(),
+            memory_limit: None,
+            warmup: None,
+            is_warmup: false,
+            merged: None,
+            #[cfg(feature = "functions")]
+            function_samples: None,
+            trace: None,
+            #[cfg(feature = "render")]
+            topics,
+        }
+    }
 }
 
 /// How much is known of what threads were doing in their self time.

@@ -33,17 +33,9 @@ static SUBMIT: Figure = Figure::new("submit_ns", "submit", Unit::Time).unless_ze
 
 pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     sheet.table(&"", "devices", "", 0);
-    let (devices, is_json) = (&analysis.devices, sheet.is_json());
-    let mut shown = positions(devices.len());
-    shown.retain(|&at| is_json || devices[at].intervals > 0 || devices[at].lost > 0);
-    let count = shown.len();
-    sort_by_key(&mut shown, |&at| Reverse(devices[at].busy));
-    shown.truncate(sheet.view().map_or(count, |view| view.rows.unwrap_or(DEVICES)));
-    sort_numbers(&mut shown);
-    shown.iter().for_each(|&at| one_device(&devices[at], sheet));
-    left_out(count - shown.len(), "device", Part::Devices, sheet);
+    in_topic!(analysis.profile, devices.part(analysis, sheet));
 
-    let has_times = !sheet.calls_only || is_json;
+    let has_times = !sheet.calls_only || sheet.is_json();
     let table = sheet.table(&"Host by phase", "host_phases", "phase", HOST_ROWS);
     table.columns(&[&HOST_TIME, &WAIT, &SUBMIT]);
     for phase in analysis.host_phases.iter().filter(|_| has_times) {
@@ -53,6 +45,18 @@ pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
             .time(&WAIT, Some(phase.wait))
             .time(&SUBMIT, Some(phase.submit));
     }
+}
+
+pub fn timelines<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
+    let (devices, is_json) = (&analysis.devices, sheet.is_json());
+    let mut shown = positions(devices.len());
+    shown.retain(|&at| is_json || devices[at].intervals > 0 || devices[at].lost > 0);
+    let count = shown.len();
+    sort_by_key(&mut shown, |&at| Reverse(devices[at].busy));
+    shown.truncate(sheet.view().map_or(count, |view| view.rows.unwrap_or(DEVICES)));
+    sort_numbers(&mut shown);
+    shown.iter().for_each(|&at| one_device(&devices[at], sheet));
+    left_out(count - shown.len(), "device", Part::Devices, sheet);
 }
 
 #[inline(never)]

@@ -41,10 +41,14 @@ static OPERATION: Figure =
     Figure::new("", "", Unit::Time).look(Look::Heat).estimated(Estimated::IfSampled);
 
 pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
+    sheet.table(&"", "keys", "", 0);
+    in_topic!(analysis.profile, keys.part(analysis, sheet));
+}
+
+pub fn with_keys<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     if let Medium::Print { view, width } = sheet.medium {
         return condense(analysis, view, width, sheet);
     }
-    sheet.table(&"", "keys", "", 0);
     // The page shows a table that has operations as a heat map instead.
     let is_json = sheet.is_json();
     for keys in analysis.key_tables().filter(|keys| is_json || keys.operations.is_empty()) {
@@ -197,7 +201,7 @@ fn by_shape<'a>(analysis: &Analysis, tables: &[(usize, &'a KeyTable)], sheet: &m
 }
 
 /// Each layer's self time by operation. Text takes as many tables as it needs to fit them.
-pub(super) fn operations<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
+pub fn operations<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     let (abreast, most) = match sheet.medium {
         Medium::Print { view, .. } if view.every_column => (usize::MAX, usize::MAX),
         Medium::Print { width, .. } => {

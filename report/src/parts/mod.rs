@@ -1,17 +1,17 @@
 //! The parts of a report. Each is built here once, from the analysis, for every format.
 
 mod causes;
-mod devices;
+pub(crate) mod devices;
 #[cfg(feature = "functions")]
 pub(crate) mod functions;
-mod keys;
+pub(crate) mod keys;
 mod lists;
 pub(crate) mod overview;
 #[cfg(feature = "read")]
 mod processes;
 mod rates;
 mod sections;
-mod slowest;
+pub(crate) mod slowest;
 pub(crate) mod steps;
 mod tree;
 
@@ -35,7 +35,7 @@ pub(crate) struct Listing {
 }
 
 macro_rules! listings {
-    ($($(#[$gate:meta])* $part:ident $chapter:literal $tab:literal $build:path;)*) => {
+    ($($(#[$gate:meta])* $part:ident $chapter:literal $tab:literal $build:expr;)*) => {
         &[$($(#[$gate])* Listing { part: Part::$part, chapter: $chapter, tab: $tab, build: $build }),*]
     };
 }
@@ -44,7 +44,7 @@ macro_rules! listings {
 pub(crate) static PARTS: &[Listing] = listings! {
     Findings "" "" overview::findings;
     Causes "Causes" "" causes::build;
-    Steps "Steps" "" steps::build;
+    Steps "Steps" "" in_topic!(steps.part);
     Slowest "Slowest steps" "" slowest::build;
     Tree "Call tree" "Keys summed" tree::with_keys_summed;
     Paths "Call tree" "Every key" tree::with_every_key;
@@ -54,7 +54,7 @@ pub(crate) static PARTS: &[Listing] = listings! {
     #[cfg(feature = "functions")]
     Functions "Functions" "" functions::build;
     Keys "Keys" "" keys::build;
-    Operations "Layers" "" keys::operations;
+    Operations "Layers" "" in_topic!(keys.operations_part);
     Rates "Rates" "" rates::build;
     Devices "Devices" "" devices::build;
     Counters "Counters" "" lists::counters;

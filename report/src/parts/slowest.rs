@@ -36,6 +36,12 @@ static STATES: [(State, Figure); 5] = [
 ];
 
 pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
+    if in_topic!(analysis.profile, steps.slowest_part(analysis, sheet)).is_none() {
+        sheet.table(&"", "slowest_steps", "", 0);
+    }
+}
+
+pub fn with_steps<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     let steps = analysis.steps.as_ref().filter(|steps| !steps.timing.max.is_zero());
     let rows = steps.map_or(&[][..], |steps| &steps.slowest_steps);
     let median = steps.map(|steps| steps.timing.percentile(50.0)).unwrap_or_default();

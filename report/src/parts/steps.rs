@@ -22,7 +22,7 @@ static OTHER_PER_STEP: Figure = Figure::new("other_per_step_ns", "", Unit::Time)
 static ELAPSED_PER_STEP: Figure = Figure::new("elapsed_per_step_ns", "elapsed/step", Unit::Time);
 static IN_SLOWEST: Figure = Figure::new("in_slowest_ns", "slowest step", Unit::Time).spare(2);
 
-pub(super) fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
+pub fn build<'a>(analysis: &'a Analysis, sheet: &mut Sheet<'a>) {
     let Some(steps) = &analysis.steps else { return };
     let (is_print, is_page, is_json) = (sheet.is_print(), sheet.is_page(), sheet.is_json());
     let has_times = !sheet.calls_only || !steps.timing.total.is_zero();

@@ -42,7 +42,7 @@ static LEADING: [&Figure; 21] = {
     ]
 };
 
-struct Csv {
+pub struct Csv {
     text: String,
     figures: Vec<&'static Figure>,
 }
@@ -136,15 +136,19 @@ pub(super) fn render(analysis: &Analysis) -> String {
         csv.timed(["path", &key, path], info, node.measure, &node.timing, None);
     }
 
-    if let Some(steps) = &analysis.steps {
-        csv.row(["step", "", "step", "", "", "", ""], Some(&steps.timing), &[]);
-        steps.slowest_steps.iter().for_each(|row| csv.slow_step(row));
-    }
+    in_topic!(analysis.profile, steps.csv_rows(analysis, &mut csv));
     for counter in &analysis.counters {
         let (info, value) = (counter.info, Value::Whole(counter.value.into()));
         csv.row(["counter", &info.set, &info.label, "", "", "", ""], None, &[(&VALUE, value)]);
     }
     csv.text
+}
+
+pub fn steps(analysis: &Analysis, csv: &mut Csv) {
+    if let Some(steps) = &analysis.steps {
+        csv.row(["step", "", "step", "", "", "", ""], Some(&steps.timing), &[]);
+        steps.slowest_steps.iter().for_each(|row| csv.slow_step(row));
+    }
 }
 
 #[inline(never)]

@@ -1,10 +1,10 @@
 //! The formats. They lay out the parts and the figures, and compute nothing.
 
-mod csv;
+pub(crate) mod csv;
 mod folded;
-mod html;
+pub(crate) mod html;
 pub(crate) mod markdown;
-mod prometheus;
+pub(crate) mod prometheus;
 pub mod terminal;
 pub(crate) mod text;
 mod trace;

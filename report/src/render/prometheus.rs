@@ -90,13 +90,7 @@ fn render(analysis: &Analysis, highest: &mut OrderedMap<String, f64>) -> String 
         out.histogram(labels, &timing.histogram, sum_ns);
     }
 
-    let keys = few_keys(analysis);
-    for (at, quantity) in KEY_QUANTITIES.into_iter().enumerate() {
-        for (labels, sums) in keys.items() {
-            out.count("key", Figure::sum(quantity), quantity.help(), labels, sums[at]);
-        }
-    }
-
+    in_topic!(profile, keys.series(analysis, &mut out));
     for counter in &analysis.counters {
         let (set, name) = (Quoted(&counter.info.set), Quoted(&counter.info.label));
         out.describe("events_total", "counter", "The program's own counters.");
@@ -154,8 +148,16 @@ fn add_sources<'a>(series: &mut Vec<(String, &'a Timing)>, labels: &str, stats: 
     }
 }
 
+pub fn keys(analysis: &Analysis, out: &mut Exposition) {
+    let keys = few_keys(analysis);
+    for (at, quantity) in KEY_QUANTITIES.into_iter().enumerate() {
+        for (labels, sums) in keys.items() {
+            out.count("key", Figure::sum(quantity), quantity.help(), labels, sums[at]);
+        }
+    }
+}
+
 /// The labels and the [`KEY_QUANTITIES`] of each key, in the sections that have few.
-#[inline(never)]
 fn few_keys(analysis: &Analysis) -> OrderedMap<String, [f64; 2]> {
     let profile = analysis.profile;
     // A series adds up the tables of one section, which the report keeps apart by their callers.
@@ -174,7 +176,7 @@ fn few_keys(analysis: &Analysis) -> OrderedMap<String, [f64; 2]> {
     series
 }
 
-struct Exposition<'a> {
+pub struct Exposition<'a> {
     text: String,
     /// The labels of every series. Any others that are passed around start with a comma.
     process: String,

@@ -76,9 +76,13 @@ pub struct Batches {
     spare: Vec<SharedBatch>,
 }
 
+/// It repeats the thread and the end of the batch's terms, because every counted step searches the
+/// loans. Reading those from the terms would lock the batches that other threads are adding to.
 struct Loan {
     thread: ThreadId,
     batch: SharedBatch,
+    /// This is always `empty_batch`, which a program without steps is thus linked without.
+    empty: fn(&mut Collector, ThreadId, SharedBatch),
     /// The tick after which the batch takes no step, however many it holds.
     ends_at: u64,
 }
@@ -116,8 +120,8 @@ impl Collector {
     #[inline(never)]
     fn recall_where(&mut self, is_wanted: &dyn Fn(&Loan) -> bool) {
         while let Some(at) = self.batches.lent.iter().position(is_wanted) {
-            let Loan { thread, batch, .. } = self.batches.lent.remove(at);
-            self.empty_batch(thread, batch);
+            let Loan { thread, batch, empty, .. } = self.batches.lent.remove(at);
+            empty(self, thread, batch);
         }
     }
 
@@ -155,7 +159,7 @@ impl Collector {
         lock(batch).terms =
             Some(Terms { thread, resets, most_steps, lent_at, open_for, too_slow_ns });
         let ends_at = lent_at.saturating_add(open_for * LONGER_FOR_TINY_STEPS);
-        self.batches.lent.push(Loan { thread, batch, ends_at });
+        self.batches.lent.push(Loan { thread, batch, empty: Self::empty_batch, ends_at });
         Some(batch)
     }
 }

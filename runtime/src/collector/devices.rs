@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use phasetime_report::model::{Device, Figures};
 use phasetime_report::order::sort_by_key;
+use phasetime_report::topics::DEVICES;
 
 use super::Collector;
 use super::journal::{Journal, Launches};
@@ -15,7 +16,7 @@ use crate::input::Amounts;
 use crate::input::cue::DeviceCue;
 use crate::store::node::PathNode;
 use crate::store::storage::ThreadId;
-use crate::store::{stack, trace, window};
+use crate::store::{stack, topics, trace, window};
 
 pub static LISTENER: OnceLock<fn(DeviceCue)> = OnceLock::new();
 
@@ -84,6 +85,7 @@ pub struct Cursor {
 impl Collector {
     #[inline]
     pub fn open_timeline(&mut self, timeline: Device) -> Cursor {
+        topics::DEVICES.set(Some(&DEVICES));
         let is_same =
             |known: &Device| known.name == timeline.name && known.method == timeline.method;
         let at = self.timelines.iter().position(is_same).unwrap_or(self.timelines.len());

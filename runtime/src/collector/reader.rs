@@ -100,7 +100,7 @@ impl Reader {
         convert::fill(profile, &excerpt, period, keys, costs);
         if let (Some(Warmup { ledger, end_ns, open, .. }), Some(journal)) = (warmup, warmup_journal)
         {
-            let figures = profile.warmup.get_or_insert_default();
+            let figures = profile.warmup.insert(Box::new(Profile::empty(profile.topics)));
             let period = Period { ledger, journal, open, end_ns: *end_ns, has_trace: false };
             convert::fill(figures, &excerpt, period, keys, costs);
             figures.is_warmup = true;

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use phasetime_report::model::{Step, Steps};
+use phasetime_report::topics::STEPS;
 
 use super::Collector;
 use super::batch::StepBatch;
@@ -17,6 +18,7 @@ use crate::store::node::PathNode;
 use crate::store::recent::Gain;
 use crate::store::stints::Stints;
 use crate::store::storage::ThreadId;
+use crate::store::topics;
 
 /// It is written under the session's lock, and read without it.
 static STEPS_COUNTED: AtomicU64 = AtomicU64::new(0);
@@ -113,6 +115,7 @@ impl Collector {
 
     #[inline(never)]
     pub fn add_step(&mut self, ended: &EndedStep, described: Option<&Step>) -> Turn {
+        topics::STEPS.get_or_set(|| &STEPS);
         STEPS_COUNTED.store(steps_counted() + 1, Relaxed);
         // A step that is kept shows its number, which must count the steps that other threads hold.
         let held = if described.is_some() { self.batches.held_steps() } else { 0 };

@@ -1,5 +1,8 @@
 //! The values that can be a section's key.
 
+#[cfg(feature = "on-demand")]
+use phasetime_report::topics::{KEYS, KeyCode};
+
 /// A key as the recorder compares it. Once a caller's key type is known, the parts that it does
 /// not use fold away.
 #[doc(hidden)]
@@ -11,6 +14,10 @@ pub struct RawKey {
     pub(crate) name: &'static str,
     /// How many integers there are, in the low two bits, and the flags below.
     pub(crate) shape: u8,
+    /// The report's code for keys. Only a key that the program gives has it, so a program that
+    /// gives none is linked without it. No fast path reads it.
+    #[cfg(feature = "on-demand")]
+    pub(crate) code: Option<&'static KeyCode>,
 }
 
 impl RawKey {
@@ -20,7 +27,27 @@ impl RawKey {
     pub(crate) const UNSIGNED: u8 = 1 << 4;
 
     pub(crate) const fn bare(shape: u8) -> Self {
-        Self { integers: [0; 3], text: "", name: "", shape }
+        Self {
+            integers: [0; 3],
+            text: "",
+            name: "",
+            shape,
+            #[cfg(feature = "on-demand")]
+            code: None,
+        }
+    }
+
+    /// The start of a key that the program gives.
+    #[inline(always)]
+    fn given(shape: u8) -> Self {
+        Self {
+            integers: [0; 3],
+            text: "",
+            name: "",
+            shape,
+            #[cfg(feature = "on-demand")]
+            code: Some(&KEYS),
+        }
     }
 }
 
@@ -56,7 +83,7 @@ impl IntoKey for () {
 impl IntoKey for &'static str {
     #[inline(always)]
     fn raw(self) -> RawKey {
-        RawKey { text: self, ..RawKey::bare(RawKey::TEXT) }
+        RawKey { text: self, ..RawKey::given(RawKey::TEXT) }
     }
 }
 
@@ -85,7 +112,7 @@ macro_rules! integer_keys {
             fn raw(self) -> RawKey {
                 let $key = self;
                 let [a, b, c] = $three;
-                RawKey { integers: [a as i128, b as i128, c as i128], ..RawKey::bare($shape) }
+                RawKey { integers: [a as i128, b as i128, c as i128], ..RawKey::given($shape) }
             }
         }
 

@@ -9,7 +9,7 @@ use phasetime_report::{Format, Profile, TextOptions, View, prepare_file, replace
 use super::Session;
 use super::files::{Target, cannot_write};
 use super::lock::{Held, hold};
-use super::reading::read;
+use super::reading::read_for_report;
 use crate::collector::Read;
 use crate::collector::devices::give_cue;
 use crate::input::cue::DeviceCue;
@@ -47,7 +47,7 @@ pub fn prometheus() -> String {
     stack::unrecorded(|| {
         let mut progress = lock();
         progress.value.follow_resets();
-        progress.value.scrapes.render(&read(Read::Scrape))
+        progress.value.scrapes.render(&read_for_report(Read::Scrape))
     })
 }
 
@@ -127,7 +127,7 @@ fn write_file(
 
 /// Everything since the last reset, or the warm-up if nothing has followed it.
 fn reportable() -> Option<Profile> {
-    let mut profile = read(Read::SinceReset);
+    let mut profile = read_for_report(Read::SinceReset);
     let has_only_open_calls = profile.steps.count == 0
         && profile.counts.is_empty()
         && profile.records.iter().all(|record| record.figures.calls == 0);

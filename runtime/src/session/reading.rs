@@ -5,6 +5,7 @@
 use std::sync::Mutex;
 
 use phasetime_report::Profile;
+use phasetime_report::topics::Topics;
 
 use super::lock::{self, Held};
 use crate::clock;
@@ -12,8 +13,8 @@ use crate::collector::costs::Costs;
 use crate::collector::devices::give_cue;
 use crate::collector::{Read, Reader};
 use crate::input::cue::DeviceCue;
-use crate::store::stack;
 use crate::store::storage::Storage;
+use crate::store::{stack, topics};
 
 static READER: Mutex<Option<Reader>> = Mutex::new(None);
 /// Exiting threads take turns under this lock. So one of them finds the reader's lock busy only if
@@ -57,9 +58,21 @@ pub fn reset() {
 
 #[inline]
 pub fn read(what: Read) -> Profile {
+    read_with(what, || Topics::ALL)
+}
+
+/// A profile for a report of the runtime's own. No user can add to it, so it needs only the topics
+/// that have been recorded.
+pub(super) fn read_for_report(what: Read) -> Profile {
+    read_with(what, topics::in_use)
+}
+
+fn read_with(what: Read, topics: fn() -> Topics) -> Profile {
     give_cue(DeviceCue::Read);
-    let mut profile = Profile::default();
+    let mut profile = Profile::empty(Topics::NONE);
     read_into(&mut profile, &|reader, profile, costs| reader.read(profile, what, costs));
+    profile.topics = topics();
+    profile.warmup.iter_mut().for_each(|warmup| warmup.topics = profile.topics);
     profile
 }
 

@@ -25,6 +25,7 @@ pub mod stack;
 pub mod stints;
 pub mod storage;
 pub mod tally;
+pub mod topics;
 pub mod trace;
 pub mod tree;
 pub mod window;

@@ -74,7 +74,7 @@ impl NodeIdentity {
     pub fn get(&self) -> Identity {
         let integers = [self.integer(0), self.integer(1), self.integer(2)];
         let (text, name) = (self.text.get(), self.name.get());
-        let key = RawKey { integers, text, name, shape: self.shape };
+        let key = RawKey { integers, text, name, ..RawKey::bare(self.shape) };
         Identity { key, named: self.named, kind: self.kind }
     }
 

@@ -14,6 +14,7 @@ use super::node::{PathNode, TreePlace};
 use super::room;
 use super::spares::Spares;
 use super::stack::Frame;
+use super::topics;
 use super::window;
 use crate::input::key::RawKey;
 
@@ -133,6 +134,9 @@ impl CallTree {
     pub fn child(&mut self, parent: &'static PathNode, identity: &Identity) -> &'static PathNode {
         if let Some(child) = parent.child(identity) {
             return child;
+        }
+        if let Some(code) = identity.key.code {
+            topics::KEYS.get_or_set(|| code);
         }
         if identity.kind.is_marker() {
             return self.create(parent, identity, Nesting::Outermost);

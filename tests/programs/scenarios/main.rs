@@ -148,6 +148,11 @@ fn main() {
             println!("done");
         }
         "answers-early" => answer_before_detaching(),
+        "keys" => (0..3).for_each(|layer| time!(Phase::Qkv, key = layer, black_box(()))),
+        "device" => {
+            let mut queue = phasetime::Timeline::new("queue", "timestamps", Duration::ZERO);
+            queue.record([(phasetime::launch!(Phase::Qkv), 0..5_000_000)]);
+        }
         "starts-late" => {
             sleep(Duration::from_millis(50));
             steps(1);

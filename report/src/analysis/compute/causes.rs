@@ -33,7 +33,8 @@ impl Causes {
         }
         let root = root.filter(|_| roots == 1 && in_steps.is_none());
         let elapsed_ns = in_steps.map_or(elapsed_ns, |of| of[whole].inclusive) - idle_ns;
-        pass_to_devices(facts, tree, &is_chosen, in_steps.is_some(), &mut own);
+        let has_steps = in_steps.is_some();
+        in_topic!(facts.profile, devices.take_waits(facts, tree, &is_chosen, has_steps, &mut own));
 
         // By section and measure: its time, and the part of that in nodes with children.
         let mut sections = OrderedMap::<(usize, Measure), (ByState, f64)>::default();
@@ -80,7 +81,7 @@ impl Causes {
 ///
 /// That is the time in the category `wait`, where drivers may spin, and the time that a section
 /// sleeps after launching work.
-fn pass_to_devices(
+pub fn pass_to_devices(
     facts: &Facts,
     tree: &Tree,
     is_chosen: &[bool],

@@ -72,8 +72,7 @@ impl Variant<'_> {
     }
 }
 
-#[inline(never)]
-pub(super) fn summaries(facts: &Facts) -> Vec<DeviceSummary> {
+pub fn summaries(facts: &Facts) -> Vec<DeviceSummary> {
     let (devices, mut summaries) = (&facts.profile.devices, Vec::new());
     if devices.is_empty() {
         return summaries;

@@ -28,7 +28,7 @@ impl State {
 
 /// Nanoseconds in each [`State`].
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::analysis) struct ByState([f64; State::ALL.len()]);
+pub(crate) struct ByState([f64; State::ALL.len()]);
 
 impl ByState {
     #[inline(never)]
@@ -75,7 +75,7 @@ impl ByState {
 
 /// One node's part in the elapsed time of a whole, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::analysis) struct Allotment {
+pub(crate) struct Allotment {
     /// The position of its parent's allotment. For a top-level node, that is the one for the whole.
     pub parent: usize,
     /// What it and the nodes under it get.

@@ -15,8 +15,7 @@ struct Members {
 }
 
 /// The tables of all sections but those that `census` finds to have too many keys.
-#[inline(never)]
-pub(super) fn tables(facts: &Facts, census: &KeyCensus) -> (Vec<LayerTable>, Vec<KeyTable>) {
+pub fn tables(facts: &Facts, census: &KeyCensus) -> (Vec<LayerTable>, Vec<KeyTable>) {
     let mut is_layer = filled(true, facts.names.len());
     for path in &facts.profile.paths {
         is_layer[path.section] &= matches!(path.key, None | Some(Key::Int(_) | Key::Other));

@@ -1,26 +1,26 @@
 //! Computes the rows of an analysis. A build with profiling off leaves all of this out.
 
-mod causes;
+pub(crate) mod causes;
 pub(super) mod census;
-mod devices;
-pub(super) mod elapsed;
+pub(crate) mod devices;
+pub(crate) mod elapsed;
 mod entries;
 mod excess;
-pub(super) mod findings;
+pub(crate) mod findings;
 mod flat;
 #[cfg(feature = "functions")]
 pub(super) mod functions;
 pub(super) mod groups;
-mod keys;
+pub(crate) mod keys;
 mod names;
 #[cfg(feature = "read")]
 pub(super) mod processes;
 mod rates;
 mod slowest;
 mod stats;
-mod steps;
+pub(crate) mod steps;
 mod subject;
-mod summary;
+pub(crate) mod summary;
 mod times;
 mod tree;
 
@@ -40,7 +40,7 @@ use crate::{
 };
 
 /// What the tables are made from.
-pub(super) struct Facts<'a> {
+pub(crate) struct Facts<'a> {
     profile: &'a Profile,
     wall: Duration,
     /// The wall time summed over merged processes, which is what summed times compare with.
@@ -220,23 +220,27 @@ impl<'a> Analysis<'a> {
     }
 
     pub(super) fn compute(&mut self, extent: Extent) {
-        let facts = &self.facts;
+        let (facts, profile) = (&self.facts, self.profile);
+        debug_assert!(profile.topics.cover(profile), "data was recorded without naming its topic");
+        let key_tables =
+            |census: &_| in_topic!(profile, keys.tables(facts, census)).unwrap_or_default();
         if extent == Extent::EveryKey {
             self.paths.get_or_init(|| Tree::with_every_key(facts));
             return;
         }
         self.sections = flat::sections(facts);
-        self.counters = flat::counters(self.profile);
+        self.counters = flat::counters(profile);
         if extent == Extent::Sums {
-            (self.layers, self.keys) = keys::tables(facts, &KeyCensus::of(self.profile));
+            let census = in_topic!(profile, keys.census(profile)).unwrap_or_default();
+            (self.layers, self.keys) = key_tables(&census);
             return;
         }
         self.tree = Tree::with_keys_summed(facts, &[]);
         let tree = &self.tree;
-        let in_steps = (self.profile.steps.count > 0).then(|| elapsed::allot(facts, tree, true));
+        let in_steps = (profile.steps.count > 0).then(|| elapsed::allot(facts, tree, true));
         let in_steps = in_steps.as_deref();
         self.causes = Causes::new(facts, tree, in_steps);
-        self.steps = in_steps.map(|in_steps| StepSummary::new(facts, tree, in_steps));
+        self.steps = in_steps.and_then(|of| in_topic!(profile, steps.summary(facts, tree, of)));
         self.hotspots = flat::hotspots(facts, tree, in_steps);
         self.rates = rates::rows(facts, &self.hotspots);
         self.summary = Summary::new(facts, tree, self.steps.as_ref(), &self.rates);
@@ -245,8 +249,8 @@ impl<'a> Analysis<'a> {
         }
         self.categories = flat::categories(facts);
         self.threads = flat::threads(facts);
-        (self.layers, self.keys) = keys::tables(facts, &KeyCensus::default());
-        self.devices = devices::summaries(facts);
+        (self.layers, self.keys) = key_tables(&KeyCensus::default());
+        self.devices = in_topic!(profile, devices.summaries(facts)).unwrap_or_default();
         self.host_phases = devices::host_phases(facts);
         self.notes = summary::notes(self);
         #[cfg(feature = "functions")]

@@ -36,7 +36,7 @@ struct Alone<'a> {
 impl<'a> Alone<'a> {
     fn new(facts: &Facts<'a>) -> Self {
         let (mut profile, mut sections) =
-            (Profile::default(), OrderedMap::<_, [f64; 2]>::default());
+            (Profile::empty(facts.profile.topics), OrderedMap::<_, [f64; 2]>::default());
         for SectionInfo { set, label, category, .. } in &facts.profile.sections {
             sections.position((&**set, &**label));
             let category = category.clone();

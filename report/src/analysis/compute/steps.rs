@@ -27,72 +27,68 @@ impl Steps {
     }
 }
 
-impl<'a> StepSummary<'a> {
-    /// `allotments` are those of step time.
-    #[inline(never)]
-    pub(super) fn new(facts: &Facts<'a>, tree: &Tree, allotments: &[Allotment]) -> Self {
-        let (profile, steps, ns) = (facts.profile, &facts.profile.steps, from_ns);
-        let (total, whole) = (ns(steps.total_ns), &allotments[tree.nodes.len()]);
+/// `allotments` are those of step time.
+pub fn summary<'a>(facts: &Facts<'a>, tree: &Tree, allotments: &[Allotment]) -> StepSummary<'a> {
+    let (profile, steps, ns) = (facts.profile, &facts.profile.steps, from_ns);
+    let (total, whole) = (ns(steps.total_ns), &allotments[tree.nodes.len()]);
 
-        let mut members =
-            facts.grouped(&|of| (of.step == StepRole::Phase).then(|| of.operation_number()));
-        let in_slowest = steps.slowest.as_ref().map(Step::top_level).unwrap_or_default();
-        let (mut phases, mut is_counted) = (Vec::new(), filled(false, tree.nodes.len()));
-        for &members in &runs(&mut members) {
-            let (section, measure) = operation(members[0].0);
-            let mut allotted_ns = 0.0;
-            for node in members.iter().map(|&(_, entry)| tree.node_of_entry[entry]) {
-                if !std::mem::replace(&mut is_counted[node], true) {
-                    allotted_ns += allotments[node].inclusive;
-                }
+    let mut members =
+        facts.grouped(&|of| (of.step == StepRole::Phase).then(|| of.operation_number()));
+    let in_slowest = steps.slowest.as_ref().map(Step::top_level).unwrap_or_default();
+    let (mut phases, mut is_counted) = (Vec::new(), filled(false, tree.nodes.len()));
+    for &members in &runs(&mut members) {
+        let (section, measure) = operation(members[0].0);
+        let mut allotted_ns = 0.0;
+        for node in members.iter().map(|&(_, entry)| tree.node_of_entry[entry]) {
+            if !std::mem::replace(&mut is_counted[node], true) {
+                allotted_ns += allotments[node].inclusive;
             }
-            let timing = facts.timing(members, &|entry| Some(entry.repeats_path));
-            let info = &profile.sections[section];
-            let timed_steps = facts.steps_of(section, measure);
-            let share = match measure {
-                Measure::Guard => divide(allotted_ns, whole.inclusive).map(|share| share.min(1.0)),
-                _ => divide(
-                    real_ns(timing.total),
-                    whole.inclusive * (timed_steps as f64 / steps.count as f64),
-                ),
-            };
-            let in_slowest = in_slowest.get(&(&info.set, &info.label, measure));
-            phases.push(PhaseRow {
-                name: facts.names[section].clone(),
-                section,
-                measure,
-                per_step: per(timing.total, timed_steps),
-                elapsed_per_step: per(timing.elapsed(), timed_steps),
-                share: share.unwrap_or(0.0),
-                in_slowest: in_slowest.map(|&[time, waiting]| plus(time, waiting)),
-                timing,
-            });
         }
-        sort_by_key(&mut phases, |phase| (phase.measure, phase.section));
+        let timing = facts.timing(members, &|entry| Some(entry.repeats_path));
+        let info = &profile.sections[section];
+        let timed_steps = facts.steps_of(section, measure);
+        let share = match measure {
+            Measure::Guard => divide(allotted_ns, whole.inclusive).map(|share| share.min(1.0)),
+            _ => divide(
+                real_ns(timing.total),
+                whole.inclusive * (timed_steps as f64 / steps.count as f64),
+            ),
+        };
+        let in_slowest = in_slowest.get(&(&info.set, &info.label, measure));
+        phases.push(PhaseRow {
+            name: facts.names[section].clone(),
+            section,
+            measure,
+            per_step: per(timing.total, timed_steps),
+            elapsed_per_step: per(timing.elapsed(), timed_steps),
+            share: share.unwrap_or(0.0),
+            in_slowest: in_slowest.map(|&[time, waiting]| plus(time, waiting)),
+            timing,
+        });
+    }
+    sort_by_key(&mut phases, |phase| (phase.measure, phase.section));
 
-        let other = Portion::new(rounded(whole.unexplained.sum()), total);
-        let working =
-            whole.unexplained.get(State::Computing) + whole.unexplained.get(State::Unknown);
-        Self {
-            timing: Timing {
-                calls: steps.count,
-                total,
-                mean: per(total, steps.count),
-                min: ns(steps.histogram.min_ns()),
-                max: ns(steps.histogram.max_ns()),
-                histogram: steps.histogram.clone(),
-                ..Timing::default()
-            },
-            per_second: divide(steps.count as f64 * 1e9, real_ns(profile.step_span())),
-            coverage: share(ns(steps.covered_ns.min(steps.busy_ns())), ns(steps.busy_ns())),
-            other,
-            other_per_step: per(other.time, steps.count),
-            share_of_wall: share(profile.step_span(), facts.summed_wall),
-            phases,
-            slowest: steps.slowest.as_ref(),
-            slowest_steps: slowest::rows(facts, tree, allotments),
-            other_working: rounded(working),
-        }
+    let other = Portion::new(rounded(whole.unexplained.sum()), total);
+    let working = whole.unexplained.get(State::Computing) + whole.unexplained.get(State::Unknown);
+    StepSummary {
+        timing: Timing {
+            calls: steps.count,
+            total,
+            mean: per(total, steps.count),
+            min: ns(steps.histogram.min_ns()),
+            max: ns(steps.histogram.max_ns()),
+            histogram: steps.histogram.clone(),
+            ..Timing::default()
+        },
+        per_second: divide(steps.count as f64 * 1e9, real_ns(profile.step_span())),
+        coverage: share(ns(steps.covered_ns.min(steps.busy_ns())), ns(steps.busy_ns())),
+        other,
+        other_per_step: per(other.time, steps.count),
+        share_of_wall: share(profile.step_span(), facts.summed_wall),
+        phases,
+        slowest: steps.slowest.as_ref(),
+        slowest_steps: slowest::rows(facts, tree, allotments),
+        other_working: rounded(working),
     }
 }
 

@@ -146,6 +146,12 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
             crate::units::listed(&throttled, MOST_THROTTLED)
         ));
     }
+    in_topic!(profile, devices.notes(analysis, &mut notes));
+    notes
+}
+
+pub fn device_notes(analysis: &Analysis, notes: &mut Vec<String>) {
+    let mut note = |note: fmt::Arguments| push_text(notes, &note);
     for device in &analysis.devices {
         let name = &device.name;
         let is_around_engine = device.method.ends_with("around submissions");
@@ -175,7 +181,6 @@ pub(super) fn notes(analysis: &Analysis) -> Vec<String> {
             note(format_args!("{name} lost {lost}, so its busy time is too low."));
         }
     }
-    notes
 }
 
 const MOST_THROTTLED: usize = 20;

@@ -30,16 +30,20 @@ const LEAST_BAR_RATIO: f64 = 1.04;
 const MOST_POINTS: usize = 100;
 
 pub(super) fn write(part: Part, analysis: &Analysis, json: &mut Json) {
-    match (part, &analysis.steps) {
-        (Part::Steps, Some(steps)) if !steps.timing.total.is_zero() => {
-            history(analysis, steps, json.block("beside").key("blocks").array());
-            json.block("histogram").field("title", &"Steps by duration").key("distribution");
-            distribution(&steps.timing, json);
-            step_lanes(steps, json.end().end().end());
-        }
-        (Part::Rates, _) => roofline(analysis, json),
-        (Part::Devices, _) => device_lanes(analysis, json),
+    match part {
+        Part::Steps => _ = in_topic!(analysis.profile, steps.charts(analysis, json)),
+        Part::Rates => roofline(analysis, json),
+        Part::Devices => _ = in_topic!(analysis.profile, devices.charts(analysis, json)),
         _ => {}
+    }
+}
+
+pub fn steps(analysis: &Analysis, json: &mut Json) {
+    if let Some(steps) = analysis.steps.as_ref().filter(|steps| !steps.timing.total.is_zero()) {
+        history(analysis, steps, json.block("beside").key("blocks").array());
+        json.block("histogram").field("title", &"Steps by duration").key("distribution");
+        distribution(&steps.timing, json);
+        step_lanes(steps, json.end().end().end());
     }
 }
 
@@ -230,7 +234,7 @@ fn step_lanes(steps: &StepSummary, json: &mut Json) {
     json.end().end();
 }
 
-fn device_lanes(analysis: &Analysis, json: &mut Json) {
+pub fn device_lanes(analysis: &Analysis, json: &mut Json) {
     let used = || analysis.devices.iter().filter(|device| device.intervals > 0 || device.lost > 0);
     if used().next().is_none() {
         return;

@@ -4,7 +4,7 @@
 //! Users' text reaches the page only inside the JSON, and the script only ever makes text nodes of
 //! it.
 
-mod charts;
+pub(crate) mod charts;
 #[cfg(feature = "functions")]
 mod functions;
 mod links;

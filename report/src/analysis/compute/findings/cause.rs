@@ -41,30 +41,6 @@ impl Analysis<'_> {
         (share(cpu, self.facts.summed_wall) >= MATERIAL).then_some((top, cpu))
     }
 
-    /// The method or other named key with the most of a cause's time, and its part of that.
-    #[inline(never)]
-    fn largest_key(&self, cause: &Cause) -> Option<(&Key, f64)> {
-        let (facts, mut keys, mut whole) =
-            (&self.facts, TimesByPosition::default(), Duration::ZERO);
-        let is_its = |section, measure| (Some(section), measure) == (cause.section, cause.measure);
-        let rows = &self.keys.iter().find(|table| is_its(table.section, table.measure))?.rows;
-        // A tree with every key would double the memory of a report on very many.
-        let mut longest = OrderedMap::<&Key, ()>::default();
-        rows.iter().take(MOST_KEYS).for_each(|row| _ = longest.position(&row.key));
-        let is_candidate = |&(key, ()): &(&Key, ())| key.family().and(longest.find(&key)).is_some();
-        let is_candidate: Vec<_> = facts.keys.iter().map(is_candidate).collect();
-        let tree = Tree::with_keys_summed(facts, &is_candidate);
-        for node in tree.nodes.iter().filter(|node| is_its(node.section, node.measure)) {
-            let time =
-                if cause.measure == Measure::Guard { node.own_elapsed } else { node.timing.total };
-            add(&mut whole, time);
-            if let Some(key) = facts.key_numbers[node.path].filter(|&key| is_candidate[key]) {
-                keys.add(key, time);
-            }
-        }
-        keys.longest().map(|(key, time)| (facts.keys[key].0, share(time, whole)))
-    }
-
     /// Names a section that works through most of the run, if there is one. A thread that is
     /// blocked at a lock, a channel or a join may be waiting for it.
     #[inline(never)]
@@ -181,11 +157,35 @@ fn behind_throttling(analysis: &Analysis, found: &mut Findings) -> Option<()> {
     })
 }
 
+/// The method or other named key with the most of a cause's time, and its part of that.
+pub fn largest_key<'a>(analysis: &'a Analysis, cause: &Cause) -> Option<(&'a Key, f64)> {
+    let (facts, mut keys, mut whole) =
+        (&analysis.facts, TimesByPosition::default(), Duration::ZERO);
+    let is_its = |section, measure| (Some(section), measure) == (cause.section, cause.measure);
+    let rows = &analysis.keys.iter().find(|table| is_its(table.section, table.measure))?.rows;
+    // A tree with every key would double the memory of a report on very many.
+    let mut longest = OrderedMap::<&Key, ()>::default();
+    rows.iter().take(MOST_KEYS).for_each(|row| _ = longest.position(&row.key));
+    let is_candidate = |&(key, ()): &(&Key, ())| key.family().and(longest.find(&key)).is_some();
+    let is_candidate: Vec<_> = facts.keys.iter().map(is_candidate).collect();
+    let tree = Tree::with_keys_summed(facts, &is_candidate);
+    for node in tree.nodes.iter().filter(|node| is_its(node.section, node.measure)) {
+        let time =
+            if cause.measure == Measure::Guard { node.own_elapsed } else { node.timing.total };
+        add(&mut whole, time);
+        if let Some(key) = facts.key_numbers[node.path].filter(|&key| is_candidate[key]) {
+            keys.add(key, time);
+        }
+    }
+    keys.longest().map(|(key, time)| (facts.keys[key].0, share(time, whole)))
+}
+
 fn leading_cause(analysis: &Analysis, found: &mut Findings) -> Option<()> {
     let causes = analysis.material_causes()?;
     let cause = causes.rows.first().filter(|cause| cause.share > HALF)?;
     let (mut name, mut part) = (format!("{}{}", cause.name, cause.measure.mark()), 1.0);
-    let key = analysis.largest_key(cause).filter(|&(_, part)| part > HALF);
+    let key = in_topic!(analysis.profile, keys.largest(analysis, cause)).flatten();
+    let key = key.filter(|&(_, part)| part > HALF);
     if let Some((key, of_cause)) = key.filter(|&(_, part)| part * cause.share > HALF) {
         (name, part) = (format!("{} [{key}]{}", cause.name, cause.measure.mark()), of_cause);
     }

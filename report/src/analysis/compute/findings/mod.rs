@@ -1,16 +1,16 @@
 //! Checks the rules, and orders what they find.
 
 mod blame;
-pub(in crate::analysis) mod cause;
-pub(in crate::analysis) mod coverage;
-pub(in crate::analysis) mod devices;
-pub(in crate::analysis) mod functions;
-pub(in crate::analysis) mod keys;
-pub(in crate::analysis) mod roofline;
-pub(in crate::analysis) mod scheduling;
-pub(in crate::analysis) mod spread;
-pub(in crate::analysis) mod tail;
-pub(in crate::analysis) mod trust;
+pub(crate) mod cause;
+pub(crate) mod coverage;
+pub(crate) mod devices;
+pub(crate) mod functions;
+pub(crate) mod keys;
+pub(crate) mod roofline;
+pub(crate) mod scheduling;
+pub(crate) mod spread;
+pub(crate) mod tail;
+pub(crate) mod trust;
 
 use super::*;
 use crate::{
@@ -29,7 +29,7 @@ const MOST_OF_A_KIND: usize = 3;
 const IDLE_ADVICE: &str = " If that is an intended wait, give it the category idle.";
 
 /// The findings so far, and the kind that is being checked for.
-pub(in crate::analysis) struct Findings {
+pub(crate) struct Findings {
     kind: FindingKind,
     all: Vec<Finding>,
 }

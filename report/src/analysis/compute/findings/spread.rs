@@ -86,7 +86,7 @@ pub(super) fn percentiles(timing: &Timing) -> String {
 }
 
 pub fn heavy_tails(analysis: &Analysis, found: &mut Findings) {
-    unexplained_steps(analysis, found);
+    in_topic!(analysis.profile, steps.heavy_tail(analysis, found));
     let nodes = &analysis.tree.nodes;
     // A section that makes steps slow explains its own tail, and that of the sections around it.
     let mut is_named = filled(false, nodes.len());
@@ -135,10 +135,10 @@ pub fn heavy_tails(analysis: &Analysis, found: &mut Findings) {
 }
 
 /// A tail of steps for which `slow_steps` found no place to blame.
-fn unexplained_steps(analysis: &Analysis, found: &mut Findings) -> Option<()> {
+pub fn unexplained_steps(analysis: &Analysis, found: &mut Findings) {
     let is_explained = found.all.iter().any(|found| found.kind == FindingKind::SlowSteps);
-    let steps = analysis.steps.as_ref().filter(|_| !is_explained)?;
-    let ratio = tail(&steps.timing, FEWEST_STEPS, STEP_TAIL)?;
+    let Some(steps) = analysis.steps.as_ref().filter(|_| !is_explained) else { return };
+    let Some(ratio) = tail(&steps.timing, FEWEST_STEPS, STEP_TAIL) else { return };
     let finding = found.note(None, Duration::MAX);
     steps
         .slowest_steps
@@ -157,7 +157,6 @@ fn unexplained_steps(analysis: &Analysis, found: &mut Findings) -> Option<()> {
             " {preempted} of the {kept} slowest were preempted, so no section is at fault: use fewer threads, or a quieter machine."
         );
     }
-    Some(())
 }
 
 pub fn unbalanced_threads(analysis: &Analysis, found: &mut Findings) {
