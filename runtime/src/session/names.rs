@@ -77,7 +77,10 @@ impl Names {
     #[inline]
     fn add(&mut self, text: &str) -> Option<&'static str> {
         let table = Table::with_room(self.count);
-        let (slot, None) = table.find(text) else { return table.find(text).1 };
+        let (slot, known) = table.find(text);
+        if known.is_some() {
+            return known;
+        }
         let bytes = text.len().next_multiple_of(16) + 16 + ENTRY_BYTES;
         let is_admitted = room::admits_name(bytes, FOR_ANY)
             || (self.is_frequent(table.hasher.hash_one(text))
