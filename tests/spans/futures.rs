@@ -5,9 +5,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use phasetime::{TimedExt, snapshot, take};
+use tracing::subscriber::with_default;
 use tracing::{Instrument, info_span, instrument};
+use tracing_subscriber::{prelude::*, registry};
 
-use crate::support::{advance, ns};
+use crate::support::{advance, ns, recording};
 use crate::{figures, traced};
 
 type Task = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -166,4 +168,30 @@ fn a_step_may_span_an_await() {
         assert_eq!(figures(&profile, "train"), [1, 75, 0]);
         assert_eq!(profile.query().in_steps().section("update").stats().calls, 3);
     });
+}
+
+#[test]
+fn each_of_very_many_open_spans_keeps_its_own_key_and_times() {
+    const TASKS: u64 = 5000;
+    let task = |number: u64| {
+        let key = number % 4;
+        Box::pin(polls(2 + key as u32).instrument(info_span!("task", key))) as Task
+    };
+    let work = || {
+        // The second round has the slots of the first, and knows that these are futures.
+        for _ in 0..2 {
+            let mut tasks: Vec<_> = (0..TASKS).map(task).collect();
+            assert!(tasks.iter_mut().all(is_pending));
+            std::thread::scope(|threads| threads.spawn(|| run(tasks)).join().unwrap());
+            let profile = take();
+            for key in 0..4 {
+                let stats = profile.query().section("task").key(key).stats();
+                assert_eq!(
+                    (stats.calls, stats.total),
+                    (TASKS / 4, ns(TASKS / 4 * (20 + 10 * key)))
+                );
+            }
+        }
+    };
+    recording(|| with_default(registry().with(phasetime_tracing::keyed_layer(&["key"])), work));
 }

@@ -253,3 +253,40 @@ fn spans_follow_the_switch_the_filter_and_a_reset() {
         assert_eq!([figures(&profile, "layer"), figures(&profile, "model")], [[8, 80, 0], [0; 3]]);
     });
 }
+
+#[test]
+fn threads_that_enter_one_span_at_once_lose_no_entry() {
+    const THREADS: u64 = 4;
+    const ENTRIES: u64 = 2000;
+    let make = || info_span!("shared");
+    traced(|| {
+        // The callsite is then a plain one, so the threads also race to give the span its state.
+        (0..20).for_each(|_| make().in_scope(|| ()));
+        let (span, start) = (make(), std::sync::Barrier::new(THREADS as usize));
+        let work = || (start.wait(), (0..ENTRIES).for_each(|_| span.in_scope(|| ())));
+        std::thread::scope(|threads| (0..THREADS).for_each(|_| _ = threads.spawn(work)));
+        drop(span);
+        assert_eq!(take().section("shared").calls, 20 + THREADS * ENTRIES);
+    });
+}
+
+#[test]
+fn a_step_gets_the_calls_of_a_worker_that_is_still_attached() {
+    traced(|| {
+        let (step, parent) = (phasetime::step(), phasetime::context());
+        let (span, turn) = (info_span!("job"), std::sync::Barrier::new(2));
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                let _in = parent.attach();
+                { span }.in_scope(|| advance(10));
+                let _ = [turn.wait(), turn.wait()];
+            });
+            turn.wait();
+            step.finish();
+            turn.wait();
+        });
+        let phases = take().steps.slowest.unwrap().phases;
+        let job = phases.iter().find(|phase| phase.label == "job");
+        assert_eq!(job.map(|job| (job.calls, job.total_ns)), Some((1, 10)));
+    });
+}

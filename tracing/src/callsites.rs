@@ -39,6 +39,11 @@ impl Callsite {
         self.habit.load(Relaxed) == FUTURES
     }
 
+    /// Whether the kind of its spans is still judged, for which the times of their events are needed.
+    pub fn is_in_doubt(&self) -> bool {
+        !self.makes_futures() && self.section.is_recorded()
+    }
+
     pub fn note_single_entry(&self) {
         _ = self.habit.fetch_update(Relaxed, Relaxed, |habit| (habit < PLAIN).then(|| habit + 1));
     }

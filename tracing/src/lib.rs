@@ -17,6 +17,7 @@ mod callsites;
 mod entries;
 mod key;
 mod layer;
+mod open_spans;
 mod rhythm;
 mod thread;
 

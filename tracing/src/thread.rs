@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::thread::LocalKey;
 use std::time::Duration;
 
-use phasetime::__private::{OpenStay, SpanSection};
+use phasetime::__private::{OpenStay, SpanSection, Stays};
 use phasetime::{Guard, Stopwatch};
 
 /// Two events that one piece of code causes in a row are closer than this, even in a debug build.
@@ -54,6 +54,8 @@ impl Latest {
 /// An open entry of a span that is not plain, so that how it counts is decided later.
 pub struct OpenEntry {
     pub stay: OpenStay,
+    /// The future's call that it continues.
+    pub resumed: Option<Box<Stays>>,
     pub entered_on_creation: bool,
 }
 
@@ -65,7 +67,8 @@ thread_local! {
     // These two are destroyed late in a thread's exit, and spans are then not recorded. Plain calls
     // have a list of their own because a guard is much smaller, and so quicker to move.
     pub static CALLS: Entered<Guard> = const { RefCell::new(Vec::new()) };
-    pub static ENTRIES: Entered<OpenEntry> = const { RefCell::new(Vec::new()) };
+    /// `None` is an entry of a span that the thread was in already.
+    pub static ENTRIES: Entered<Option<OpenEntry>> = const { RefCell::new(Vec::new()) };
 }
 
 #[inline(always)]
@@ -83,9 +86,10 @@ pub fn take_latest() -> Latest {
     LATEST.replace(Latest::Other)
 }
 
+/// Each caller's closure gets a copy of this code, which writes the entry straight into the list.
 #[inline(always)]
-pub fn push<T>(list: &'static LocalKey<Entered<T>>, span: SpanName, entry: T) {
-    _ = list.try_with(|list| list.borrow_mut().push((span, entry)));
+pub fn push<T>(list: &'static LocalKey<Entered<T>>, span: SpanName, entry: impl FnOnce() -> T) {
+    _ = list.try_with(|list| list.borrow_mut().push((span, entry())));
 }
 
 #[inline(always)]
@@ -98,9 +102,16 @@ pub fn pop<T>(list: &'static LocalKey<Entered<T>>, span: SpanName) -> Option<T> 
     list.try_with(pop).ok()?
 }
 
-pub fn is_in(span: SpanName) -> bool {
-    fn has<T>(list: &'static LocalKey<Entered<T>>, span: SpanName) -> bool {
-        list.try_with(|list| list.borrow().iter().any(|(name, _)| *name == span)) == Ok(true)
-    }
-    has(&CALLS, span) || has(&ENTRIES, span)
+/// Like `pop`, if the span is the innermost in the list.
+#[inline(always)]
+pub fn pop_last<T>(list: &'static LocalKey<Entered<T>>, span: SpanName) -> Option<T> {
+    let pop = |list: &Entered<T>| {
+        let mut list = list.borrow_mut();
+        if list.last()?.0 == span { Some(list.pop()?.1) } else { None }
+    };
+    list.try_with(pop).ok()?
+}
+
+pub fn has<T>(list: &'static LocalKey<Entered<T>>, span: SpanName) -> bool {
+    list.try_with(|list| list.borrow().iter().rev().any(|(name, _)| *name == span)) == Ok(true)
 }

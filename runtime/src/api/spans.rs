@@ -7,7 +7,7 @@
 use core::time::Duration;
 
 use crate::input::spans::{StayTicks, TheirCalls};
-use crate::{Guard, IntoKey};
+use crate::{Guard, IntoKey, Stopwatch};
 #[cfg(feature = "on-demand")]
 use {
     crate::api::future::polling::Start,
@@ -49,7 +49,6 @@ impl SpanSection {
             #[cfg(feature = "on-demand")]
             poll: (site::site(&LabelSection(self.0)).defer(key, Amounts::NONE).start())
                 .map(|frame| OpenPoll { frame, attached: None }),
-            earlier: None,
             thread: core::marker::PhantomData,
         }
     }
@@ -59,23 +58,15 @@ impl SpanSection {
 pub struct OpenStay {
     #[cfg(feature = "on-demand")]
     poll: Option<OpenPoll>,
-    earlier: Option<type_if_on!(Suspended, ())>,
     thread: super::guard::ThreadBound,
 }
 
 impl OpenStay {
-    /// Ends the stay, and returns it joined to those that it resumed. Returns `None` if nothing was
-    /// recorded.
+    /// Ends the stay and adds it to `stays`, which are those that it resumed, or else empty.
     #[inline]
-    pub fn end(mut self) -> Option<Stays> {
-        self.end_poll();
-        self.earlier.take().map(Stays)
-    }
-
-    #[inline]
-    fn end_poll(&mut self) {
+    pub fn end(&mut self, stays: &mut Stays) {
         if_on!(if let Some(poll) = self.poll.take() {
-            task::end_poll(poll, &mut self.earlier, false);
+            task::end_poll(poll, &mut stays.0, false);
         })
     }
 }
@@ -83,21 +74,29 @@ impl OpenStay {
 impl Drop for OpenStay {
     #[inline]
     fn drop(&mut self) {
-        self.end_poll();
+        self.end(&mut Stays::default());
     }
 }
 
-/// Stays that have ended. Reports show them as a future that waits for its next poll.
-pub struct Stays(type_if_on!(Suspended, ()));
+/// Stays that have ended, if any. Reports show them as a future that waits for its next poll.
+///
+/// It is large enough that moving it would be much of a span's cost, so it is changed in place.
+#[derive(Default)]
+pub struct Stays(Option<type_if_on!(Suspended, ())>);
 
 impl Stays {
+    /// Whether no stay was recorded.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// Starts another stay, on the path of the first.
     #[inline]
-    pub fn resume(self) -> OpenStay {
+    pub fn resume(&self) -> OpenStay {
         OpenStay {
             #[cfg(feature = "on-demand")]
-            poll: task::resume(&self.0),
-            earlier: if_on!(Some(self.0), None),
+            poll: self.0.as_ref().and_then(task::resume),
             thread: core::marker::PhantomData,
         }
     }
@@ -106,59 +105,76 @@ impl Stays {
     /// then follow.
     #[inline]
     pub fn must_resume(&self) -> bool {
-        if_on!(spans::holds_step(&self.0), false)
+        if_on!(self.0.as_ref().is_some_and(spans::holds_step), false)
     }
 
     /// Keeps reports from showing them as waiting.
     #[inline]
     pub fn stop_waiting(&mut self) {
-        if_on!(spans::stop_waiting(&mut self.0))
+        if_on!(self.0.iter_mut().for_each(spans::stop_waiting))
     }
 
-    /// Joins these stays to some that ended before them.
+    /// Joins stays that ended later to these, and leaves `later` empty.
     #[inline]
-    #[must_use]
-    pub fn after(mut self, earlier: Option<Self>) -> Self {
-        if let Some(earlier) = earlier {
-            if_on!(spans::extend_back(&mut self.0, earlier.0));
+    pub fn append(&mut self, later: &mut Self) {
+        if let (Some(call), Some(earlier)) = (&mut later.0, &self.0) {
+            if_on!(spans::extend_back(call, earlier));
         }
-        self
+        if !later.is_empty() {
+            self.0 = later.0.take();
+        }
     }
 
-    /// Whether `after` would leave the calls of both on their own path.
+    /// Whether `append` would leave the calls of both on their own path.
     #[inline]
     pub fn shares_path(&self, other: &Self) -> bool {
-        if_on!(spans::share_path(&self.0, &other.0), false)
+        let both = self.0.as_ref().zip(other.0.as_ref());
+        if_on!(both.is_some_and(|(one, other)| spans::share_path(one, other)), false)
     }
 
     /// When the stays took place.
     #[inline]
     pub fn ticks(&self) -> StayTicks {
-        if_on!(spans::ticks(&self.0), StayTicks::default())
+        if_on!(self.0.as_ref().map(spans::ticks).unwrap_or_default(), StayTicks::default())
+    }
+
+    /// A stopwatch that started when the latest stay ended, which saves a read of the clock.
+    #[inline]
+    pub fn since_end(&self) -> Stopwatch {
+        Stopwatch {
+            #[cfg(feature = "on-demand")]
+            start: clock::Moment::at(clock::ticker(), self.ticks().end),
+        }
     }
 
     /// Makes profiles show one more call on the stays' path, until `withdraw` takes it back.
     #[inline]
     pub fn count_tentatively(&self) {
-        if_on!(spans::tentative_calls(&self.0).into_iter().for_each(|calls| calls.add_one()))
+        if_on!(self.0.iter().filter_map(spans::tentative_calls).for_each(|calls| calls.add_one()))
     }
 
     /// Takes back `calls` tentative calls. Returns how many of them a reader had made final.
     #[inline]
     pub fn withdraw(&self, calls: u64) -> u64 {
-        if_on!(spans::tentative_calls(&self.0).map_or(0, |all| calls - all.take(calls)), 0)
+        if_on!(
+            self.0
+                .as_ref()
+                .and_then(spans::tentative_calls)
+                .map_or(0, |all| calls - all.take(calls)),
+            0
+        )
     }
 
     /// Counts calls that ended with the latest stay.
     #[inline]
     pub fn count(&self, calls: TheirCalls) {
-        if_on!(spans::count(&self.0, calls))
+        if_on!(self.0.iter().for_each(|call| spans::count(call, calls)))
     }
 
-    /// Like `count`, for stays that will not be resumed.
+    /// Like `count`, for stays that will not be resumed. It leaves them empty.
     #[inline]
-    pub fn finish(self, calls: TheirCalls) {
-        if_on!(spans::finish(self.0, calls))
+    pub fn finish(&mut self, calls: TheirCalls) {
+        if_on!(spans::finish(&mut self.0, calls))
     }
 }
 

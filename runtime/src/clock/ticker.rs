@@ -132,7 +132,12 @@ pub struct Moment {
 impl Moment {
     #[inline]
     pub fn now(ticker: &'static Ticker) -> Self {
-        Self { ticker, ticks: ticker.read() }
+        Self::at(ticker, ticker.read())
+    }
+
+    #[inline]
+    pub fn at(ticker: &'static Ticker, ticks: u64) -> Self {
+        Self { ticker, ticks }
     }
 
     #[inline(never)]

@@ -4,10 +4,11 @@
 
 use phasetime_report::model::Quantity;
 
+use super::call::try_add;
 use super::ending::{self, Increment};
 use super::steps::{current, guard};
 use super::task::{self, Suspended};
-use super::thread::SlowPath;
+use super::thread::{self, SlowPath};
 use crate::input::spans::{StayTicks, TheirCalls};
 use crate::store::pending::TentativeCalls;
 use crate::store::tree::NodeRef;
@@ -21,7 +22,12 @@ pub fn holds_step(call: &Suspended) -> bool {
 
 #[inline]
 pub fn stop_waiting(call: &mut Suspended) {
-    call.ticket = None;
+    if let Some(ticket) = call.ticket.take() {
+        // Only the node's own thread can hand the ticket in. Dropping it does the same more slowly.
+        if thread::peek(|storage| storage.tree.owns(call.node)) == Some(true) {
+            ticket.redeem(call.node);
+        }
+    }
     // The step would otherwise still seem to be waiting for this call, and a step that begins
     // inside it would be taken for another task's.
     call.step.filter(|&step| current::get() == Some(step)).into_iter().for_each(guard::note_poll);
@@ -29,7 +35,7 @@ pub fn stop_waiting(call: &mut Suspended) {
 
 /// Makes the polls of `earlier` part of `call`. Those before a reset are forgotten.
 #[inline]
-pub fn extend_back(call: &mut Suspended, earlier: Suspended) {
+pub fn extend_back(call: &mut Suspended, earlier: &Suspended) {
     call.held = call.held.or(earlier.held);
     call.inner_step = call.inner_step.or(earlier.inner_step);
     let (polls, before) = (&mut call.polls, earlier.polls);
@@ -79,17 +85,23 @@ pub fn count(call: &Suspended, calls: TheirCalls) {
         TheirCalls::OneAlreadyCounted => (0, None, elapsed - polls.busy),
         TheirCalls::Summed(calls) => (calls, None, 0),
     };
-    let increment = Increment { calls, duration, ..Increment::default() };
-    ending::commit_with(node, &increment, window::current(), || {
-        node.tally.add(Quantity::Waiting, waiting);
-    });
+    let add_waiting = || node.tally.add(Quantity::Waiting, waiting);
+    if !duration.is_some_and(|ticks| try_add(node, ticks, || (add_waiting(), None).1)) {
+        let increment = Increment { calls, duration, ..Increment::default() };
+        ending::commit_with(node, &increment, window::current(), add_waiting);
+    }
+    // The time of the polls may have been handed in already, and the call must follow it.
+    current::hand_in_attached_work();
 }
 
 #[inline]
-pub fn finish(mut call: Suspended, calls: TheirCalls) {
+pub fn finish(state: &mut Option<Suspended>, calls: TheirCalls) {
+    let Some(call) = state else { return };
     if let Some(poll) = call.held_here() {
-        return task::end_poll(poll, &mut Some(call), true);
+        task::end_poll(poll, state, true);
+    } else {
+        count(call, calls);
+        stop_waiting(call);
     }
-    count(&call, calls);
-    stop_waiting(&mut call);
+    *state = None;
 }
