@@ -4,6 +4,7 @@
 //! current window, and everything since the last reset.
 
 use phasetime_report::Profile;
+use phasetime_report::topics::Topics;
 
 use super::Collector;
 use super::convert::{self, Keys, Period};
@@ -31,6 +32,9 @@ struct Warmup {
     open: Vec<OpenCall>,
     /// Whether it still belongs to the current window, which it does until the first `take`.
     is_in_window: bool,
+    /// Allocates its profile. That needs the long code that drops one, which a program without steps
+    /// is thus linked without.
+    new_profile: fn() -> Box<Profile>,
 }
 
 /// What a reader asks for.
@@ -98,9 +102,10 @@ impl Reader {
         let (end_ns, has_trace) = (excerpt.now_ns, what != Read::Scrape);
         let period = Period { ledger, journal, open, end_ns, has_trace };
         convert::fill(profile, &excerpt, period, keys, costs);
-        if let (Some(Warmup { ledger, end_ns, open, .. }), Some(journal)) = (warmup, warmup_journal)
+        if let (Some(Warmup { ledger, end_ns, open, new_profile, .. }), Some(journal)) =
+            (warmup, warmup_journal)
         {
-            let figures = profile.warmup.insert(Box::new(Profile::empty(profile.topics)));
+            let figures = profile.warmup.get_or_insert_with(new_profile);
             let period = Period { ledger, journal, open, end_ns: *end_ns, has_trace: false };
             convert::fill(figures, &excerpt, period, keys, costs);
             figures.is_warmup = true;
@@ -147,7 +152,8 @@ impl Reader {
         });
         if let Some(end_ns) = end_ns {
             let ledger = self.ledgers.restart();
-            self.warmup = Some(Warmup { ledger, end_ns, open, is_in_window: true });
+            let new_profile = || Box::new(Profile::empty(Topics::NONE));
+            self.warmup = Some(Warmup { ledger, end_ns, open, is_in_window: true, new_profile });
         }
     }
 

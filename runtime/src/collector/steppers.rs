@@ -15,8 +15,11 @@ pub enum Steppers {
     /// own.
     One(ThreadId),
     /// Each thread has a log of its own. They are in the order of the threads' ids.
-    Several(Vec<(ThreadId, StepLog)>),
+    Several(Vec<(ThreadId, StepLog)>, Fold),
 }
+
+/// This is always `fold`, which a program without steps is thus linked without.
+type Fold = fn(&mut Vec<(ThreadId, StepLog)>, ThreadId);
 
 fn find(threads: &[(ThreadId, StepLog)], thread: ThreadId) -> Result<usize, usize> {
     threads.binary_search_by_key(&thread, |&(id, _)| id)
@@ -50,12 +53,12 @@ impl Steppers {
         match *self {
             Self::None => *self = Self::One(thread),
             Self::One(first) if first != thread => {
-                *self = Self::Several(vec![(first, window.clone())]);
+                *self = Self::Several(vec![(first, window.clone())], fold);
             }
             _ => {}
         }
         match self {
-            Self::Several(threads) => Some(own_steps(threads, thread)),
+            Self::Several(threads, _) => Some(own_steps(threads, thread)),
             _ => None,
         }
     }
@@ -63,7 +66,7 @@ impl Steppers {
     /// Holds a thread's slowest steps to its share of the room. Call it after adding one to its log.
     #[cold]
     pub fn keep_within_room(&mut self, thread: ThreadId) {
-        if let Self::Several(threads) = self {
+        if let Self::Several(threads, _) = self {
             let share = room::own_step_paths() / threads.len();
             own_steps(threads, thread).keep_within(share);
         }
@@ -71,9 +74,8 @@ impl Steppers {
 
     /// Moves a thread's steps to the entry that many exited threads share.
     pub fn fold(&mut self, thread: ThreadId) {
-        let Self::Several(threads) = self else { return };
-        if let Some(own) = remove(threads, thread) {
-            join(&mut own_steps(threads, ThreadId::FOLDED).sums, &own.sums);
+        if let Self::Several(threads, fold) = self {
+            fold(threads, thread);
         }
     }
 
@@ -85,7 +87,7 @@ impl Steppers {
                 *self = Self::None;
                 std::mem::take(window)
             }
-            Self::Several(threads) => {
+            Self::Several(threads, _) => {
                 let Some(own) = remove(threads, thread) else { return StepLog::default() };
                 // One thread's part cannot be taken out of the span, so that stays as it is. A
                 // profile caps the span at the total of its steps.
@@ -95,6 +97,12 @@ impl Steppers {
             }
             _ => StepLog::default(),
         }
+    }
+}
+
+fn fold(threads: &mut Vec<(ThreadId, StepLog)>, thread: ThreadId) {
+    if let Some(own) = remove(threads, thread) {
+        join(&mut own_steps(threads, ThreadId::FOLDED).sums, &own.sums);
     }
 }
 

@@ -37,6 +37,9 @@ pub struct StepSlot {
     pub began_after: Word,
     pub origin: Origin,
     pub so_far: StintsCell,
+    /// Hands the calling thread's gains to the step. A call's end reaches that code only through
+    /// here, so a program without steps is linked without it.
+    pub hand_in: fn(StepRef),
     record: Mutex<StepRecord>,
     forks: u64,
 }
@@ -109,7 +112,7 @@ impl PartialEq for StepRef {
 impl StepSlot {
     /// Slots are not charged to the bound on memory. They are never freed, so one spike of
     /// concurrent steps would take the room from paths for good.
-    pub fn new() -> &'static Self {
+    pub fn new(hand_in: fn(StepRef)) -> &'static Self {
         Box::leak(Box::new(Self {
             generation: Word::new(0),
             frame: Link::none(),
@@ -118,6 +121,7 @@ impl StepSlot {
             began_after: Word::new(0),
             origin: Origin::default(),
             so_far: StintsCell::default(),
+            hand_in,
             record: Mutex::default(),
             forks: FORKS.load(Relaxed),
         }))

@@ -80,7 +80,7 @@ pub fn finish(step: StepRef, found: impl FnMut(&'static PathNode, Gain)) {
 }
 
 #[inline(never)]
-fn hand_gains_to(step: StepRef) {
+pub(super) fn hand_gains_to(step: StepRef) {
     forget_gains_before_reset();
     thread::peek(|storage| {
         let root = storage.tree.root;
@@ -119,7 +119,7 @@ pub fn hand_in_attached_work_soon() {
 #[inline(never)]
 fn hand_in_from(frame: &Frame) {
     match frame.node.get().kind() {
-        NodeKind::Attached => CURRENT.get().into_iter().for_each(hand_gains_to),
+        NodeKind::Attached => CURRENT.get().into_iter().for_each(|step| (step.slot.hand_in)(step)),
         _ => frame.end_in_full(),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::current::hand_gains_to;
 use crate::recorder::thread::{self, SlowPath};
 use crate::session;
 use crate::store::open_step::StepSlot;
@@ -34,7 +35,7 @@ fn take_stored(slow: &SlowPath) -> Option<&'static StepSlot> {
 #[cold]
 fn take_shared() -> &'static StepSlot {
     let spare = session::with(|session| session.spare_steps.pop());
-    spare.filter(|slot| !slot.is_inherited()).unwrap_or_else(StepSlot::new)
+    spare.filter(|slot| !slot.is_inherited()).unwrap_or_else(|| StepSlot::new(hand_gains_to))
 }
 
 #[inline(always)]
