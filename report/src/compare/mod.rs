@@ -29,7 +29,7 @@ use crate::{InputError, settings::nearest};
 
 impl InputError {
     fn no_such<'a>(what: &str, word: &str, choices: impl IntoIterator<Item = &'a str>) -> Self {
-        match nearest(word, choices) {
+        match nearest(word, &Vec::from_iter(choices)) {
             Some(choice) => Self(format!("no {what} matches {word:?}; did you mean {choice:?}?")),
             None => Self(format!("no {what} matches {word:?}; the profile has none")),
         }

@@ -98,14 +98,15 @@ macro_rules! declare_figures {
             pub const RECORDED: &[Self] = &[$(Self::$recorded),*];
 
             const DECLARED: &[Declared] = &[$(Declared {
-                key: stringify!($key),
-                title: $title,
-                help: $help.trim_ascii(),
                 unit: Unit::$unit,
                 is_wide: size_of::<$type>() > size_of::<u64>(),
                 is_outermost_only: !stringify!($($outermost)?).is_empty(),
             }),*];
         }
+
+        /// These are no part of `DECLARED`, since each module that indexes a constant gets a copy.
+        static WORDS: [Words; Quantity::ALL.len()] =
+            [$(Words { key: stringify!($key), title: $title, help: $help.trim_ascii() }),*];
 
         /// Measurements that add up.
         #[derive(Clone, Debug, Default, PartialEq)]
@@ -153,11 +154,15 @@ macro_rules! declare_figures {
 }
 each_quantity!(declare_figures);
 
-/// A line of the list.
-struct Declared {
+/// The words in a line of the list.
+struct Words {
     key: &'static str,
     title: &'static str,
     help: &'static str,
+}
+
+/// The rest of that line.
+struct Declared {
     unit: Unit,
     is_wide: bool,
     is_outermost_only: bool,
@@ -170,17 +175,17 @@ impl Quantity {
 
     /// Its name in files, such as `waiting_ns`.
     pub const fn key(self) -> &'static str {
-        self.declared().key
+        WORDS[self as usize].key
     }
 
     /// Its name in tables, such as `waiting`.
     pub const fn title(self) -> &'static str {
-        self.declared().title
+        WORDS[self as usize].title
     }
 
     /// What it means, in a sentence.
     pub const fn help(self) -> &'static str {
-        self.declared().help
+        WORDS[self as usize].help
     }
 
     /// What it counts. The recorder keeps a [`Unit::Time`] in ticks.

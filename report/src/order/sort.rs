@@ -66,13 +66,19 @@ trait Sortable {
     fn swap(&mut self, one: usize, other: usize);
 }
 
+/// The positions are always in range. Indexing would still give each copy its own code to panic.
 impl<T, F: Fn(&T, &T) -> Ordering> Sortable for (&mut [T], F) {
     fn is_before(&self, one: usize, other: usize) -> bool {
-        self.1(&self.0[one], &self.0[other]).is_lt()
+        self.0
+            .get(one)
+            .zip(self.0.get(other))
+            .is_some_and(|(one, other)| self.1(one, other).is_lt())
     }
 
     fn swap(&mut self, one: usize, other: usize) {
-        self.0.swap(one, other);
+        if one < self.0.len() && other < self.0.len() {
+            self.0.swap(one, other);
+        }
     }
 }
 

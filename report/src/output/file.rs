@@ -121,7 +121,7 @@ fn swap_in(path: &Path, contents: &[u8], permissions: Option<Permissions>) -> io
 /// `*.json` picks it up.
 fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
     loop {
-        let unique = RandomState::new().hash_one(path);
+        let unique = RandomState::new().hash_one(());
         let draft = path.with_file_name(format!(".phasetime-{unique:016x}.tmp"));
         match File::create_new(&draft) {
             // A forked child draws the same names as its parent.

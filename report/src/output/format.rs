@@ -97,7 +97,7 @@ impl UnknownFormat {
     #[cfg_attr(not(feature = "render"), inline)]
     pub fn nearest(&self) -> Format {
         let spellings = Format::ALL.map(|format| [format.extension(), format.name()]);
-        let meant = crate::settings::nearest(&self.0, spellings.as_flattened().iter().copied());
+        let meant = crate::settings::nearest(&self.0, spellings.as_flattened());
         let at = spellings.as_flattened().iter().position(|&spelling| Some(spelling) == meant);
         at.filter(|_| !self.0.is_empty()).map_or(Format::Json, |at| Format::ALL[at / 2])
     }

@@ -1,5 +1,7 @@
 //! The value of `PHASETIME`, and of the command's `--filter`.
 
+use std::fmt::Arguments;
+
 use super::{glob_matches, items, nearest, parse_switch};
 use crate::{Declaration, model::SectionInfo};
 
@@ -91,41 +93,41 @@ impl Filter {
         )
     }
 
-    /// One line for each term that can have no effect.
-    pub fn complaints(
-        &self,
-        declared: impl Iterator<Item = &'static Declaration> + Clone,
-    ) -> Vec<String> {
-        let unknown = |term: &Term| match term {
-            Term::Label(glob) => {
-                let labels = declared.clone().map(|declaration| declaration.label);
-                let advice = nearest(glob, labels.chain(["off", "on"])).unwrap_or("on");
-                format!("{glob:?} matches no section; did you mean {advice:?}?")
+    /// Gives `complain` one line for each term that can have no effect.
+    pub fn complaints(&self, declared: &[&Declaration], complain: &mut dyn FnMut(Arguments)) {
+        let (mut labels, mut gates) = (Vec::new(), Vec::new());
+        for declaration in declared {
+            labels.push(declaration.label);
+            if !declaration.gate.is_empty() {
+                gates.push(declaration.gate);
             }
-            Term::Gate(gate) => {
-                let gates = declared.clone().map(|declaration| declaration.gate);
-                match nearest(gate, gates.filter(|gate| !gate.is_empty())) {
-                    Some(advice) => {
-                        format!("there is no gate {gate:?}; did you mean \"@{advice}\"?")
-                    }
-                    None => {
-                        format!("there is no gate {gate:?}, nor any other; did you mean \"on\"?")
-                    }
+        }
+        labels.extend(["off", "on"]);
+        let is_shut = |of: &&Declaration| !of.gate.is_empty() && !self.admits(of);
+        for (at, term) in self.included.iter().chain(&self.excluded).enumerate() {
+            let named = || declared.iter().filter(|declaration| term.names(declaration));
+            match (term, named().next()) {
+                (Term::Label(glob), None) => {
+                    let advice = nearest(glob, &labels).unwrap_or("on");
+                    complain(format_args!("{glob:?} matches no section; did you mean {advice:?}?"));
                 }
+                (Term::Gate(gate), None) => match nearest(gate, &gates) {
+                    Some(advice) => complain(format_args!(
+                        "there is no gate {gate:?}; did you mean \"@{advice}\"?"
+                    )),
+                    None => complain(format_args!(
+                        "there is no gate {gate:?}, nor any other; did you mean \"on\"?"
+                    )),
+                },
+                (Term::Label(glob), Some(Declaration { gate, .. }))
+                    if at < self.included.len() && named().all(is_shut) =>
+                {
+                    complain(format_args!(
+                        "{glob:?} matches only sections behind a gate; add \"@{gate}\""
+                    ));
+                }
+                _ => {}
             }
-        };
-        let complaint = |term: &Term, includes: bool| {
-            let mut named = declared.clone().filter(|declaration| term.names(declaration));
-            let Some(first) = named.clone().next() else { return Some(unknown(term)) };
-            let is_shut = |declaration: &Declaration| {
-                !declaration.gate.is_empty() && !self.admits(declaration)
-            };
-            let Term::Label(glob) = term else { return None };
-            (includes && named.all(is_shut)).then(|| {
-                format!("{glob:?} matches only sections behind a gate; add \"@{}\"", first.gate)
-            })
-        };
-        let included = self.included.iter().filter_map(|term| complaint(term, true));
-        included.chain(self.excluded.iter().filter_map(|term| complaint(term, false))).collect()
+        }
     }
 }

@@ -29,7 +29,7 @@ impl InputError {
     #[cfg_attr(feature = "render", inline(never))]
     #[cfg_attr(not(feature = "render"), inline)]
     fn unknown(what: &str, word: &str, choices: &[&str]) -> Self {
-        Self(match nearest_among(word, &mut choices.iter().copied()) {
+        Self(match nearest(word, choices) {
             Some(choice) => format!("unknown {what} {word:?}; did you mean {choice:?}?"),
             None => format!("unknown {what} {word:?}"),
         })
@@ -68,15 +68,12 @@ pub fn whole_number(text: &str) -> Option<u64> {
 }
 
 /// The choice that is fewest edits from `word`, ignoring case. `None` only without choices.
-pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    nearest_among(word, &mut choices.into_iter())
-}
-
+#[cfg_attr(feature = "render", inline(never))]
 #[cfg_attr(not(feature = "render"), inline)]
-fn nearest_among<'a>(word: &str, choices: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(word: &str, choices: &[&'a str]) -> Option<&'a str> {
     let word = folded(word.trim());
     let mut best = None;
-    for name in choices {
+    for &name in choices {
         let choice = folded(name);
         let abbreviates = word.len() >= 3 && choice.starts_with(&word);
         let edits = edit_distance(&word, &choice);

@@ -108,8 +108,8 @@ fn globs_agree_with_their_definition() {
 
 #[test]
 fn the_nearest_choice_is_the_fewest_edits_away() {
-    assert_eq!(nearest(" ATTN.qvk", ["attn.out", "attn.qkv", "mlp"]), Some("attn.qkv"));
-    assert_eq!(nearest("on", []), None);
+    assert_eq!(nearest(" ATTN.qvk", &["attn.out", "attn.qkv", "mlp"]), Some("attn.qkv"));
+    assert_eq!(nearest("on", &[]), None);
 }
 
 #[test]

@@ -103,7 +103,7 @@ impl Files {
 impl Claim {
     /// Takes the first of `NAME`, `NAME.PID`, `NAME.PID-2` and so on that no other recorder has.
     fn new(template: &FileTemplate, rank: Option<Rank>, is_forked: bool, began: Duration) -> Self {
-        let (pid, plain) = (std::process::id().to_string(), template.name(rank, None));
+        let (pid, plain) = (format!("{}", std::process::id()), template.name(rank, None));
         let is_stream = matches!(prepare_file(&template.folder.join(&plain)), Ok(None));
         let first = u32::from(is_forked && !template.has_pid);
         let mut attempt = first;

@@ -14,6 +14,7 @@ mod reporter;
 mod stepping;
 mod switches;
 
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex};
 
 use phasetime_report::model::Step;
@@ -129,7 +130,8 @@ impl Session {
     #[cold]
     #[inline(never)]
     fn start() -> &'static mut Self {
-        let session = Box::leak(Box::new(Self {
+        // Without `ManuallyDrop`, a failed allocation would need the long code that drops a session.
+        let session = &mut **Box::leak(Box::new(ManuallyDrop::new(Self {
             settings: Settings::from_environment(),
             collector: Collector::new(),
             names: Names::default(),
@@ -143,7 +145,7 @@ impl Session {
             is_output_stale: false,
             files: Files::default(),
             reporter: Some(Reporter::default()),
-        }));
+        })));
         if session.settings.is_split_off {
             clock::absence::turn_split_off();
         }
@@ -171,9 +173,8 @@ impl Session {
             room::set_warming_up(self.collector.steps_to_skip > 0);
         }
         if let Some(filter) = self.settings.filter().filter(|_| renewed.filter) {
-            for cause in filter.complaints(self.collector.catalogue.declarations()) {
-                os::warn(filter_source, &cause);
-            }
+            let declared = Vec::from_iter(self.collector.catalogue.declarations());
+            filter.complaints(&declared, &mut |cause| os::warn(filter_source, &cause));
         }
         room::set_limit(self.settings.memory());
         self.apply_filter();

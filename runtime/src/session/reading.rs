@@ -58,22 +58,25 @@ pub fn reset() {
 
 #[inline]
 pub fn read(what: Read) -> Profile {
-    read_with(what, || Topics::ALL)
+    let mut profile = Profile::default();
+    read_with(&mut profile, what, || Topics::ALL);
+    profile
 }
 
 /// A profile for a report of the runtime's own. No user can add to it, so it needs only the topics
 /// that have been recorded.
+#[inline]
 pub(super) fn read_for_report(what: Read) -> Profile {
-    read_with(what, topics::in_use)
+    let mut profile = Profile::empty(Topics::NONE);
+    read_with(&mut profile, what, topics::in_use);
+    profile
 }
 
-fn read_with(what: Read, topics: fn() -> Topics) -> Profile {
+fn read_with(profile: &mut Profile, what: Read, topics: fn() -> Topics) {
     give_cue(DeviceCue::Read);
-    let mut profile = Profile::empty(Topics::NONE);
-    read_into(&mut profile, &|reader, profile, costs| reader.read(profile, what, costs));
+    read_into(profile, &|reader, profile, costs| reader.read(profile, what, costs));
     profile.topics = topics();
     profile.warmup.iter_mut().for_each(|warmup| warmup.topics = profile.topics);
-    profile
 }
 
 #[inline]

@@ -1,6 +1,5 @@
 //! The value of `PHASETIME_OUT`.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use phasetime_report::Format;
@@ -43,12 +42,12 @@ pub fn parse(text: &str, source: &str) -> Destinations {
 impl FileTemplate {
     fn parse(item: &str) -> Result<Self, String> {
         if !item.bytes().any(|byte| matches!(byte, b'.' | b'/' | b'\\')) {
-            let advice = nearest(item, ["stderr", "none"]).unwrap_or_default();
+            let advice = nearest(item, &["stderr", "none"]).unwrap_or_default();
             return Err(format!(
                 "{item:?} is no destination; did you mean {advice:?}, or a file such as \"profile.json\"?"
             ));
         }
-        let format = Format::from_path(Path::new(item)).map_err(|cause| cause.to_string())?;
+        let format = Format::from_path(Path::new(item)).map_err(|cause| format!("{cause}"))?;
         Ok(Self {
             text: item.to_owned(),
             folder: std::env::current_dir().unwrap_or_default(),
@@ -79,17 +78,17 @@ fn fill_placeholders(template: &str, pid: u64, rank: u64) -> Result<String, Stri
         let (before, after) = rest.split_at(close + 1);
         rest = after;
         let Some(open) = before.bytes().rposition(|byte| byte == b'{') else {
-            name.push_str(before);
+            name += before;
             continue;
         };
         let given = before[open + 1..close].trim_ascii();
-        let known = nearest(given, ["pid", "rank"]).unwrap_or_default();
+        let known = nearest(given, &["pid", "rank"]).unwrap_or_default();
         if !is_same_word(given, known) {
             return Err(format!(
                 "{template:?} has an unknown placeholder; did you mean {{{known}}}?"
             ));
         }
-        let _ = write!(name, "{}{}", &before[..open], if known == "pid" { pid } else { rank });
+        name = format!("{name}{}{}", &before[..open], if known == "pid" { pid } else { rank });
     }
-    Ok(name + rest)
+    Ok(format!("{name}{rest}"))
 }

@@ -231,7 +231,7 @@ fn parse_every(text: &str) -> Result<Every, String> {
 }
 
 fn parse_memory(text: &str) -> Result<usize, String> {
-    match parse_size(text).map_err(|cause| cause.to_string())? {
+    match parse_size(text).map_err(|cause| format!("{cause}"))? {
         ..4_000_000 => Err(format!("{text:?} is too little; the least is 4 MB")),
         bytes => Ok(bytes.try_into().unwrap_or(usize::MAX)),
     }
