@@ -9,22 +9,47 @@ use phasetime_benches::{cpu_ns_of, plain, repeat, seconds};
 
 const PAIRS: usize = 1001;
 
-/// Takes pairs of measurements, with and without function samples. Returns the median of what
-/// `compare` makes of each pair, between the two ends of its 95% interval.
-fn paired(measure: impl Fn() -> f64, compare: fn(f64, f64) -> f64) -> [f64; 3] {
-    let with_samples = |is_on| {
-        phasetime::configure(Config::new().signals(is_on));
+/// Takes pairs of measurements, with `switch` on and off. Returns the median of what `compare` makes of
+/// each pair, between the two ends of its 95% interval.
+fn paired(switch: fn(bool), measure: impl Fn() -> f64, compare: fn(f64, f64) -> f64) -> [f64; 3] {
+    let switched = |is_on| {
+        switch(is_on);
         measure()
     };
     let pair = |_| {
         let starts_on = fastrand::bool();
-        let [first, second] = [starts_on, !starts_on].map(with_samples);
+        let [first, second] = [starts_on, !starts_on].map(switched);
         if starts_on { compare(first, second) } else { compare(second, first) }
     };
     let mut results: Vec<_> = (0..PAIRS).map(pair).collect();
     results.sort_by(f64::total_cmp);
     let reach = PAIRS.isqrt();
     [PAIRS / 2 - reach, PAIRS / 2, PAIRS / 2 + reach].map(|at| results[at])
+}
+
+fn samples(is_on: bool) {
+    phasetime::configure(Config::new().signals(is_on));
+}
+
+/// A control without phasetime: the kernel sends a signal at each scheduler tick, as it does for
+/// samples, and the handler does nothing.
+fn empty_signals(is_on: bool) {
+    extern "C" fn do_nothing(_: libc::c_int) {}
+    let period = libc::timeval { tv_sec: 0, tv_usec: if is_on { 1000 } else { 0 } };
+    let timer = libc::itimerval { it_interval: period, it_value: period };
+    // SAFETY: the handler does nothing, and the second call only reads `timer`.
+    unsafe {
+        libc::signal(libc::SIGPROF, do_nothing as *const () as libc::sighandler_t);
+        libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut());
+    }
+}
+
+fn print_slowdown(name: &str, switch: fn(bool), work: fn()) {
+    // Both sides must run the same copy of the code, since its address changes its speed.
+    let busy = || cpu_ns_of(black_box(work));
+    let [low, median, high] = paired(switch, busy, |on, off| 100.0 * (on / off - 1.0));
+    switch(false);
+    println!("{name}: {median:+.2}% of the thread's CPU time ({low:+.2}% to {high:+.2}%)");
 }
 
 /// Each workload lasts several scheduler ticks, so that it is sampled.
@@ -50,14 +75,17 @@ fn main() {
     phasetime::configure(Config::new().out("none"));
     scope!("main");
     for (name, work) in WORKLOADS {
-        // Both sides must run the same copy of the code, since its address changes its speed.
-        let busy = || cpu_ns_of(black_box(work));
-        let [low, median, high] = paired(busy, |on, off| 100.0 * (on / off - 1.0));
-        println!("{name}: {median:+.2}% of the thread's CPU time ({low:+.2}% to {high:+.2}%)");
+        print_slowdown(name, samples, work);
     }
+    let [.., (_, tiny_calls)] = WORKLOADS;
+    print_slowdown(
+        "The same under an empty signal handler, without samples",
+        empty_signals,
+        tiny_calls,
+    );
 
     let spawn = || seconds(|| std::thread::spawn(|| ()).join().expect("no panic"));
-    let [low, median, high] = paired(spawn, |on, off| 1e6 * (on - off));
+    let [low, median, high] = paired(samples, spawn, |on, off| 1e6 * (on - off));
     println!("Starting and joining a thread: {median:+.1} us ({low:+.1} to {high:+.1})");
 
     let samples = phasetime::snapshot().function_samples.expect("the feature is on");
