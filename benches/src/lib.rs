@@ -153,13 +153,13 @@ pub fn measure_sized(
 ) {
     let threads = option("threads").unwrap_or(1);
     let barrier = Barrier::new(threads);
-    let run = || -> Vec<[f64; 3]> {
+    let run = || -> Vec<[f64; 4]> {
         let ns_per_call = |batch: &dyn Fn(u64)| {
             barrier.wait();
             seconds(|| batch(calls)) * 1e9 / calls as f64
         };
         (0..batches)
-            .map(|_| [ns_per_call(&plain), ns_per_call(&floor), ns_per_call(&timed)])
+            .map(|_| [ns_per_call(&plain), ns_per_call(&floor), ns_per_call(&timed), bare_floor()])
             .collect()
     };
     let samples: Vec<_> = std::thread::scope(|scope| {
@@ -171,6 +171,12 @@ pub fn measure_sized(
     print("plain", median(samples.iter().map(|sample| sample[0]).collect()));
     print("floor", added(1));
     print("added", added(2));
+    // A shared host changes speed from one second to the next, so ratios are taken within a round.
+    print("bare_floor", median(samples.iter().map(|sample| sample[3]).collect()));
+    print(
+        "x_floor",
+        median(samples.iter().map(|sample| (sample[2] - sample[0]) / sample[3]).collect()),
+    );
     // A sampled section has costly spells, which a median hides. A batch that lost its core is far
     // longer than any of those.
     let plain = median(samples.iter().map(|sample| sample[0]).collect());
@@ -179,6 +185,18 @@ pub fn measure_sized(
     let whole: Vec<_> = whole.collect();
     print("mean_added", whole.iter().sum::<f64>() / whole.len() as f64);
     print("calls", (calls * samples.len() as u64) as f64);
-    // What the process spends on the three loops besides the instrumentation.
-    print("baseline", median(samples.iter().map(|sample| 2.0 * sample[0] + sample[1]).collect()));
+    // What the process spends on all the loops besides the instrumentation.
+    let bare_share = BARE_CALLS as f64 / calls as f64;
+    let besides =
+        |sample: &[f64; 4]| (2.0 + bare_share) * sample[0] + (1.0 + bare_share) * sample[1];
+    print("baseline", median(samples.iter().map(besides).collect()));
+}
+
+const BARE_CALLS: u64 = 1000;
+
+/// The floor around `tiny` alone. A subject's own floor may hide behind its other work.
+fn bare_floor() -> f64 {
+    let [plain, floor] =
+        [seconds(|| repeat(BARE_CALLS, plain)), seconds(|| repeat(BARE_CALLS, floor))];
+    (floor - plain) * 1e9 / BARE_CALLS as f64
 }

@@ -236,9 +236,10 @@ fn steps_of_8_paths(groups: u64) {
         sections(group)
     };
     repeat(256, in_step);
+    // Each batch pushes the other's nodes out of the cache, so they are long enough to hide that.
     measure_sized(
-        400,
-        1024,
+        50,
+        8192,
         |calls| repeat(calls, |x| sections(x % groups)),
         |calls| repeat(calls, |x| between_reads(|| sections(x % groups))),
         |calls| repeat(calls, |x| in_step(x % groups)),

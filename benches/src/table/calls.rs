@@ -70,14 +70,28 @@ pub fn interfaces() {
     let results = interleave(commands);
     let of =
         |wanted| &results[rows.iter().position(|&(subject, ..)| subject == wanted).expect("a row")];
-    let floor = of("exact")["floor"];
+    let floor = of("exact")["bare_floor"];
     heading(&["Operation", "ns added", "x floor", "Target"]);
     row(&["Floor: two raw counter reads", &format!("{floor:.1}"), "1", ""]);
-    for ((_, name, target), figures) in rows.iter().zip(&results) {
-        let ratio = figures["added"] / floor;
+    for (at, ((subject, name, target), figures)) in rows.iter().zip(&results).enumerate() {
+        // A debug build's own floor is not optimised, so it takes that of the process before it.
+        let ratio = match *subject {
+            "debug" => figures["added"] / results[at - 1]["bare_floor"],
+            _ => figures["x_floor"],
+        };
         let target = target.map(|it| if it == EXACT && is_intel() { EXACT_ON_INTEL } else { it });
         let target = target.map_or(String::new(), |target| verdict(target, ratio <= target));
         row(&[name.to_string(), format!("{:.1}", figures["added"]), format!("{ratio:.2}"), target]);
+        if *subject == "cache" {
+            let own_floor = figures["floor"];
+            let ratio = own_floor / figures["bare_floor"];
+            row(&[
+                "Two raw reads around that work",
+                &format!("{own_floor:.1}"),
+                &format!("{ratio:.2}"),
+                "",
+            ]);
+        }
     }
 
     heading(&["The report's estimate of its overhead", "Estimated ns", "Measured ns", "Target"]);

@@ -67,9 +67,9 @@ pub fn run() {
     let cheapest = |statistics_only: bool| {
         let peers =
             PROFILERS.iter().zip(&results).skip(2).filter(|(peer, _)| peer.3 || !statistics_only);
-        peers.map(|(_, runs)| runs[0]["added"]).fold(f64::MAX, f64::min)
+        peers.map(|(_, runs)| runs[0]["x_floor"]).fold(f64::MAX, f64::min)
     };
-    let (exact, sampled) = (results[0][0]["added"], results[1][0]["added"]);
+    let (exact, sampled) = (results[0][0]["x_floor"], results[1][0]["x_floor"]);
     let lead = if is_intel() { 2.2 } else { 2.7 };
     heading(&["Ratio", "Result", "Target"]);
     let ratio =
