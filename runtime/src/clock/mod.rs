@@ -86,5 +86,9 @@ pub fn synchronise() {
 /// the 53 bits of an `f64`.
 #[inline]
 pub fn to_ns(ticks: u64, ns_per_tick: f64) -> u64 {
-    if ns_per_tick == 1.0 { ticks } else { (ticks as f64 * ns_per_tick + 0.5) as u64 }
+    if ns_per_tick == 1.0 {
+        return ticks;
+    }
+    // On x86-64, signed conversions take a fifth of the instructions. The limit is decades of ticks.
+    (ticks.min(i64::MAX as u64) as i64 as f64 * ns_per_tick + 0.5) as i64 as u64
 }

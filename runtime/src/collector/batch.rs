@@ -3,13 +3,12 @@
 //! Each time that the collector counts a thread's step, it may lend that thread a batch, with terms
 //! that say which steps the batch takes. It recalls every batch before anyone looks at steps.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use phasetime_report::model::Steps;
 
 use super::Collector;
 use super::span::Coverage;
 use super::steps::{StepTimes, is_count_exact};
+use crate::store::latch::Latch;
 use crate::store::storage::ThreadId;
 use crate::store::window;
 
@@ -25,7 +24,7 @@ const SPAN_PIECES: usize = 32;
 /// thread has already handed in.
 const STEPS_PER_HELD_STEP: u64 = 64;
 
-pub type SharedBatch = &'static Mutex<StepBatch>;
+pub type SharedBatch = &'static Latch<StepBatch>;
 
 #[derive(Default)]
 #[repr(align(128))]
@@ -89,12 +88,8 @@ struct Loan {
 
 impl Batches {
     pub(super) fn held_steps(&self) -> u64 {
-        self.lent.iter().map(|loan| lock(loan.batch).sums.count).sum()
+        self.lent.iter().map(|loan| loan.batch.hold().sums.count).sum()
     }
-}
-
-fn lock(batch: SharedBatch) -> MutexGuard<'static, StepBatch> {
-    batch.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Collector {
@@ -126,7 +121,7 @@ impl Collector {
     }
 
     fn empty_batch(&mut self, thread: ThreadId, shared: SharedBatch) {
-        let batch = &mut *lock(shared);
+        let batch = &mut *shared.hold();
         batch.terms = None;
         if batch.sums.count > 0 {
             batch.span.shorten_to(SPAN_PIECES);
@@ -156,7 +151,7 @@ impl Collector {
         let (lent_at, open_for) = (step.end, u64::from((OPEN_FOR_NS / ns_per_tick) as u32));
         let batch = self.batches.spare.pop().unwrap_or_else(|| Box::leak(Box::default()));
         let resets = window::resets();
-        lock(batch).terms =
+        batch.hold().terms =
             Some(Terms { thread, resets, most_steps, lent_at, open_for, too_slow_ns });
         let ends_at = lent_at.saturating_add(open_for * LONGER_FOR_TINY_STEPS);
         self.batches.lent.push(Loan { thread, batch, empty: Self::empty_batch, ends_at });

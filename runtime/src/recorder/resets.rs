@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::steps::current;
 use crate::clock::Ticker;
 use crate::session::lifecycle;
+use crate::store::link::LookedUp;
 use crate::store::stack::{self, Frame};
 use crate::store::window;
 
@@ -13,8 +14,9 @@ thread_local! {
 }
 
 /// Sets how many resets this thread's open calls have been clipped to, and returns the old number.
+#[inline(always)]
 pub fn replace_seen(resets: u64) -> u64 {
-    SEEN.replace(resets)
+    LookedUp::new(&SEEN).get().replace(resets)
 }
 
 /// Returns the current window, after clipping this thread's open calls to any reset that it has

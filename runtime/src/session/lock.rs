@@ -45,7 +45,13 @@ pub fn hold<T>(mutex: &'static Mutex<T>) -> Held<T> {
     Held { value: mutex.lock().unwrap_or_else(PoisonError::into_inner), _count: count }
 }
 
+/// Runs `work`, which takes a lock of another kind and gives it up again.
 #[inline(always)]
+pub fn counting<R>(work: impl FnOnce() -> R) -> R {
+    let _count = Count::new();
+    work()
+}
+
 pub fn hold_if_free<T>(mutex: &'static Mutex<T>) -> Option<Held<T>> {
     let count = Count::new();
     Some(Held { value: mutex.try_lock().ok()?, _count: count })

@@ -31,7 +31,8 @@ thread_local! {
 /// step must go to `end_step`.
 #[inline(always)]
 pub fn try_batch_step(times: &StepTimes) -> bool {
-    BATCH.get().and_then(lock::hold_if_free).is_some_and(|mut batch| batch.value.try_add(times))
+    let Some(batch) = BATCH.get() else { return false };
+    lock::counting(|| batch.try_hold().is_some_and(|mut batch| batch.try_add(times)))
 }
 
 /// How many steps have ended. The first call stops all batching, so that later ones need no lock.

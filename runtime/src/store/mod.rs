@@ -10,6 +10,7 @@ pub mod function_samples;
 mod histogram_charge;
 pub mod identity;
 pub mod label;
+pub mod latch;
 pub mod link;
 pub mod node;
 mod node_identity;

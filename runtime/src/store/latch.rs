@@ -1,0 +1,71 @@
+//! A lock that one thread takes very often and briefly, and another only rarely.
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Duration;
+
+/// Releasing it is a plain store. A mutex needs a second atomic exchange there to learn of waiters,
+/// which is a tenth of a step's cost. So a waiter here is never woken, and has to try again.
+#[derive(Default)]
+pub struct Latch<T> {
+    is_held: AtomicBool,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: only the thread that holds the latch can reach the value.
+unsafe impl<T: Send> Sync for Latch<T> {}
+
+/// The marker gives it the thread-safety of the reference that it stands for.
+pub struct Latched<'a, T>(&'a Latch<T>, PhantomData<&'a mut T>);
+
+impl<T> Latch<T> {
+    #[inline(always)]
+    pub fn try_hold(&self) -> Option<Latched<'_, T>> {
+        if self.is_held.swap(true, Acquire) { None } else { Some(Latched(self, PhantomData)) }
+    }
+
+    pub fn hold(&self) -> Latched<'_, T> {
+        const SPINS: u32 = 200;
+        let mut tries = 0;
+        loop {
+            if let Some(latched) = self.try_hold() {
+                return latched;
+            }
+            if tries < SPINS {
+                tries += 1;
+                std::hint::spin_loop();
+            } else {
+                // The holder has lost its core, and may need this one.
+                std::thread::sleep(Duration::from_micros(20));
+            }
+        }
+    }
+}
+
+impl<T> std::ops::Deref for Latched<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: this is the only `Latched` of its latch, and the reference cannot outlive it.
+        unsafe { &*self.0.value.get() }
+    }
+}
+
+impl<T> std::ops::DerefMut for Latched<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as for `deref`.
+        unsafe { &mut *self.0.value.get() }
+    }
+}
+
+impl<T> Drop for Latched<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.is_held.store(false, Release);
+    }
+}
