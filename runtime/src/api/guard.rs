@@ -85,7 +85,9 @@ impl Guard {
 impl Guard {
     #[inline(always)]
     pub(crate) fn exact(frame: Option<&'static Frame>) -> Self {
-        Self { call: frame.map_or(Held::None, Held::Exact), thread: PhantomData }
+        // `map_or` would be two calls in a debug build.
+        let call = if let Some(frame) = frame { Held::Exact(frame) } else { Held::None };
+        Self { call, thread: PhantomData }
     }
 
     #[inline(always)]

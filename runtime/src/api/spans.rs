@@ -15,7 +15,7 @@ use {
     crate::api::unlisted::LabelSection,
     crate::clock,
     crate::input::Amounts,
-    crate::recorder::{spans, task, task::Suspended},
+    crate::recorder::{call::InCaller, spans, task, task::Suspended},
     crate::store::poll::OpenPoll,
 };
 
@@ -66,7 +66,7 @@ impl OpenStay {
     #[inline]
     pub fn end(&mut self, stays: &mut Stays) {
         if_on!(if let Some(poll) = self.poll.take() {
-            task::end_poll(poll, &mut stays.0, false);
+            task::end_poll::<InCaller>(poll, &mut stays.0, false);
         })
     }
 }
@@ -96,7 +96,7 @@ impl Stays {
     pub fn resume(&self) -> OpenStay {
         OpenStay {
             #[cfg(feature = "on-demand")]
-            poll: self.0.as_ref().and_then(task::resume),
+            poll: self.0.as_ref().and_then(task::resume::<InCaller>),
             thread: core::marker::PhantomData,
         }
     }

@@ -4,7 +4,7 @@
 
 use phasetime_report::model::Quantity;
 
-use super::call::try_add;
+use super::call::{InRuntime, try_add};
 use super::ending::{self, Increment};
 use super::steps::{current, guard};
 use super::task::{self, Suspended};
@@ -98,7 +98,7 @@ pub fn count(call: &Suspended, calls: TheirCalls) {
 pub fn finish(state: &mut Option<Suspended>, calls: TheirCalls) {
     let Some(call) = state else { return };
     if let Some(poll) = call.held_here() {
-        task::end_poll(poll, state, true);
+        task::end_poll::<InRuntime>(poll, state, true);
     } else {
         count(call, calls);
         stop_waiting(call);

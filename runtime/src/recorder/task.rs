@@ -14,7 +14,7 @@ use crate::store::node::PathNode;
 use crate::store::open_step::StepRef;
 use crate::store::pending::Ticket;
 use crate::store::poll::{EarlierPolls, OpenPoll};
-use crate::store::stack::{self, Frame};
+use crate::store::stack::{self, Frame, Here};
 use crate::store::tree::NodeRef;
 use crate::store::window;
 
@@ -37,6 +37,26 @@ pub struct Suspended {
 }
 
 impl Suspended {
+    /// A call that is in no step, holds nothing and has no ticket.
+    #[inline(always)]
+    fn new(
+        node: &'static PathNode,
+        caller: &'static PathNode,
+        polls: EarlierPolls,
+        last_end: u64,
+    ) -> Self {
+        Self {
+            node,
+            caller,
+            polls,
+            last_end,
+            step: None,
+            inner_step: None,
+            held: None,
+            ticket: None,
+        }
+    }
+
     /// The held poll, if it is on this thread's stack. A step's guard is not `Send`, so the future
     /// can be on another thread only if the guard was moved out of it.
     pub(super) fn held_here(&self) -> Option<OpenPoll> {
@@ -71,16 +91,22 @@ impl Suspended {
 }
 
 /// Opens the next poll of a call.
-#[inline(never)]
-pub fn resume(call: &Suspended) -> Option<OpenPoll> {
-    let top = stack::top();
-    // Its ticket has kept a reset from giving its node to another key.
-    let is_routine = top.node.get() == call.caller && call.is_plain() && call.ticket.is_some();
-    match top.above.get().filter(|_| is_routine) {
-        Some(frame) => call::open_now(&stack::here(), call.node, frame)
-            .map(|frame| OpenPoll { frame, attached: None }),
+#[inline(always)]
+pub fn resume<Crate>(call: &Suspended) -> Option<OpenPoll> {
+    match try_resume::<Crate>(call) {
+        Some(frame) => Some(OpenPoll { frame, attached: None }),
         None => resume_in_full(call),
     }
+}
+
+#[inline(never)]
+#[expect(clippy::extra_unused_type_parameters, reason = "it picks the crate that compiles this")]
+fn try_resume<Crate>(call: &Suspended) -> Option<&'static Frame> {
+    let here = &stack::here();
+    let top = here.top();
+    // Its ticket has kept a reset from giving its node to another key.
+    let is_routine = top.node.get() == call.caller && call.is_plain() && call.ticket.is_some();
+    if is_routine { call::open_now(here, call.node, top.above.get()?) } else { None }
 }
 
 #[inline(never)]
@@ -101,88 +127,132 @@ fn resume_in_full(call: &Suspended) -> Option<OpenPoll> {
 }
 
 /// Ends a poll, and with it the call if it `completes`. `state` is empty before the first poll and
-/// after the last.
+/// after the last. `Crate` is as for `call::exit`.
+#[inline(always)]
+pub fn end_poll<Crate>(poll: OpenPoll, state: &mut Option<Suspended>, completes: bool) {
+    match (poll.attached, completes) {
+        (None, true) => end_unattached::<Crate, true>(poll.frame, state),
+        (None, false) => end_unattached::<Crate, false>(poll.frame, state),
+        (Some(_), _) => end_poll_in_full(poll, state, completes, None),
+    }
+}
+
 #[inline(never)]
-pub fn end_poll(poll: OpenPoll, state: &mut Option<Suspended>, completes: bool) {
-    let is_routine = poll.attached.is_none() && poll.frame.irregular.get() == 0;
-    let Some(below) = stack::here().caller_of_top(poll.frame).filter(|_| is_routine) else {
-        return end_poll_in_full(poll, state, completes, None);
-    };
-    let now = boundary::edge().end;
-    let ended = match completes {
-        true => try_complete(poll.frame, below, state, now),
-        false => try_suspend(poll.frame, below, state, now),
-    };
-    if ended.is_none() {
-        end_poll_in_full(poll, state, completes, Some(now));
+#[expect(clippy::extra_unused_type_parameters, reason = "it picks the crate that compiles this")]
+fn end_unattached<Crate, const COMPLETES: bool>(
+    frame: &'static Frame,
+    state: &mut Option<Suspended>,
+) {
+    let here = &stack::here();
+    if here.top() != frame {
+        return end_poll_in_full(OpenPoll { frame, attached: None }, state, COMPLETES, None);
+    }
+    match boundary::quick(here) {
+        Some(now) => end_at(here, frame, state, COMPLETES, now),
+        None => end_carefully(frame, state, COMPLETES),
     }
 }
 
-/// The ticks of the poll in `frame`, if nothing about its end needs the slow path.
-#[inline(always)]
-fn routine_ticks(frame: &Frame, earlier: Option<&Suspended>, now: u64) -> Option<u64> {
-    let node = frame.node.get();
-    let follows_on = |call: &Suspended| {
-        call.node == node && call.polls.resets == window::resets() && call.ticket.is_some()
-    };
-    // Reading the clock may have found an absence, which makes the frame irregular.
-    let is_routine = node.has_open_fast_path() && frame.irregular.get() == 0;
-    now.checked_sub(frame.start.get()).filter(|_| is_routine && earlier.is_none_or(follows_on))
+#[cold]
+#[inline(never)]
+fn end_carefully(frame: &'static Frame, state: &mut Option<Suspended>, completes: bool) {
+    end_at(&stack::here(), frame, state, completes, boundary::careful_for(frame.node.get()).end);
 }
 
-/// Ends a poll that returned `Pending`, if that is routine.
+/// Ends the poll in the top frame.
 #[inline(always)]
-fn try_suspend(
+fn end_at(
+    here: &Here,
     frame: &'static Frame,
-    below: &'static Frame,
     state: &mut Option<Suspended>,
+    completes: bool,
     now: u64,
-) -> Option<()> {
-    let (node, start) = (frame.node.get(), frame.start.get());
-    let ticks = routine_ticks(frame, state.as_ref(), now)?;
-    node.tally.write_without_call(|| call::leave(&stack::here(), node, frame, below, ticks));
-    let (caller, step) = (below.node.get(), current::get());
-    step.into_iter().for_each(guard::note_pending);
-    if let Some(call) = state {
-        call.polls.busy = call.polls.busy.saturating_add(ticks);
-        let since = call.polls.first_start.wrapping_add(call.polls.busy);
-        call.ticket.iter_mut().for_each(|ticket| ticket.renew(since));
-        (call.caller, call.step, call.last_end) = (caller, step, now);
-        (call.inner_step, call.held) = (None, None);
-    } else {
-        let polls = EarlierPolls::after(None, start, ticks, None);
-        let (last_end, ticket) = (now, Some(Ticket::issue(node, now)));
-        let (inner_step, held) = (None, None);
-        *state = Some(Suspended { node, caller, polls, last_end, step, inner_step, held, ticket });
-    }
-    Some(())
-}
-
-/// Ends the last poll and the call, if that is routine.
-#[inline(always)]
-fn try_complete(
-    frame: &'static Frame,
-    below: &'static Frame,
-    state: &mut Option<Suspended>,
-    now: u64,
-) -> Option<()> {
-    let (call, node) = (state.as_mut()?, frame.node.get());
-    let ticks = routine_ticks(frame, Some(call), now)?;
-    let (duration, busy) = (now.checked_sub(call.polls.first_start)?, call.polls.busy);
-    call::try_add(
-        node,
-        duration,
+) {
+    let ended = RoutinePoll::ending(frame, state.as_ref(), now).and_then(
         #[inline(always)]
-        || {
-            call::leave(&stack::here(), node, frame, below, ticks);
-            node.tally.add(Quantity::Waiting, duration.saturating_sub(busy.saturating_add(ticks)));
-            None
+        |poll| {
+            if completes { poll.try_complete(here, state) } else { poll.try_suspend(here, state) }
         },
-    )
-    .then_some(())?;
-    call.ticket.take().into_iter().for_each(|ticket| ticket.redeem(node));
-    *state = None;
-    Some(())
+    );
+    if ended.is_none() {
+        end_poll_in_full(OpenPoll { frame, attached: None }, state, completes, Some(now));
+    }
+}
+
+/// A poll in the top frame, which nothing so far keeps off the fast path.
+struct RoutinePoll {
+    frame: &'static Frame,
+    below: &'static Frame,
+    node: &'static PathNode,
+    ticks: u64,
+    end: u64,
+}
+
+impl RoutinePoll {
+    #[inline(always)]
+    fn ending(frame: &'static Frame, earlier: Option<&Suspended>, end: u64) -> Option<Self> {
+        let node = frame.node.get();
+        let follows_on = |call: &Suspended| {
+            call.node == node && call.polls.resets == window::resets() && call.ticket.is_some()
+        };
+        if frame.irregular.get() != 0
+            || !node.has_open_fast_path()
+            || !earlier.is_none_or(follows_on)
+        {
+            return None;
+        }
+        let (below, ticks) = (frame.below.get()?, end.checked_sub(frame.start.get())?);
+        Some(Self { frame, below, node, ticks, end })
+    }
+
+    #[inline(always)]
+    fn try_suspend(self, here: &Here, state: &mut Option<Suspended>) -> Option<()> {
+        let Self { frame, below, node, ticks, end } = self;
+        let book = node.tickets.get()?;
+        node.tally.write_without_call(|| call::leave(here, node, frame, below, ticks));
+        let caller = below.node.get();
+        let step = current::of(caller);
+        step.into_iter().for_each(guard::note_pending);
+        match state {
+            Some(call) => {
+                call.polls.busy = call.polls.busy.wrapping_add(ticks);
+                let since = call.polls.first_start.wrapping_add(call.polls.busy);
+                call.ticket.iter_mut().for_each(|ticket| ticket.renew(since));
+                (call.caller, call.step, call.last_end) = (caller, step, end);
+                (call.inner_step, call.held) = (None, None);
+            }
+            None => {
+                let polls = EarlierPolls::after(None, end - ticks, ticks, None);
+                let call = Suspended::new(node, caller, polls, end);
+                *state =
+                    Some(Suspended { step, ticket: Some(Ticket::issue_from(book, end)), ..call });
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn try_complete(self, here: &Here, state: &mut Option<Suspended>) -> Option<()> {
+        let Self { frame, below, node, ticks, end } = self;
+        let polls = state.as_ref()?.polls;
+        let duration = end.checked_sub(polls.first_start)?;
+        let waiting = duration.checked_sub(polls.busy)?.checked_sub(ticks)?;
+        call::try_add(
+            node,
+            duration,
+            #[inline(always)]
+            || {
+                call::leave(here, node, frame, below, ticks);
+                node.tally.add(Quantity::Waiting, waiting);
+                None
+            },
+        )
+        .then_some(())?;
+        if let Some(Suspended { ticket: Some(ticket), .. }) = state.take() {
+            ticket.redeem(node);
+        }
+        Some(())
+    }
 }
 
 /// Ends a poll on the slow path. `now` is given if the fast path has already read the clock.
@@ -217,10 +287,7 @@ fn hold(poll: OpenPoll, state: &mut Option<Suspended>) {
     let Some(caller) = poll.frame.below.get().map(|below| below.node.get()) else { return };
     let (node, polls) =
         (poll.frame.node.get(), EarlierPolls::after(None, poll.frame.start.get(), 0, None));
-    let (last_end, step, inner_step) = (polls.first_start, None, None);
-    let first =
-        Suspended { node, caller, polls, last_end, step, inner_step, held: None, ticket: None };
-    state.get_or_insert(first).held = Some(poll);
+    state.get_or_insert(Suspended::new(node, caller, polls, polls.first_start)).held = Some(poll);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -263,15 +330,17 @@ fn close_poll(
         Some(frame) => attach::detach(slow, frame),
         None => current::hand_in_attached_work(),
     }
-    let (last_end, inner_step, held) = (now, None, None);
-    let call = Suspended { node, caller, polls, last_end, step, inner_step, held, ticket };
-    (fate == Fate::Pending).then_some(call)
+    (fate == Fate::Pending).then_some(Suspended {
+        step,
+        ticket,
+        ..Suspended::new(node, caller, polls, now)
+    })
 }
 
 /// Opens a last poll of a call that is being dropped, so that its destructors run inside it.
 #[cold]
 pub fn begin_cancelling(call: &Suspended) {
-    let poll = resume(call).map(|poll| (poll, call.polls));
+    let poll = resume::<call::InRuntime>(call).map(|poll| (poll, call.polls));
     SlowPath::begin().with_storage(|storage, _| storage.cancelling.push(poll));
 }
 

@@ -36,10 +36,10 @@ fn routine_calls_on_an_injected_clock_stay_on_the_fast_paths() {
         call::record(named, (), Amounts::NONE, None, 100);
         call::exit::<InRuntime>(switched);
         let (frame, mut future) = (call::enter(named, 9).unwrap(), None);
-        task::end_poll(OpenPoll { frame, attached: None }, &mut future, false);
+        task::end_poll::<InRuntime>(OpenPoll { frame, attached: None }, &mut future, false);
         for completes in [false, true] {
-            let poll = task::resume(future.as_ref().unwrap()).unwrap();
-            task::end_poll(poll, &mut future, completes);
+            let poll = task::resume::<InRuntime>(future.as_ref().unwrap()).unwrap();
+            task::end_poll::<InRuntime>(poll, &mut future, completes);
         }
         call::exit::<InRuntime>(outer);
         SLOW_PATHS.get() - before

@@ -59,7 +59,12 @@ impl Ticket {
     /// Only the node's writer may call this.
     #[inline(always)]
     pub fn issue(node: &PathNode, since: u64) -> Self {
-        let book = node.tickets.get().unwrap_or_else(|| TicketBook::open(node));
+        Self::issue_from(node.tickets.get().unwrap_or_else(|| TicketBook::open(node)), since)
+    }
+
+    /// Like `issue`, from the book of a node that has one.
+    #[inline(always)]
+    pub fn issue_from(book: &'static TicketBook, since: u64) -> Self {
         book.add(1, since);
         Self { book, since }
     }
@@ -82,6 +87,7 @@ impl Ticket {
 }
 
 impl Drop for Ticket {
+    #[inline]
     fn drop(&mut self) {
         self.book.dropped_count.fetch_add(1, SeqCst);
         self.book.dropped_ticks.fetch_add(self.since, SeqCst);
@@ -98,12 +104,15 @@ impl TicketBook {
 
     #[inline(always)]
     fn add(&self, count: u64, ticks: u64) {
-        self.version.add(1);
+        let version = self.version.get();
+        self.version.set(version.wrapping_add(1));
         fence(Ordering::Release);
-        self.count.add(count);
+        if count != 0 {
+            self.count.add(count);
+        }
         self.ticks.add(ticks);
         fence(Ordering::Release);
-        self.version.add(1);
+        self.version.set(version.wrapping_add(2));
     }
 
     fn issued(&self) -> Option<(u64, u64)> {

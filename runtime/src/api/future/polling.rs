@@ -86,7 +86,7 @@ impl Drop for Polling<'_> {
             Some(poll) if self.completes && self.state.is_none() => {
                 call::exit::<call::InCaller>(poll.frame)
             }
-            Some(poll) => recorded::end_poll(poll, self.state, self.completes),
+            Some(poll) => recorded::end_poll::<call::InCaller>(poll, self.state, self.completes),
             None => *self.state = None,
         }
         self.after.is_suspended = self.state.is_some();
@@ -102,7 +102,7 @@ impl<F: Future, S: Start> Future for TimedFuture<F, S> {
         let state = &mut this.before.0;
         let poll = match state {
             None => this.start.start().map(|frame| OpenPoll { frame, attached: None }),
-            Some(call) => recorded::resume(call),
+            Some(call) => recorded::resume::<call::InCaller>(call),
         };
         let mut polling = Polling { poll, state, after: this.after, completes: true };
         let result = this.future.poll(cx);

@@ -9,6 +9,7 @@ use std::fmt::Display;
 use crate::recorder::{boundary, thread};
 use crate::store::identity::NodeKind;
 use crate::store::label::Label;
+use crate::store::link::LookedUp;
 use crate::store::node::PathNode;
 use crate::store::open_step::StepRef;
 use crate::store::recent::Gain;
@@ -24,7 +25,13 @@ thread_local! {
 
 #[inline(always)]
 pub fn get() -> Option<StepRef> {
-    stack::top().node.get().place.in_step.then(|| CURRENT.get())?
+    of(stack::top().node.get())
+}
+
+/// Like `get`, given the node of the top frame.
+#[inline(always)]
+pub fn of(top: &PathNode) -> Option<StepRef> {
+    if top.place.in_step { LookedUp::new(&CURRENT).get().get() } else { None }
 }
 
 /// Makes `next` the thread's step, and hands its gains so far to the step that it leaves. Call it
