@@ -8,6 +8,8 @@
 mod readout;
 #[path = "../../runtime/src/store/link.rs"]
 mod real_link;
+#[path = "../../runtime/src/store/routine.rs"]
+mod routine;
 #[path = "../../runtime/src/store/tally.rs"]
 mod tally;
 #[path = "../../runtime/src/store/word.rs"]

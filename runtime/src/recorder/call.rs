@@ -200,7 +200,7 @@ pub fn leave(
 #[inline(always)]
 pub fn try_add(node: &PathNode, ticks: u64, rest: impl FnOnce() -> Option<Amounts>) -> bool {
     let tally = &node.tally;
-    if !node.has_open_fast_path() || !tally.is_within_extremes(ticks) {
+    if !node.has_open_fast_path() || !tally.routine.contains(ticks) {
         return false;
     }
     let Some(bucket) = tally.bucket(ticks) else { return false };

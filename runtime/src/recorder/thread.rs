@@ -86,9 +86,7 @@ impl SlowPath {
     pub fn find_callee(&self, identity: &Identity) -> Option<&'static PathNode> {
         let top = stack::top();
         let caller = top.above.get().map(|_| top.node.get());
-        let known =
-            caller.and_then(|it| it.child(identity).or_else(|| it.child_for_refused(identity)));
-        known.or_else(|| self.new_callee(identity))
+        caller.and_then(|caller| caller.known_child(identity)).or_else(|| self.new_callee(identity))
     }
 
     #[inline(never)]

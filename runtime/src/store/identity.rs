@@ -83,7 +83,9 @@ impl Identity {
     /// All of the identity but the key's value, in one word.
     #[inline(always)]
     pub const fn tag(&self) -> u64 {
-        self.named.tag(self.kind) | (self.key.shape as u64) << 32
+        self.named.tag(self.kind)
+            | (self.key.shape as u64) << 32
+            | (self.key.is_one_word() as u64) << 40
     }
 
     /// Multiples of an irrational number spread consecutive values evenly over the top bits, so an
@@ -96,14 +98,14 @@ impl Identity {
         let address = |flag: u8, text: &str| {
             if key.shape & flag == 0 { 0 } else { text.as_ptr().addr() as u64 }
         };
-        let rest = u64::from(key.shape)
-            .wrapping_mul(0xf83d_9abf_b41b_d6b0)
-            .wrapping_add(fold(0).wrapping_mul(0x6a09_e667_f3bc_c909))
+        let rest = fold(0)
+            .wrapping_mul(0x6a09_e667_f3bc_c909)
             .wrapping_add(fold(1).wrapping_mul(0xbb67_ae85_84ca_a73b))
             .wrapping_add(fold(2).wrapping_mul(0xa54f_f53a_5f1d_36f1))
             .wrapping_add(address(RawKey::TEXT, key.text).wrapping_mul(0x510e_527f_ade6_82d1))
             .wrapping_add(address(RawKey::NAMED, key.name).wrapping_mul(0x9b05_688c_2b3e_6c1f));
-        self.named.hash(self.kind).wrapping_add((rest >> 32) as u32)
+        let shape = u32::from(key.shape).wrapping_mul(0xf83d_9abf);
+        self.named.hash(self.kind).wrapping_add(shape).wrapping_add((rest >> 32) as u32)
     }
 
     /// The same section, with the key that stands for all those which found no room.
@@ -124,6 +126,12 @@ impl RawKey {
     #[inline(always)]
     pub(super) fn integer_count(&self) -> usize {
         usize::from(self.shape & 3)
+    }
+
+    /// Whether it is one integer that fits a `u64`, as most keys are.
+    #[inline(always)]
+    pub(super) const fn is_one_word(&self) -> bool {
+        self.shape & !Self::UNSIGNED == 1 && self.integers[0] >> 64 == 0
     }
 
     pub(crate) fn is_equal(&self, other: &Self) -> bool {

@@ -44,6 +44,18 @@ fn cut_blocks(count: usize) -> &'static mut [MaybeUninit<CacheLine>] {
     place
 }
 
+/// Starts to load the cache line of `value`, without waiting for it.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch changes nothing that a program can observe.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(ptr::from_ref(value).cast());
+    }
+    let _ = value;
+}
+
 /// An atomic `Option<&'static T>`.
 pub struct Link<T: Sync + 'static>(AtomicPtr<T>);
 
@@ -226,6 +238,11 @@ impl<T: Sync> SlotTable<T> {
         let (first, shift) = self.unpack();
         // SAFETY: `first` starts `2^(32 - shift)` slots, and the position has that many bits.
         unsafe { &*first.wrapping_add((hash >> shift) as usize) }.get()
+    }
+
+    #[inline(always)]
+    pub fn has_more_slots_than(&self, count: u32) -> bool {
+        self.unpack().1 < (u32::BITS - count.ilog2()) as usize
     }
 
     /// Undoes `pack`, whose lines are `'static` and 64-aligned, and whose shift is below 32.

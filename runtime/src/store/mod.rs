@@ -20,6 +20,7 @@ pub mod poll;
 pub mod readout;
 pub mod recent;
 pub mod room;
+mod routine;
 pub mod sampler;
 mod spares;
 pub mod stack;

@@ -6,7 +6,7 @@ use phasetime_report::model::{Nesting, Quantity};
 
 use super::histogram_charge::HistogramCharge;
 use super::identity::{Identity, Named, NodeKind};
-use super::link::{Link, Ref, SLOTS_PER_LINE, SlotLine, SlotTable, leak};
+use super::link::{Link, Ref, SLOTS_PER_LINE, SlotLine, SlotTable, leak, prefetch};
 use super::node_identity::NodeIdentity;
 use super::pending::TicketBook;
 use super::recent::Recent;
@@ -20,11 +20,13 @@ use crate::input::key::RawKey;
 
 /// One path in one thread's call tree.
 ///
-/// The order of the fields matters. All that a call without a key touches is in the first cache
-/// line, apart from its histogram bucket.
+/// The order of the fields matters. All that a call touches is in the first cache line, apart
+/// from its histogram and a key of more than one word.
 #[repr(C, align(64))]
 pub struct PathNode {
     tag: u64,
+    /// A copy of the key, if that is one word.
+    key_word: Word,
     /// The window in which calls may end on the fast path. Any other value sends the next one to
     /// the slow path, which is how a writer learns of `take` and `reset`.
     pub fast_window: Word,
@@ -104,6 +106,7 @@ impl PathNode {
     pub const fn new(identity: Identity, place: TreePlace) -> Self {
         Self {
             tag: identity.tag(),
+            key_word: Word::new(identity.key.integers[0] as u64),
             children: SlotTable::new(&NO_CHILDREN),
             fast_window: Word::new(0),
             tally: Tally::new(),
@@ -153,7 +156,19 @@ impl PathNode {
 
     #[inline(always)]
     pub fn is(&self, identity: &Identity) -> bool {
-        self.tag == identity.tag() && self.identity.holds(&identity.key)
+        let key = &identity.key;
+        self.tag == identity.tag()
+            && if key.is_one_word() {
+                self.key_word.get() == key.integers[0] as u64
+            } else {
+                self.identity.holds(key)
+            }
+    }
+
+    /// Gives an unused node another key, with which its tag is the same.
+    pub fn replace_key(&self, key: &RawKey, resets: u64) {
+        self.key_word.set(key.integers[0] as u64);
+        self.identity.replace_key(key, resets);
     }
 
     /// Whether it holds figures that no reset has discarded, or a future between polls.
@@ -243,6 +258,10 @@ impl PathNode {
     #[inline(always)]
     pub fn likely_child(&self, identity: &Identity) -> Option<&'static Self> {
         let child = self.children.first_for(identity.hash());
+        // The histograms of thousands of keys outgrow the cache, and the call's end would wait for one.
+        if identity.key.shape != 0 && self.children.has_more_slots_than(8192) {
+            prefetch(child.tally.late_bucket());
+        }
         if child.is(identity) { Some(child) } else { None }
     }
 
@@ -260,12 +279,15 @@ impl PathNode {
         (*child != NOWHERE).then_some(child)
     }
 
-    /// The child for the section's other keys, if a key was refused and nothing has changed since
-    /// that could admit a new one.
+    /// The child itself. Or else that for the section's other keys, if a key was refused and nothing
+    /// has changed since that could admit a new one.
     #[inline(always)]
-    pub fn child_for_refused(&self, identity: &Identity) -> Option<&'static Self> {
-        let other =
-            (identity.key.shape != 0).then(|| self.child(&identity.with_other_keys()))??;
+    pub fn known_child(&self, identity: &Identity) -> Option<&'static Self> {
+        let child = self.child(identity);
+        if child.is_some() || identity.key.shape == 0 {
+            return child;
+        }
+        let other = self.child(&identity.with_other_keys())?;
         (other.refused_on.get() == room::admission_epoch()).then_some(other)
     }
 
@@ -273,10 +295,14 @@ impl PathNode {
     #[inline(always)]
     fn slot_for(&self, identity: &Identity) -> &'static Ref<Self> {
         let (slots, mut at) = self.children.locate(identity.hash());
-        while *slots[at].get() != NOWHERE && !slots[at].get().is(identity) {
-            at = (at + 1) & (slots.len() - 1);
+        loop {
+            let slot = &slots[at & (slots.len() - 1)];
+            let child = slot.get();
+            if ptr::eq(child, &NOWHERE) || child.is(identity) {
+                return slot;
+            }
+            at += 1;
         }
-        &slots[at]
     }
 
     /// Adds a child to this node's table, and grows the table if it must.

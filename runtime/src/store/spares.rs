@@ -65,7 +65,7 @@ impl Spares {
     ) -> Option<&'static PathNode> {
         let at = self.places.find(&place(parent, identity, nesting))?;
         let node = self.places.value_mut(at).pop()?;
-        node.identity.replace_key(&identity.key, self.resets);
+        node.replace_key(&identity.key, self.resets);
         node.discarded.set(PathNode::NOTHING_DISCARDED);
         node.charge.restart(&node.tally);
         node.close_fast_path();

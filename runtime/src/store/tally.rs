@@ -14,14 +14,15 @@ use phasetime_report::model::{Buckets, Quantity};
 use super::atomic::{Ordering, fence};
 use super::link::{Link, Ref, leak};
 use super::readout::{Counts, Readout, count_mut};
+use super::routine::RoutineRange;
 use super::word::Word;
 
 const BITS: u32 = 5;
 const PER_OCTAVE: usize = 1 << BITS;
 const OCTAVES: usize = TickBuckets::COUNT / PER_OCTAVE;
-/// How many octaves a node links to directly, which is enough for several seconds. This number also
+/// How many octaves a node links to directly, which is enough for 32 bits of ticks. This number also
 /// makes a node an odd number of cache lines, so that siblings spread over all the sets of a cache.
-const NEAR_OCTAVES: usize = 30;
+const NEAR_OCTAVES: usize = 28;
 type Octave = Link<[Word; PER_OCTAVE]>;
 pub type TickBuckets = Buckets<BITS>;
 
@@ -44,7 +45,7 @@ pub enum Bookkeeping {
     Doubt,
     /// The untimed calls that were watched, at the cost of two reads of the clock.
     Watched,
-    /// The ticks that the CPU split has taken at this node's boundaries.
+    /// The ticks that the CPU split and cold caches have taken at this node's boundaries.
     Checking,
     /// Calls whose duration was discarded because the clock stepped backwards.
     Backward,
@@ -105,15 +106,14 @@ pub const WIDE_SUMS: usize = VARIANCE + 1;
 #[repr(C)]
 pub struct Tally {
     version: Word,
-    min: Word,
-    /// The maximum less the minimum, so that one comparison tells that a duration is no new
-    /// extreme.
-    spread: Word,
+    pub routine: RoutineRange,
     /// The bucket of the latest duration, which is added to it only with the next one.
     late_bucket: Ref<Word>,
     sums: [Word; SUMS],
     wide_sums: [[Word; 2]; WIDE_SUMS],
-    /// The window that `min` and `spread` describe. Windows count from 1.
+    min: Word,
+    max: Word,
+    /// The window that `min` and `max` describe. Windows count from 1.
     window: Word,
     near_octaves: [Octave; NEAR_OCTAVES],
     far_octaves: Link<[Octave; OCTAVES - NEAR_OCTAVES]>,
@@ -126,11 +126,12 @@ impl Tally {
     pub const fn new() -> Self {
         Self {
             version: Word::new(0),
-            min: Word::new(0),
-            spread: Word::new(0),
+            routine: RoutineRange::empty(),
             late_bucket: Ref::new(&NO_BUCKET),
             sums: [const { Word::new(0) }; SUMS],
             wide_sums: [const { [Word::new(0), Word::new(0)] }; WIDE_SUMS],
+            min: Word::new(0),
+            max: Word::new(0),
             window: Word::new(0),
             near_octaves: [const { Link::none() }; NEAR_OCTAVES],
             far_octaves: Link::none(),
@@ -206,6 +207,12 @@ impl Tally {
         Some(&octave[index % PER_OCTAVE])
     }
 
+    /// The bucket that the next duration will add one to.
+    #[inline(always)]
+    pub fn late_bucket(&self) -> &'static Word {
+        self.late_bucket.get()
+    }
+
     /// Adds one to `bucket`, on a tally that already holds a duration. Call it inside `write`.
     #[inline(always)]
     pub fn bin_another(&self, bucket: &'static Word) {
@@ -240,17 +247,14 @@ impl Tally {
         self.near_octaves.iter().chain(self.far_octaves.get().map_or(&[][..], |far| far))
     }
 
-    #[inline(always)]
-    pub fn is_within_extremes(&self, ticks: u64) -> bool {
-        ticks.wrapping_sub(self.min.get()) <= self.spread.get()
-    }
-
     /// Makes the extremes of `window` take in `ticks`. Call it inside `write`.
     pub fn widen_extremes(&self, ticks: u64, window: u64) {
         let (min, max) = self.extremes(window).unwrap_or((ticks, ticks));
+        let (min, max) = (min.min(ticks), max.max(ticks));
         self.window.set(window);
-        self.min.set(min.min(ticks));
-        self.spread.set(max.max(ticks) - min.min(ticks));
+        self.min.set(min);
+        self.max.set(max);
+        self.routine.set(min, max);
     }
 
     /// Makes the next duration a new extreme, unless `window` has extremes already. Call it inside
@@ -259,8 +263,7 @@ impl Tally {
     pub fn start_extremes(&self, window: u64) {
         if self.window.get() != window {
             self.forget_extremes();
-            self.min.set(u64::MAX);
-            self.spread.set(0);
+            self.routine.clear();
         }
     }
 
@@ -269,8 +272,7 @@ impl Tally {
     }
 
     fn extremes(&self, window: u64) -> Option<(u64, u64)> {
-        let min = self.min.get();
-        (self.window.get() == window).then(|| (min, min.saturating_add(self.spread.get())))
+        (self.window.get() == window).then(|| (self.min.get(), self.max.get()))
     }
 
     /// Zeroes everything. No reader may exist meanwhile, so it is used only just after a fork.
