@@ -6,6 +6,8 @@ mod clocks;
 mod futures;
 mod guards;
 mod interleavings;
+#[cfg(target_os = "linux")]
+mod lulls;
 mod model;
 mod overlapping_steps;
 mod percentiles;

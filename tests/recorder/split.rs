@@ -16,7 +16,7 @@ use crate::Phase::{self, *};
 use crate::futures::{pause, poll};
 use crate::support::{advance, recording};
 
-const MS: Duration = Duration::from_millis(1);
+pub const MS: Duration = Duration::from_millis(1);
 
 /// The first profile on a clock measures the recorder's cost, which must not fall in a test's section.
 fn choose(clock: Clock) {
@@ -25,7 +25,7 @@ fn choose(clock: Clock) {
     take();
 }
 
-fn on_real_clocks(test: impl Fn() + Send + Sync) {
+pub fn on_real_clocks(test: impl Fn() + Send + Sync) {
     for clock in [Clock::Auto, Clock::Os] {
         recording(|| {
             choose(clock);
@@ -41,7 +41,7 @@ fn cpu_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-fn compute(length: Duration) {
+pub fn compute(length: Duration) {
     let start = cpu_time();
     while cpu_time() - start < length {}
 }
@@ -83,7 +83,7 @@ fn parts(profile: &Profile, section: Phase) -> Parts {
 /// the two. On a crowded machine the line between blocked and preempted is only good to a few time
 /// slices, so half of a sleep must read as blocked.
 #[track_caller]
-fn assert_parts(profile: &Profile, section: Phase, cpu: f64, slept: f64) {
+pub fn assert_parts(profile: &Profile, section: Phase, cpu: f64, slept: f64) {
     let (parts, tolerance) = (parts(profile, section), (cpu + slept) / 10.0);
     let is_blocked_right =
         if slept == 0.0 { parts.blocked <= tolerance } else { parts.blocked >= slept / 2.0 };
@@ -378,10 +378,10 @@ fn the_overhead_includes_the_checks_at_a_sections_boundaries() {
     on_real_clocks(|| {
         for _ in 0..20 {
             compute(MS * 3);
-            time!(A, ());
+            time!(A, compute(MS / 20));
         }
         let profile = take();
-        // Each call came after the deadline, and so made a system call.
+        // Each call came after the deadline and was not brief, and so made a system call.
         let cheapest =
             (0..100).map(|_| (cpu_time(), cpu_time())).map(|(a, b)| b - a).min().unwrap();
         assert!(profile.section(A).overhead >= cheapest * 20, "{:?}", profile.section(A));

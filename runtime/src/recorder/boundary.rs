@@ -12,7 +12,7 @@ use super::steps::current;
 use super::{resets, split, thread};
 use crate::clock::{self, Ticker};
 use crate::store::node::PathNode;
-use crate::store::stack::{self, Here};
+use crate::store::stack::{self, Frame, Here};
 
 /// The two sides of a boundary. Any time that the recorder took between them goes to neither call.
 #[derive(Clone, Copy)]
@@ -38,6 +38,34 @@ pub fn quick(here: &Here) -> Option<u64> {
     }
     let now = clock::counter();
     if now < here.deadline() { Some(now) } else { None }
+}
+
+/// Like `quick`, at the start of a call of `node`, which a lull may let through.
+#[inline(always)]
+pub fn quick_start(here: &Here, node: &PathNode) -> Option<u64> {
+    if !clock::is_plain() {
+        return None;
+    }
+    let now = clock::counter();
+    if now < here.deadline() || rarely(here.lull().admit(node, now)) { Some(now) } else { None }
+}
+
+/// Like `quick`, at the end of the call in `frame`, which a lull may let through.
+#[inline(always)]
+pub fn quick_end(here: &Here, frame: &Frame) -> Option<u64> {
+    if !clock::is_plain() {
+        return None;
+    }
+    let now = clock::counter();
+    if now < here.deadline() || rarely(here.lull().lets_end(frame, now)) { Some(now) } else { None }
+}
+
+/// Keeps the code that computes `value` off the straight path, but in the same function. A function
+/// of its own would be on another page, which is slow to reach with cold caches.
+#[cold]
+#[inline(always)]
+pub fn rarely<T>(value: T) -> T {
+    value
 }
 
 #[inline(always)]
@@ -87,23 +115,35 @@ fn settle(may_wait: bool) -> Edge {
         resets::change_clock(ticker);
         split::change_clock(presence, ticker);
     }
+    let here = stack::here();
+    let (lull, arrival) = (here.lull().end(), here.lull().take_time_since_refusal(now));
     let is_due =
         now >= presence.deadline.get() && (!may_wait || split::is_overdue(presence, ticker, now));
-    let edge = if is_due { split::check(presence, ticker, now) } else { Edge::at(now) };
+    let (edge, next_lull) =
+        if is_due { split::check(presence, ticker, lull, now) } else { (Edge::at(now), None) };
+    // The way here from the fast path is rarely taken, and misses the caches about twice as often as a
+    // whole call. It is far shorter than the check, unless the thread was interrupted.
+    let coldness = arrival.map(|ticks| ticks.min((edge.start - edge.end) / 4) / 2);
+    split::add_overhead(coldness.unwrap_or(0));
     // On any other clock, the fast path's deadline is zero. If the program changes back to the
     // counter, the next boundary then comes here and notices.
     let mut deadline = if ticker.is_counter() { presence.deadline.get() } else { 0 };
     if works_for_step {
         deadline = deadline.min(split::latest_deadline(ticker, now));
+    } else if let Some((terms, coldness)) = next_lull.zip(coldness) {
+        // Every boundary must now meet the lull's terms or come here.
+        deadline = 0;
+        here.lull().begin(terms, coldness);
     }
     stack::set_deadline(deadline);
     edge
 }
 
-/// Makes the next boundary take the slow path, if the thread has no deadline. With the split off it has
-/// none, but work that is attached to a step must still be handed in from time to time.
+/// Makes the next call take the slow path, if the thread heeds no deadline. It heeds none in a lull or
+/// with the split off, but work that is attached to a step must still be handed in from time to time.
 #[inline]
 pub fn need_deadline() {
+    stack::here().lull().close();
     if stack::here().deadline() == u64::MAX {
         stack::set_deadline(0);
     }

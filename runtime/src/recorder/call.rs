@@ -65,7 +65,7 @@ pub fn enter_unkeyed<Crate>(named: Named) -> Option<&'static Frame> {
     let top = here.top();
     if let Some(node) = top.node.get().likely_unkeyed_child(named, NodeKind::Exact) {
         if let Some(frame) = top.above.get() {
-            return open_now(here, node, frame);
+            return open_exact(here, node, frame);
         }
     }
     enter_slowly(named, (), None)
@@ -74,8 +74,20 @@ pub fn enter_unkeyed<Crate>(named: Named) -> Option<&'static Frame> {
 #[inline(never)]
 pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
     match likely_callee(&Identity { key: key.raw(), named, kind: NodeKind::Exact }) {
-        Some((node, frame)) => open_now(&stack::here(), node, frame),
-        None => enter_slowly(named, key, None),
+        Some((node, frame)) => open_exact(&stack::here(), node, frame),
+        None => boundary::rarely(enter_displaced(named, key)),
+    }
+}
+
+/// Opens a call whose node is not in its first slot. Among many keys that is common, as it is for
+/// those that are folded, so this search is compiled for the type of the key.
+#[inline(never)]
+fn enter_displaced<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
+    let (here, identity) =
+        (&stack::here(), Identity { key: key.raw(), named, kind: NodeKind::Exact });
+    match (here.top().node.get().known_child(&identity), here.top().above.get()) {
+        (Some(node), Some(frame)) => open_now(here, node, frame),
+        _ => enter_slowly(named, key, None),
     }
 }
 
@@ -88,6 +100,19 @@ pub fn open_now(
     frame: &'static Frame,
 ) -> Option<&'static Frame> {
     match boundary::quick(here) {
+        Some(now) => Some(open(here, node, frame, now)),
+        None => open_carefully(node, frame),
+    }
+}
+
+/// Like `open_now`, for a call that will end in `exit`.
+#[inline(always)]
+fn open_exact(
+    here: &Here,
+    node: &'static PathNode,
+    frame: &'static Frame,
+) -> Option<&'static Frame> {
+    match boundary::quick_start(here, node) {
         Some(now) => Some(open(here, node, frame, now)),
         None => open_carefully(node, frame),
     }
@@ -117,7 +142,7 @@ fn enter_slowly<K: IntoKey>(named: Named, key: K, at: Option<u64>) -> Option<&'s
 #[expect(clippy::extra_unused_type_parameters, reason = "it picks the crate that compiles this")]
 pub fn exit<Crate>(frame: &'static Frame) {
     let here = &stack::here();
-    match boundary::quick(here) {
+    match boundary::quick_end(here, frame) {
         Some(now) => exit_at(here, frame, now),
         None => exit_carefully(frame),
     }
@@ -203,7 +228,8 @@ pub fn try_add(node: &PathNode, ticks: u64, rest: impl FnOnce() -> Option<Amount
     if !node.has_open_fast_path() || !tally.routine.contains(ticks) {
         return false;
     }
-    let Some(bucket) = tally.bucket(ticks) else { return false };
+    // Nothing is cut off here, but the compiler learns that the octave is a near one.
+    let Some(bucket) = tally.bucket(ticks as u32 as u64) else { return false };
     tally.write(
         #[inline(always)]
         || {

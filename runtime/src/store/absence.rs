@@ -58,6 +58,11 @@ impl TimeAway {
         )
     }
 
+    /// The same mix of kinds, cut down to this many ticks in all.
+    pub fn at_most(self, ticks: u64) -> Self {
+        self.times((ticks as f64 / self.total().max(1) as f64).min(1.0))
+    }
+
     pub fn times(self, factor: f64) -> Self {
         self.scaled([factor; 3])
     }

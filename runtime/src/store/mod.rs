@@ -12,6 +12,7 @@ pub mod identity;
 pub mod label;
 pub mod latch;
 pub mod link;
+pub mod lull;
 pub mod node;
 mod node_identity;
 pub mod open_step;

@@ -6,6 +6,7 @@ use std::ptr;
 use super::absence::TimeAway;
 use super::identity::{Identity, NodeKind};
 use super::link::{Link, LocalRef, LookedUp, Ref};
+use super::lull::Lull;
 use super::node::{NOWHERE, PathNode};
 use super::open_step::{StepRef, StepSlot};
 use super::word::Word;
@@ -218,15 +219,18 @@ pub static UNREGISTERED: Frame = Frame::new(&NOWHERE);
 /// The top of a thread that is running the profiler's own code.
 static BUSY: Frame = Frame::new(&NOWHERE);
 
-/// All that the fast paths read from thread-local storage, so that they look it up once.
+/// All that the fast paths read from thread-local storage, so that they look it up once. It fits
+/// one cache line.
+#[repr(align(64))]
 struct Local {
     top: LocalRef<Frame>,
     deadline: Cell<u64>,
+    lull: Lull,
 }
 
 thread_local! {
     // Constant and without a destructor, so that reading it is one load at any time.
-    static LOCAL: Local = const { Local { top: LocalRef::new(&UNREGISTERED), deadline: Cell::new(0) } };
+    static LOCAL: Local = const { Local { top: LocalRef::new(&UNREGISTERED), deadline: Cell::new(0), lull: Lull::none() } };
 }
 
 /// The calling thread's stack. A fast path looks it up once, and passes it on.
@@ -265,6 +269,11 @@ impl Here {
     #[inline(always)]
     pub fn deadline(&self) -> u64 {
         self.0.get().deadline.get()
+    }
+
+    #[inline(always)]
+    pub fn lull(&self) -> &Lull {
+        &self.0.get().lull
     }
 }
 

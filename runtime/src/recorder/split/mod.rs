@@ -9,8 +9,10 @@
 //!
 //! A shorter absence could lie in any of them. It starts a *burst* of checks that are microseconds
 //! apart, and `Suspects` then shares it among the sections in which the burst saw absences. `Pace`
-//! keeps all these checks within a fixed share of the thread's time.
+//! keeps all these checks within a fixed share of the thread's time, and `Host` leaves out those
+//! that could tell nothing.
 
+mod host;
 mod pace;
 mod suspects;
 
@@ -25,9 +27,11 @@ use crate::clock::{self, TIME_SLICE_NS, Ticker};
 use crate::os::thread::OsThread;
 use crate::store::absence::{Checkpoint, Presence, TimeAway};
 use crate::store::identity::NodeKind;
+use crate::store::lull::LullTerms;
 use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame};
 use crate::store::tally::Bookkeeping;
+use host::Host;
 use pace::{BURST_PERIOD_NS, FIRST_PERIOD_NS, MAX_PERIOD_NS, Pace};
 use suspects::Suspects;
 
@@ -37,11 +41,13 @@ const OVERDUE_NS: u64 = 30_000;
 
 struct Checker {
     pace: Pace,
+    /// The innermost open call at the last check.
+    host: Option<Host>,
     suspects: Suspects,
 }
 
 impl Checker {
-    const NEW: Self = Self { pace: Pace::NEW, suspects: Suspects::NONE };
+    const NEW: Self = Self { pace: Pace::NEW, host: None, suspects: Suspects::NONE };
 }
 
 thread_local! {
@@ -61,6 +67,12 @@ pub fn bill(node: &PathNode) {
     }
 }
 
+/// Adds to the ticks that the next `bill` counts.
+#[inline(always)]
+pub fn add_overhead(ticks: u64) {
+    UNBILLED.set(UNBILLED.get() + ticks);
+}
+
 /// The ticks for which this thread has been found to be preempted, in any section or none.
 pub fn preempted_so_far() -> u64 {
     PREEMPTED.get()
@@ -71,6 +83,7 @@ pub fn preempted_so_far() -> u64 {
 pub fn begin(presence: &Presence) {
     let ticker = clock::ticker();
     CHECKER.set(Checker::NEW);
+    stack::here().lull().end();
     presence.ticker.set(ticker.id());
     presence.set_checkpoint(&Checkpoint::default());
     presence.deadline.set(u64::MAX);
@@ -103,26 +116,33 @@ pub fn is_overdue(presence: &Presence, ticker: &Ticker, now: u64) -> bool {
     clock::to_ns(now - presence.deadline.get(), ticker.ns_per_tick()) > OVERDUE_NS
 }
 
-/// Charges the absence since the last checkpoint, and sets the next deadline.
+/// Charges the absence since the last checkpoint, and sets the next deadline. `lull` is the one that
+/// has lasted since then, if any. Returns the terms of the next as well.
 ///
 /// It often runs after long work has emptied the caches, where each further page of code costs half a
 /// microsecond. So all of a check that finds no absence is inlined into one function.
 #[inline(always)]
-pub fn check(presence: &Presence, ticker: &'static Ticker, mut now: u64) -> Edge {
+pub fn check(
+    presence: &Presence,
+    ticker: &'static Ticker,
+    mut lull: Option<LullTerms>,
+    mut now: u64,
+) -> (Edge, Option<LullTerms>) {
     resets::catch_up(now);
     // A sampled call that is being skipped has no self time of its own to split.
     let Some(frame) = stack::top().downwards().find(|frame| frame.is_open()) else {
-        return Edge::at(now);
+        return (Edge::at(now), None);
     };
     let mut is_first = true;
     loop {
-        let edge = stack::unrecorded(|| {
-            CHECKER.with_borrow_mut(|checker| checker.check(presence, ticker, frame, now))
+        let (edge, next_lull) = stack::unrecorded(|| {
+            CHECKER
+                .with_borrow_mut(|checker| checker.check(presence, ticker, frame, lull.take(), now))
         });
         let was_preempted =
             clock::to_ns(edge.start - edge.end, ticker.ns_per_tick()) >= TIME_SLICE_NS;
         if !(std::mem::take(&mut is_first) && was_preempted) {
-            return edge;
+            return (edge, next_lull);
         }
         // The check took so long that the thread must have been preempted in it. A second check
         // charges that to the same call, so that the next call does not get it.
@@ -138,9 +158,13 @@ impl Checker {
         presence: &Presence,
         ticker: &'static Ticker,
         frame: &'static Frame,
+        lull: Option<LullTerms>,
         now: u64,
-    ) -> Edge {
-        let Some(mut checkpoint) = presence.checkpoint(ticker.id()) else { return Edge::at(now) };
+    ) -> (Edge, Option<LullTerms>) {
+        let host = std::mem::replace(&mut self.host, Host::of(frame)).filter(Host::is_still_open);
+        let Some(mut checkpoint) = presence.checkpoint(ticker.id()) else {
+            return (Edge::at(now), None);
+        };
         let last = checkpoint.ticks.min(now);
         let found = checkpoint.advance(OsThread::THIS, ticker, now, self.pace.queue_budget());
         presence.set_checkpoint(&checkpoint);
@@ -150,8 +174,15 @@ impl Checker {
         let elapsed_ns = clock::to_ns(now - last, ns_per_tick);
         self.suspects.age(elapsed_ns);
         if !found.absence.is_none() {
-            let segment = Segment::ending(frame, presence.deadline.get(), now);
-            self.charge(&found, &segment, last, ns_per_tick);
+            let (absence, segment) = match host.zip(lull) {
+                Some((host, lull)) => (
+                    host.charge_overruns(frame, found.absence, lull.brief, now),
+                    host.segment(last, now),
+                ),
+                None => (found.absence, Segment::ending(frame, presence.deadline.get(), now)),
+            };
+            PREEMPTED.set(PREEMPTED.get().wrapping_add(found.absence.preempted()));
+            self.charge(&Found { absence, ..found }, &segment, last, ns_per_tick);
         }
         self.suspects.share_out();
 
@@ -161,22 +192,25 @@ impl Checker {
         let period_ns = self.pace.next_period(elapsed_ns, cost_ns, found.queue_cost_ns);
         // A check that took a whole time slice was preempted, so its time is not counted as
         // overhead.
-        UNBILLED.set(UNBILLED.get() + if cost_ns < TIME_SLICE_NS { after - now } else { 0 });
+        add_overhead(if cost_ns < TIME_SLICE_NS { after - now } else { 0 });
         if self.pace.is_in_burst() && !was_in_burst {
             self.suspects.begin_burst();
         }
         presence.deadline.set(after + ticks_in(period_ns, ns_per_tick));
-        Edge { end: now, start: after }
+        let host = host.filter(|_| self.pace.is_usual());
+        let next_lull =
+            host.and_then(|host| host.offer_lull(frame, &found, [last, now], lull, ns_per_tick));
+        (Edge { end: now, start: after }, next_lull)
     }
 
     #[cold]
     #[inline(never)]
     fn charge(&mut self, found: &Found, segment: &Segment, last: u64, ns_per_tick: f64) {
-        PREEMPTED.set(PREEMPTED.get().wrapping_add(found.absence.preempted()));
         match found.is_stolen {
+            _ if found.absence.is_none() => {}
             // Preemption and the deadline both fall at random, so a section meets the deadline about
             // as often as it is preempted. Charging the latest segment is thus right on average.
-            true => segment.charge(found.absence),
+            true => charge_call(segment.frame, found.absence),
             false => self.place(found.absence, segment, last, ns_per_tick),
         }
     }
@@ -195,9 +229,8 @@ impl Checker {
         // would still fit an earlier segment. Such a sleep stays unplaced.
         let is_sleep_here = is_only_segment
             || clock::to_ns(absence.blocked(), ns_per_tick) > elsewhere_ns.min(away_ns / 2);
-        let own = absence.scaled([f64::from(is_sleep_here), 1.0, 1.0]);
-        let here = own.times((room as f64 / own.total().max(1) as f64).min(1.0));
-        segment.charge(here);
+        let here = absence.scaled([f64::from(is_sleep_here), 1.0, 1.0]).at_most(room);
+        charge_call(segment.frame, here);
         self.suspects.add_unplaced(absence.less(here));
         if !is_only_segment {
             self.pace.ask_for_burst();
@@ -230,14 +263,14 @@ impl Segment {
         };
         Self { frame, earliest_start, latest_start, end }
     }
+}
 
-    /// Adds an absence to the segment's call. The frame keeps it until the call ends, so that it
-    /// lands in the same window as the self time.
-    fn charge(&self, absence: TimeAway) {
-        // Time outside all sections, or directly in an attachment, is nobody's self time.
-        let is_owned = !matches!(self.frame.node.get().kind(), NodeKind::Root | NodeKind::Attached);
-        if is_owned && !absence.is_none() {
-            self.frame.add_absence(absence);
-        }
+/// Adds an absence to an open call. The frame keeps it until the call ends, so that it lands in the
+/// same window as the self time.
+fn charge_call(frame: &Frame, absence: TimeAway) {
+    // Time outside all sections, or directly in an attachment, is nobody's self time.
+    let is_owned = !matches!(frame.node.get().kind(), NodeKind::Root | NodeKind::Attached);
+    if is_owned && !absence.is_none() {
+        frame.add_absence(absence);
     }
 }

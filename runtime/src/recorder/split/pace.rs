@@ -9,7 +9,7 @@ use crate::clock::QueueBudget;
 /// The usual checks take one part in this many of the thread's time, as far as the bounds on their
 /// period allow.
 const USUAL_PARTS: u64 = 450;
-const MIN_PERIOD_NS: u64 = 400_000;
+pub const MIN_PERIOD_NS: u64 = 400_000;
 /// A new thread's periods start here and double, or one that soon exits would never be checked.
 pub const FIRST_PERIOD_NS: u64 = 25_000;
 /// A period longer than a time slice could not place a preemption.
@@ -69,6 +69,11 @@ impl Pace {
     #[inline(always)]
     pub fn is_in_burst(&self) -> bool {
         self.mode == Mode::Burst
+    }
+
+    #[inline(always)]
+    pub fn is_usual(&self) -> bool {
+        self.mode == Mode::Usual
     }
 
     pub fn ask_for_burst(&mut self) {

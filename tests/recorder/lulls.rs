@@ -1,0 +1,108 @@
+//! The split of self time while a call computes between brief calls, which then make no check.
+//!
+//! Each test first gives `A` that habit, with `B` and `C` as its brief calls, and then breaks it.
+
+use std::thread::sleep;
+
+use phasetime::{Profile, scope, take, time};
+
+use crate::Phase::*;
+use crate::split::{MS, assert_parts, compute, on_real_clocks};
+
+const HABIT_MS: f64 = 15.0;
+
+fn brief_calls() {
+    time!(B, time!(C, ()));
+}
+
+/// `D` is known to be long.
+fn after_a_habit(change: impl Fn() + Send + Sync, check: impl Fn(&Profile) + Send + Sync) {
+    on_real_clocks(|| {
+        {
+            scope!(A);
+            time!(D, compute(MS / 10));
+            for _ in 0..6 {
+                compute(MS * 5 / 2);
+                brief_calls();
+            }
+            change();
+        }
+        time!(Tiny, compute(20 * MS));
+        let profile = take();
+        assert_parts(&profile, Tiny, 20.0, 0.0);
+        check(&profile);
+    });
+}
+
+/// The sleeps are about as long as the work was. They outlast the longest period, or the first could
+/// read as CPU time even without a lull.
+fn sleep_between_brief_calls() {
+    for _ in 0..10 {
+        sleep(3 * MS);
+        brief_calls();
+    }
+}
+
+#[test]
+fn sleeps_between_brief_calls_stay_with_the_caller_when_it_ends() {
+    after_a_habit(sleep_between_brief_calls, |profile| assert_parts(profile, A, HABIT_MS, 30.0));
+}
+
+#[test]
+fn sleeps_between_brief_calls_do_not_go_to_a_long_call_after_them() {
+    after_a_habit(
+        || {
+            sleep_between_brief_calls();
+            time!(D, compute(30 * MS));
+        },
+        |profile| {
+            assert_parts(profile, A, HABIT_MS, 30.0);
+            assert_parts(profile, D, 30.0, 0.0);
+        },
+    );
+}
+
+#[test]
+fn a_long_sleep_does_not_go_to_a_brief_section_that_then_computes() {
+    after_a_habit(
+        || {
+            sleep(30 * MS);
+            time!(B, compute(30 * MS));
+        },
+        |profile| {
+            assert_parts(profile, A, HABIT_MS, 30.0);
+            assert_parts(profile, B, 30.0, 0.0);
+        },
+    );
+}
+
+#[test]
+fn a_brief_section_that_sleeps_for_once_gets_that_sleep() {
+    after_a_habit(
+        || {
+            compute(2 * MS);
+            time!(B, time!(C, sleep(10 * MS)));
+        },
+        |profile| {
+            assert_parts(profile, A, HABIT_MS + 2.0, 0.0);
+            assert_parts(profile, C, 0.0, 10.0);
+        },
+    );
+}
+
+#[test]
+fn so_does_one_that_sleeps_between_brief_calls_of_its_own() {
+    after_a_habit(
+        || {
+            scope!(B);
+            for _ in 0..10 {
+                sleep(3 * MS);
+                time!(C, ());
+            }
+        },
+        |profile| {
+            assert_parts(profile, A, HABIT_MS, 0.0);
+            assert_parts(profile, B, 0.0, 30.0);
+        },
+    );
+}
