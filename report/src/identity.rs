@@ -7,6 +7,9 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
+#[cfg(feature = "render")]
+use crate::topics::CategoryCode;
+
 /// One variant of a section or counter enum, a label or a function. Texts that were not given are empty.
 #[derive(Debug)]
 pub struct Declaration {
@@ -30,6 +33,11 @@ pub struct Declaration {
     #[cfg(feature = "render")]
     #[doc(hidden)]
     pub function: Option<&'static FunctionFacts>,
+    /// Gives the report's code for categories, if it has one. It is a function because on Windows a
+    /// `static` cannot refer to one in another library.
+    #[cfg(feature = "render")]
+    #[doc(hidden)]
+    pub category_code: Option<fn() -> &'static CategoryCode>,
 }
 
 impl Declaration {
@@ -44,7 +52,9 @@ impl Declaration {
     #[doc(hidden)]
     pub const KERNELS: &'static str = "cuda";
 
+    /// It is inlined so that a call without a category does not link the code for them.
     #[doc(hidden)]
+    #[inline]
     pub const fn new(
         set: &'static str,
         label: &'static str,
@@ -64,6 +74,8 @@ impl Declaration {
             state,
             #[cfg(feature = "render")]
             function: None,
+            #[cfg(feature = "render")]
+            category_code: if category.is_empty() { None } else { Some(CategoryCode::get) },
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The code for steps, keys and devices, which the linker leaves out of a program that has none.
+//! The code for kinds of data, such as steps, which the linker leaves out of a program without them.
 //!
 //! That code is called only through the tables here, which a profile carries. A profile that a user
 //! can get hold of has every table. The one behind the runtime's own reports has only those that
@@ -9,11 +9,12 @@ use std::fmt;
 use crate::{
     Profile,
     analysis::{
-        Analysis, Cause, DeviceSummary, KeyCensus, KeyTable, LayerTable, StepSummary, Tree,
+        Analysis, CategoryRow, Cause, DeviceSummary, HostPhase, KeyCensus, KeyTable, LayerTable,
+        StepSummary, Tree,
         compute::{
             self, Facts,
             elapsed::{Allotment, ByState},
-            findings::{self, Findings},
+            findings::{self, Findings, coverage::Bottleneck},
         },
     },
     json::Json,
@@ -37,19 +38,28 @@ pub struct Topics {
     pub keys: Option<&'static KeyCode>,
     /// For device timelines.
     pub devices: Option<&'static DeviceCode>,
+    /// For sections with a category.
+    pub categories: Option<&'static CategoryCode>,
 }
 
 impl Topics {
     /// Every table.
-    pub const ALL: Self = Self { steps: Some(&STEPS), keys: Some(&KEYS), devices: Some(&DEVICES) };
+    pub const ALL: Self = Self {
+        steps: Some(&STEPS),
+        keys: Some(&KEYS),
+        devices: Some(&DEVICES),
+        categories: Some(&CATEGORIES),
+    };
     /// No table.
-    pub const NONE: Self = Self { steps: None, keys: None, devices: None };
+    pub const NONE: Self = Self { steps: None, keys: None, devices: None, categories: None };
 
     /// Whether there is a table for all of a profile's data.
     pub(crate) fn cover(self, profile: &Profile) -> bool {
         (self.steps.is_some() || profile.steps.count == 0)
             && (self.keys.is_some() || profile.paths.iter().all(|path| path.key.is_none()))
             && (self.devices.is_some() || profile.devices.is_empty())
+            && (self.categories.is_some()
+                || profile.sections.iter().all(|of| of.category.is_none()))
     }
 }
 
@@ -113,6 +123,7 @@ tables! {
     /// What only a profile with devices needs.
     DEVICES: DeviceCode {
         summaries: fn(&Facts) -> Vec<DeviceSummary> = compute::devices::summaries;
+        host_phases: fn(&Facts) -> Vec<HostPhase> = compute::devices::host_phases;
         take_waits: fn(&Facts, &Tree, &[bool], bool, &mut [ByState]) =
             compute::causes::pass_to_devices;
         notes: fn(&Analysis, &mut Vec<String>) = compute::summary::device_notes;
@@ -121,5 +132,20 @@ tables! {
         device_idle: Check = findings::devices::device_idle;
         part: Build = parts::devices::timelines;
         charts: Draw = charts::device_lanes;
+    }
+
+    /// What only a profile with categories needs.
+    CATEGORIES: CategoryCode {
+        rows: for<'a> fn(&Facts<'a>) -> Vec<CategoryRow<'a>> = compute::flat::categories;
+        host_phases: fn(&Facts) -> Vec<HostPhase> = compute::devices::host_phases;
+        bottleneck: for<'r, 'a> fn(&'r Analysis<'a>) -> Option<Bottleneck<'r, 'a>> =
+            findings::coverage::bottleneck;
+        limiting_category: Check = findings::coverage::limiting_category;
+    }
+}
+
+impl CategoryCode {
+    pub(crate) fn get() -> &'static Self {
+        &CATEGORIES
     }
 }

@@ -1,4 +1,4 @@
-//! A program without steps, keys or devices, which never reads its own profile.
+//! A program without steps, keys, devices or categories, which never reads its own profile.
 
 fn main() {
     phasetime::time!("outer", phasetime::time!("inner", println!("done")));

@@ -109,7 +109,7 @@ finding_kinds! {
     Cancelled "cancelled" scheduling::cancelled, "A section has 5% or more of the time, and 5% or more of its calls were cancelled. A timer that nothing waits for does not count. It is a warning if the cancelled calls can be those that ran longest."
     SlowSteps "slow_steps" in_topic!(steps.slow_steps), "Of the ten slowest of 5 or more steps, some take twice the median or longer, one place holds most of their extra time, and chance does not explain it. It is a warning if that recurs, and adds 1 ms or more to make 3x the median."
     Cpu "cpu" cause::cpu, "A section other than the dominant one uses over half of the CPU time, and that is 10% of wall time or more."
-    Bottleneck "bottleneck" coverage::limiting_category, "The category transfer, copy, io or wait takes over 30% of the elapsed time, or else the largest category takes over 40%."
+    Bottleneck "bottleneck" in_topic!(categories.limiting_category), "The category transfer, copy, io or wait takes over 30% of the elapsed time, or else the largest category takes over 40%."
     AbovePeak "above_peak" roofline::above_peak, "A section's rate is over 110% of the peak."
     NearPeak "near_peak" roofline::near_peak, "Sections with grade A and the same bound take over half of step time, or without steps, of all time."
     LaunchBound "launch_bound" in_topic!(devices.launch_bound), "A device with 100 or more intervals is idle for over 30% of its span, and neither another CUDA stream of its GPU nor a pause of the category idle fills that time. The mean interval is under 50 us, and most of the idle time is in gaps of 200 us or less, or in launches that take longer."

@@ -165,7 +165,7 @@ impl<'a> Analysis<'a> {
     /// The category that limits the run, by the rule of [`FindingKind::Bottleneck`].
     pub fn bottleneck(&self) -> Option<&CategoryRow<'a>> {
         if_computed!(
-            compute::findings::coverage::bottleneck(self).map(|found| found.category),
+            in_topic!(self.profile, categories.bottleneck(self))?.map(|found| found.category),
             None
         )
     }

@@ -7,7 +7,7 @@ use phasetime_report::order::{OrderedMap, filled, sort_by_key};
 use phasetime_report::{Declaration, Profile};
 
 use super::function_path;
-use crate::store::room;
+use crate::store::{room, topics};
 
 /// Stands for the labels that are known only at run time and found no room.
 const OTHER_LABELS: SetAndLabel = (Declaration::LABELS, "other labels");
@@ -68,6 +68,9 @@ impl Catalogue {
     pub fn number(&mut self, declaration: &'static Declaration, is_counter: bool) -> u32 {
         if let Some(known) = self.known.get(&address(declaration)) {
             return known.number;
+        }
+        if let Some(code) = declaration.category_code {
+            topics::CATEGORIES.set(Some(code()));
         }
         if let Some(function) = declaration.function {
             function.in_full.get_or_init(|| self.in_full(declaration, (function.item)()));

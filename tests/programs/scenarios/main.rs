@@ -13,7 +13,7 @@ use phasetime::{Config, TimedExt, count, profile_counters, profile_sections, sco
 #[profile_sections]
 enum Phase {
     Forward,
-    #[section(label = "attn.qkv")]
+    #[section(label = "attn.qkv", category = "wait")]
     Qkv,
     #[section(gate = "deep")]
     StateCopy,

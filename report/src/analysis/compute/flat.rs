@@ -134,8 +134,7 @@ impl Makeup {
     }
 }
 
-#[inline(never)]
-pub(super) fn categories<'a>(facts: &Facts<'a>) -> Vec<CategoryRow<'a>> {
+pub fn categories<'a>(facts: &Facts<'a>) -> Vec<CategoryRow<'a>> {
     let (profile, mut rows) = (facts.profile, Vec::new());
     if profile.sections.iter().all(|section| section.category.is_none()) {
         return rows;

@@ -7,7 +7,7 @@ pub(crate) mod elapsed;
 mod entries;
 mod excess;
 pub(crate) mod findings;
-mod flat;
+pub(crate) mod flat;
 #[cfg(feature = "functions")]
 pub(super) mod functions;
 pub(super) mod groups;
@@ -247,11 +247,14 @@ impl<'a> Analysis<'a> {
         if extent == Extent::Paths {
             return;
         }
-        self.categories = flat::categories(facts);
+        self.categories = in_topic!(profile, categories.rows(facts)).unwrap_or_default();
         self.threads = flat::threads(facts);
         (self.layers, self.keys) = key_tables(&KeyCensus::default());
         self.devices = in_topic!(profile, devices.summaries(facts)).unwrap_or_default();
-        self.host_phases = devices::host_phases(facts);
+        // Without a device, the categories `wait` and `submit` still give the host's phases.
+        self.host_phases = in_topic!(profile, devices.host_phases(facts))
+            .or_else(|| in_topic!(profile, categories.host_phases(facts)))
+            .unwrap_or_default();
         self.notes = summary::notes(self);
         #[cfg(feature = "functions")]
         {
