@@ -46,6 +46,7 @@ pub fn holds(set: &libc::sigset_t, signal: c_int) -> bool {
 
 /// Runs `spawn` with signals blocked. A new thread inherits that, and so never takes a signal that is
 /// meant for the program.
+#[inline]
 pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
     let old = Mask::all_but(libc::SIGSEGV).apply(libc::SIG_BLOCK);
     let spawned = spawn();

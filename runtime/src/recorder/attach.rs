@@ -33,14 +33,15 @@ fn attach(slow: &SlowPath, target: NodeRef, step: Option<StepRef>) -> Option<&'s
         Some((marker, storage.reserve_frame(top)?))
     })??;
     frame.set_step(step);
-    if here.place.in_step {
-        current::note_in(stack::top());
-    }
-    current::switch_to(step);
     // The duration is needed only to take it out of the self time of a suspended call. If there is
     // no such call, the clock is not read.
-    let start =
-        if is_at_top_level(here) { Frame::UNCLOCKED } else { boundary::unsynchronised().start };
+    let start = if is_at_top_level(here) {
+        current::switch_to(step);
+        Frame::UNCLOCKED
+    } else {
+        current::suspend_for(step);
+        boundary::unsynchronised().start
+    };
     if marker.place.attached_to_step {
         boundary::need_deadline();
     }

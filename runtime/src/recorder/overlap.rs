@@ -9,14 +9,12 @@ use super::thread;
 use crate::store::identity::NodeKind;
 use crate::store::stack::{self, Frame};
 
-/// Brings `frame.children` up to `now`, although the call above `frame` goes on. That call will end in
-/// full.
+/// Brings `frame.children` up to `now`, although the call above `frame` goes on.
 #[cold]
 pub fn prepare_to_outlive(frame: &'static Frame, now: u64, window: u64) {
     // A step is no part of a path. The call above it leaves it, and takes all of its time along.
-    match frame.node.get().kind() {
-        NodeKind::Step => frame.above.get().into_iter().for_each(Frame::end_in_full),
-        _ => credit_from_above(frame, now, window),
+    if frame.node.get().kind() != NodeKind::Step {
+        credit_from_above(frame, now, window);
     }
 }
 
@@ -60,6 +58,8 @@ pub fn unlink(frame: &'static Frame, below: &'static Frame) {
     if ended.kind() != NodeKind::Step {
         return;
     }
+    // Whatever was directly above must learn that its caller has changed, even an attachment.
+    below.above.get().into_iter().for_each(Frame::end_in_full);
     // The calls that outlive a step leave it, or the next step would seem to be inside this one.
     thread::peek(|storage| {
         let mut caller = below;

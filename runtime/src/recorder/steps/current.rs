@@ -45,13 +45,15 @@ pub fn switch_to(next: Option<StepRef>) {
     }
 }
 
-/// Leaves the thread's step in the frame of a call that an attachment is about to suspend, so that
-/// `follow_stack` need not search for it afterwards.
+/// Like `switch_to`, for an attachment that is about to suspend the top frame. It leaves the thread's
+/// step in that frame, so that `follow_stack` need not search for it afterwards.
 #[inline(always)]
-pub fn note_in(suspended: &Frame) {
-    if !suspended.node.get().kind().is_marker() {
-        suspended.set_step(CURRENT.get());
+pub fn suspend_for(next: Option<StepRef>) {
+    let top = stack::top();
+    if !top.node.get().kind().is_marker() {
+        top.set_step(CURRENT.get());
     }
+    switch_to(next);
 }
 
 /// Switches to the step of the nearest marker on the stack. Call it after a marker's frame has
@@ -112,7 +114,7 @@ pub fn hand_in_attached_work() {
 
 /// Like `hand_in_attached_work`, at the thread's deadline, so that no more than the work since then is
 /// ever held back.
-#[cold]
+#[inline]
 pub fn hand_in_attached_work_soon() {
     let top = stack::top();
     // A sampled call that proves ordinary hands nothing in as it ends, so its caller must.
