@@ -1,13 +1,13 @@
 //! The split of self time while a call computes between brief calls, which then make no check.
 //!
-//! Each test first gives `A` that habit, with `B` and `C` as its brief calls, and then breaks it.
+//! Each test gives `A` that habit, with `B` and `C` as its brief calls, and then breaks it.
 
 use std::thread::sleep;
 
-use phasetime::{Profile, scope, take, time};
+use phasetime::{Profile, scope, snapshot, take, time};
 
 use crate::Phase::*;
-use crate::split::{MS, assert_parts, compute, on_real_clocks};
+use crate::split::{MS, assert_parts, compute, on_real_clocks, parts};
 
 const HABIT_MS: f64 = 15.0;
 
@@ -15,11 +15,19 @@ fn brief_calls() {
     time!(B, time!(C, ()));
 }
 
+/// Making a node is slow, and a section in which that happened would not count as brief.
+fn make_nodes() {
+    time!(A, (brief_calls(), time!(D, time!(C, ()))));
+    take();
+}
+
 /// `D` is known to be long.
 fn after_a_habit(change: impl Fn() + Send + Sync, check: impl Fn(&Profile) + Send + Sync) {
     on_real_clocks(|| {
+        make_nodes();
         {
             scope!(A);
+            time!(D, time!(C, ()));
             time!(D, compute(MS / 10));
             for _ in 0..6 {
                 compute(MS * 5 / 2);
@@ -104,5 +112,80 @@ fn so_does_one_that_sleeps_between_brief_calls_of_its_own() {
             assert_parts(profile, A, HABIT_MS, 0.0);
             assert_parts(profile, B, 0.0, 30.0);
         },
+    );
+}
+
+#[test]
+fn a_callee_that_always_sleeps_does_not_lose_that_to_a_brief_section_of_its_own() {
+    after_a_habit(
+        || {
+            compute(MS * 5 / 2);
+            scope!(D);
+            for _ in 0..10 {
+                time!(C, ());
+                sleep(3 * MS);
+            }
+            time!(C, compute(30 * MS));
+        },
+        |profile| {
+            assert_parts(profile, D, 0.0, 30.0);
+            assert_parts(profile, C, 30.0, 0.0);
+        },
+    );
+}
+
+/// Runs `rounds` in `A`, and then has its brief section compute for once.
+fn before_a_late_start(rounds: impl Fn() + Send + Sync, cpu: f64, slept: f64) {
+    on_real_clocks(|| {
+        make_nodes();
+        time!(A, {
+            brief_calls();
+            rounds();
+            time!(B, compute(30 * MS));
+        });
+        let profile = take();
+        assert_parts(&profile, B, 30.0, 0.0);
+        assert_parts(&profile, A, cpu, slept);
+    });
+}
+
+#[test]
+fn a_caller_that_computes_and_sleeps_by_turns_keeps_its_sleep() {
+    let rounds = || {
+        for sleep_ms in [0, 0, 10, 3, 3, 3, 3, 3, 3, 3] {
+            sleep(sleep_ms * MS);
+            brief_calls();
+            compute(3 * MS);
+            brief_calls();
+        }
+    };
+    before_a_late_start(rounds, 30.0, 31.0);
+}
+
+#[test]
+fn so_does_one_that_turns_from_long_work_to_short_waits() {
+    let rounds = || {
+        for _ in 0..3 {
+            compute(20 * MS);
+            brief_calls();
+        }
+        for _ in 0..7 {
+            sleep(3 * MS);
+            brief_calls();
+        }
+    };
+    before_a_late_start(rounds, 60.0, 21.0);
+}
+
+#[test]
+fn an_open_call_gets_no_more_of_its_callers_sleep_than_it_can_hold() {
+    after_a_habit(
+        || {
+            sleep_between_brief_calls();
+            let profile = time!(B, snapshot());
+            let [a, b] = [A, B].map(|section| parts(&profile, section));
+            assert!(b.cpu > -1.0 && a.blocked + b.blocked >= 15.0, "{a:?} {b:?}");
+        },
+        |_| (),
     );
 }

@@ -59,13 +59,13 @@ fn share_one_core() {
 /// A section's self time in milliseconds. Open time counts, so a section with open calls must have
 /// no children.
 #[derive(Debug)]
-struct Parts {
-    cpu: f64,
-    blocked: f64,
+pub struct Parts {
+    pub cpu: f64,
+    pub blocked: f64,
     preempted: f64,
 }
 
-fn parts(profile: &Profile, section: Phase) -> Parts {
+pub fn parts(profile: &Profile, section: Phase) -> Parts {
     let mut sum = Figures::default();
     for record in &profile.records {
         if profile.sections[profile.paths[record.path].section].label == section.label() {

@@ -57,6 +57,9 @@ pub fn add_calls(calls: &mut Vec<OpenCall>, tenant: &Tenant, base: &Frame, prese
     let has_old_clock = presence.ticker.get() != ticker.id();
     // The position of the call that owns the self time of the frame at hand, and so its absence.
     let mut spender = None;
+    // The spender at the latest frame that was open by the thread's deadline, and the start of the
+    // innermost call if that began later. Only a lull lets one begin then without a check.
+    let (mut host, mut late_start) = (None, None);
     for frame in base.open_above() {
         let (node, start) = (frame.node.get(), frame.start.get());
         // If a call began before the latest reset, its thread has not restarted it yet, and what
@@ -93,10 +96,19 @@ pub fn add_calls(calls: &mut Vec<OpenCall>, tenant: &Tenant, base: &Frame, prese
         if let Some(at) = spender {
             calls[at].absence = calls[at].absence.plus(absence);
         }
+        if reset.is_none() && (presence.deadline.get()..Frame::UNCLOCKED).contains(&start) {
+            late_start = Some(start);
+        } else {
+            (host, late_start) = (spender, None);
+        }
     }
     let (Some(at), None) = (spender, tenant.exited_at) else { return };
     if let Some((absence, until)) = unchecked_absence(tenant.os, presence) {
-        calls[at].absence = calls[at].absence.plus(absence);
+        let own = late_start.map_or(absence, |start| absence.at_most(until.saturating_sub(start)));
+        calls[at].absence = calls[at].absence.plus(own);
+        if let Some(host) = host {
+            calls[host].absence = calls[host].absence.plus(absence.less(own));
+        }
         // The reader may have been delayed since `now`. The calls are extended to the end of the
         // absence, so that they can hold it.
         calls[first..].iter_mut().for_each(|call| call.ticks += until.saturating_sub(now));
@@ -125,7 +137,7 @@ pub fn add_pending(
 }
 
 /// The thread's absence since its last checkpoint and the tick up to which that was read, if it is
-/// sure to lie in the innermost open call.
+/// sure to lie in the innermost open call or the host of a lull.
 fn unchecked_absence(thread: OsThread, presence: &Presence) -> Option<(TimeAway, u64)> {
     let ticker = clock::ticker();
     let is_split = absence::split(ticker) != Split::Unknown;

@@ -47,7 +47,11 @@ pub fn quick_start(here: &Here, node: &PathNode) -> Option<u64> {
         return None;
     }
     let now = clock::counter();
-    if now < here.deadline() || rarely(here.lull().admit(node, now)) { Some(now) } else { None }
+    if now < here.deadline() || rarely(here.lull().admit(here.top(), node, now)) {
+        Some(now)
+    } else {
+        None
+    }
 }
 
 /// Like `quick`, at the end of the call in `frame`, which a lull may let through.
@@ -57,7 +61,7 @@ pub fn quick_end(here: &Here, frame: &Frame) -> Option<u64> {
         return None;
     }
     let now = clock::counter();
-    if now < here.deadline() || rarely(here.lull().lets_end(frame, now)) { Some(now) } else { None }
+    if now < here.deadline() || rarely(here.lull().is_brief(frame, now)) { Some(now) } else { None }
 }
 
 /// Keeps the code that computes `value` off the straight path, but in the same function. A function
@@ -131,6 +135,7 @@ fn settle(may_wait: bool) -> Edge {
     if works_for_step {
         deadline = deadline.min(split::latest_deadline(ticker, now));
     } else if let Some((terms, coldness)) = next_lull.zip(coldness) {
+        // Only the start of a call can have been refused, so this is not the host's own end.
         // Every boundary must now meet the lull's terms or come here.
         deadline = 0;
         here.lull().begin(terms, coldness);

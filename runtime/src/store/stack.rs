@@ -227,6 +227,7 @@ struct Local {
     deadline: Cell<u64>,
     lull: Lull,
 }
+const _: () = assert!(size_of::<Local>() == 64);
 
 thread_local! {
     // Constant and without a destructor, so that reading it is one load at any time.

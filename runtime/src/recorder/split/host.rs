@@ -4,10 +4,11 @@
 //! after the deadline, with cold caches, where a check costs many times as much as the call. Yet an
 //! absence would go to the host whether it was found then or later.
 //!
-//! So when a check finds that the host has had nearly all of the time, and on its core, a *lull*
-//! begins. Calls that have always been brief then need no check. The lull ends with one at any other
-//! boundary, after a gap of unusual length, and at the end of a call that overruns. So the host is
-//! still open at that check, and only a call that overran can have a better claim to the absence.
+//! So when a check finds that the host has had nearly all of the time, on a thread that has not slept
+//! lately, a *lull* begins. Calls that have always been brief then need no check. The lull ends with one
+//! at any other boundary, after a gap of unusual length, and at the first boundary in a call that
+//! overruns. So the host is still open at that check, and only the innermost call can have a better
+//! claim to the absence.
 
 use super::pace::MIN_PERIOD_NS;
 use super::{Segment, ticks_in};
@@ -20,12 +21,34 @@ use crate::store::stack::Frame;
 /// This is less than the shortest timed sleep, which the kernel lengthens by 50 us, and less than the
 /// shortest period, so the host's own end is never let through.
 const BRIEF_NS: u64 = 20_000;
-const MOST_CALLS: u64 = 128;
+const MOST_CALLS: u32 = 128;
 const LONGEST_LULL_NS: u64 = 500_000_000;
 /// The host's callees may have had one part in this many of the time.
 const CALLEE_PARTS: u64 = 32;
 /// Interrupts and other threads may have taken one part in this many.
 const STOLEN_PARTS: u64 = 256;
+/// A sleep rules out lulls for this many times its length, and at most for the next constant.
+const WARY_FACTOR: u64 = 256;
+const LONGEST_WARY_NS: u64 = 1_000_000_000;
+
+/// The nanoseconds for which the thread's sleeps still rule out a lull. If a call overran in one, nothing
+/// would tell its own sleep from that of a host which computes and sleeps by turns.
+pub struct Wariness(u64);
+
+impl Wariness {
+    pub const NONE: Self = Self(0);
+
+    #[inline(always)]
+    pub fn update(&mut self, elapsed_ns: u64, slept_ns: u64) {
+        let anew = slept_ns.saturating_mul(WARY_FACTOR).min(LONGEST_WARY_NS);
+        self.0 = self.0.saturating_sub(elapsed_ns).max(anew);
+    }
+
+    #[inline(always)]
+    pub fn allows_lull(&self) -> bool {
+        self.0 == 0
+    }
+}
 
 /// The innermost open call at a check, as it was then.
 #[derive(Clone, Copy)]
@@ -55,51 +78,41 @@ impl Host {
     }
 
     /// The terms of a lull, if one may follow a check in `frame` that came at `now`. The check before
-    /// it was at `last`.
+    /// it was at `last`, and this one has been `due` since then.
     #[inline(always)]
     pub fn offer_lull(
         &self,
         frame: &Frame,
         found: &Found,
-        [last, now]: [u64; 2],
+        [last, due, now]: [u64; 3],
         ended: Option<LullTerms>,
         ns_per_tick: f64,
     ) -> Option<LullTerms> {
         let (elapsed, ticks) = (now - last, |ns| ticks_in(ns, ns_per_tick));
-        let has_stayed_on_core = found.absence.is_none()
-            || found.is_stolen && found.absence.total() <= elapsed / STOLEN_PARTS;
+        let has_stayed_on_core = found.absence.total() <= elapsed / STOLEN_PARTS;
         let has_had_the_time =
             self.frame == frame && self.callees_ticks() <= elapsed / CALLEE_PARTS;
         if !(has_stayed_on_core && has_had_the_time && elapsed >= ticks(MIN_PERIOD_NS)) {
             return None;
         }
-        let (latest, earlier_gap) = ended.map_or((last, 0), |lull| (lull.latest, lull.gap));
-        let gap = (now.saturating_sub(latest) / 2 * 3).max(earlier_gap / 4 * 3);
-        let gap = gap.max(ticks(MIN_PERIOD_NS));
-        let calls = (ticks(LONGEST_LULL_NS) / gap).min(MOST_CALLS);
-        Some(LullTerms { latest: now, gap, calls, brief: ticks(BRIEF_NS) })
+        let narrow = |ticks: u64| u32::try_from(ticks).unwrap_or(u32::MAX);
+        let (since, brief) = (|start| narrow(now.saturating_sub(start)), narrow(ticks(BRIEF_NS)));
+        let around = |least: u32, most: u32| [least / 2, most.saturating_add(most / 2)];
+        let [least, most] = match ended {
+            // The boundary before this one came at some time before the check was due.
+            None => around(since(due), since(last)),
+            Some(lull) if since(lull.latest) < brief => lull.gaps,
+            Some(lull) => around(since(lull.latest), since(lull.latest).max(lull.gaps[1] / 2)),
+        };
+        let most = most.max(narrow(ticks(MIN_PERIOD_NS)));
+        let calls = (narrow(ticks(LONGEST_LULL_NS)) / most).min(MOST_CALLS);
+        Some(LullTerms { host: self.frame, latest: now, gaps: [least, most], calls, brief })
     }
 
-    /// Gives the calls above the host that overran as much of `absence` as they can hold, innermost
-    /// first, and returns the rest.
-    pub fn charge_overruns(
-        &self,
-        top: &'static Frame,
-        mut absence: TimeAway,
-        brief: u64,
-        mut end: u64,
-    ) -> TimeAway {
-        let above = top.downwards().take_while(|frame| *frame != self.frame);
-        for frame in above.filter(|frame| frame.start.get() < Frame::UNCLOCKED) {
-            let own = end.saturating_sub(frame.start.get()).saturating_sub(frame.children.get());
-            if own >= brief {
-                let part = absence.at_most(own);
-                super::charge_call(frame, part);
-                absence = absence.less(part);
-            }
-            end = frame.start.get();
-        }
-        absence
+    /// The part of `absence` that the innermost call can hold, if that is above the host and has overrun.
+    pub fn overruns_part(&self, top: &Frame, absence: TimeAway, brief: u32, end: u64) -> TimeAway {
+        let own = end.saturating_sub(top.start.get()).saturating_sub(top.children.get());
+        absence.at_most(if top != self.frame && own >= brief.into() { own } else { 0 })
     }
 
     /// The host's own time since the check at `last`, as if all its callees had run first.
@@ -112,31 +125,74 @@ impl Host {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::identity::Identity;
     use crate::store::link::leak;
-    use crate::store::node::NOWHERE;
+    use crate::store::lull::Lull;
+    use crate::store::node::{NOWHERE, PathNode, TreePlace};
+    use crate::store::window;
 
+    const US: u64 = 1_000;
     const MS: u64 = 1_000_000;
 
-    fn terms_after(elapsed: u64, in_callees: u64, found: Found) -> Option<LullTerms> {
+    /// The check before was at zero, and this one was due after half a millisecond.
+    fn terms_after(elapsed: u64, in_callees: u64, away: u64) -> Option<LullTerms> {
         let frame = leak(Frame::new(&NOWHERE));
+        frame.start.set(0);
         let host = Host::of(frame)?;
         frame.children.add(in_callees);
-        host.offer_lull(frame, &found, [0, elapsed], None, 1.0)
+        let found = Found { absence: TimeAway::unexplained(away), ..Found::default() };
+        host.offer_lull(frame, &found, [0, MS / 2, elapsed], None, 1.0)
     }
 
     #[test]
     fn a_lull_follows_only_long_work_on_the_core() {
-        let terms = terms_after(4 * MS, MS / 100, Found::default()).unwrap();
-        assert_eq!((terms.gap, terms.calls, terms.brief), (6 * MS, 83, BRIEF_NS));
-        let away = |ns, is_stolen| Found {
-            absence: TimeAway::unexplained(ns),
-            is_stolen,
-            ..Found::default()
+        let terms = terms_after(4 * MS, MS / 100, MS / 100).unwrap();
+        assert_eq!((terms.gaps, terms.calls, terms.brief), ([1_750_000, 6_000_000], 83, 20_000));
+        assert!(terms_after(4 * MS, 0, MS).is_none());
+        assert!(terms_after(4 * MS, MS, 0).is_none());
+        assert!(terms_after(MS / 10, 0, 0).is_none());
+    }
+
+    #[test]
+    fn a_sleep_rules_out_lulls_for_a_while() {
+        for (slept, wary_for) in [(10 * US, 2_560 * US), (60_000 * MS, 1_000 * MS)] {
+            let mut wariness = Wariness::NONE;
+            wariness.update(slept, slept);
+            wariness.update(wary_for - 1, 0);
+            assert!(!wariness.allows_lull());
+            wariness.update(1, 0);
+            assert!(wariness.allows_lull());
+        }
+    }
+
+    /// The tests on real clocks meet these terms only on a quiet core.
+    #[test]
+    fn a_lull_admits_only_brief_calls_after_usual_gaps_in_the_host() {
+        let terms = terms_after(4 * MS, 0, 0).unwrap();
+        let callee = Frame::new(&NOWHERE);
+        callee.start.set(terms.latest);
+        let admits = |terms, top: &Frame, gap, longest_call, is_this_window| {
+            let node = PathNode::new(Identity::structural(NodeKind::Exact), TreePlace::TOP);
+            node.tally.routine.set(0, longest_call);
+            let lull = Lull::none();
+            lull.begin(terms, 0);
+            // Another test may end the window at any moment.
+            loop {
+                let window = window::current();
+                node.fast_window.set(if is_this_window { window } else { 0 });
+                if lull.admit(top, &node, terms.latest + gap) {
+                    return true;
+                } else if window == window::current() {
+                    return false;
+                }
+            }
         };
-        assert!(terms_after(4 * MS, 0, away(MS / 100, true)).is_some());
-        assert!(terms_after(4 * MS, 0, away(MS / 100, false)).is_none());
-        assert!(terms_after(4 * MS, 0, away(MS, true)).is_none());
-        assert!(terms_after(4 * MS, MS, Found::default()).is_none());
-        assert!(terms_after(MS / 10, 0, Found::default()).is_none());
+        let host = terms.host;
+        assert!(admits(terms, host, 4 * MS, US, true) && admits(terms, host, US, US, true));
+        assert!(!admits(terms, host, MS, US, true) && !admits(terms, host, 7 * MS, US, true));
+        assert!(admits(terms, &callee, US, US, true) && !admits(terms, &callee, 4 * MS, US, true));
+        assert!(!admits(terms, host, 4 * MS, BRIEF_NS, true));
+        assert!(!admits(terms, host, 4 * MS, US, false));
+        assert!(!admits(LullTerms { calls: 0, ..terms }, host, 4 * MS, US, true));
     }
 }

@@ -31,7 +31,7 @@ use crate::store::lull::LullTerms;
 use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame};
 use crate::store::tally::Bookkeeping;
-use host::Host;
+use host::{Host, Wariness};
 use pace::{BURST_PERIOD_NS, FIRST_PERIOD_NS, MAX_PERIOD_NS, Pace};
 use suspects::Suspects;
 
@@ -43,11 +43,13 @@ struct Checker {
     pace: Pace,
     /// The innermost open call at the last check.
     host: Option<Host>,
+    wariness: Wariness,
     suspects: Suspects,
 }
 
 impl Checker {
-    const NEW: Self = Self { pace: Pace::NEW, host: None, suspects: Suspects::NONE };
+    const NEW: Self =
+        Self { pace: Pace::NEW, host: None, wariness: Wariness::NONE, suspects: Suspects::NONE };
 }
 
 thread_local! {
@@ -165,7 +167,7 @@ impl Checker {
         let Some(mut checkpoint) = presence.checkpoint(ticker.id()) else {
             return (Edge::at(now), None);
         };
-        let last = checkpoint.ticks.min(now);
+        let (last, due) = (checkpoint.ticks.min(now), presence.deadline.get());
         let found = checkpoint.advance(OsThread::THIS, ticker, now, self.pace.queue_budget());
         presence.set_checkpoint(&checkpoint);
         // If the thread was preempted in the check, the call that used up its time slice lasts until now.
@@ -173,13 +175,16 @@ impl Checker {
         let ns_per_tick = ticker.ns_per_tick();
         let elapsed_ns = clock::to_ns(now - last, ns_per_tick);
         self.suspects.age(elapsed_ns);
+        let slept = if found.is_stolen { 0 } else { found.absence.total() };
+        self.wariness.update(elapsed_ns, clock::to_ns(slept, ns_per_tick));
         if !found.absence.is_none() {
             let (absence, segment) = match host.zip(lull) {
-                Some((host, lull)) => (
-                    host.charge_overruns(frame, found.absence, lull.brief, now),
-                    host.segment(last, now),
-                ),
-                None => (found.absence, Segment::ending(frame, presence.deadline.get(), now)),
+                Some((host, lull)) => {
+                    let part = host.overruns_part(frame, found.absence, lull.brief, now);
+                    charge_call(frame, part);
+                    (found.absence.less(part), host.segment(last, now))
+                }
+                None => (found.absence, Segment::ending(frame, due, now)),
             };
             PREEMPTED.set(PREEMPTED.get().wrapping_add(found.absence.preempted()));
             self.charge(&Found { absence, ..found }, &segment, last, ns_per_tick);
@@ -197,9 +202,9 @@ impl Checker {
             self.suspects.begin_burst();
         }
         presence.deadline.set(after + ticks_in(period_ns, ns_per_tick));
-        let host = host.filter(|_| self.pace.is_usual());
-        let next_lull =
-            host.and_then(|host| host.offer_lull(frame, &found, [last, now], lull, ns_per_tick));
+        let host = host.filter(|_| self.pace.is_usual() && self.wariness.allows_lull());
+        let next_lull = host
+            .and_then(|host| host.offer_lull(frame, &found, [last, due, now], lull, ns_per_tick));
         (Edge { end: now, start: after }, next_lull)
     }
 
