@@ -7,6 +7,8 @@ mod index;
 mod map;
 mod sort;
 
+use std::collections::BTreeMap;
+
 pub use map::OrderedMap;
 pub use sort::{Numbered, runs, sort_by, sort_by_key, sort_numbers, sorted_positions};
 
@@ -17,14 +19,10 @@ pub fn positions(count: usize) -> Vec<usize> {
 }
 
 /// Does what `vec![value; count]` does. That would be compiled, with its loop unrolled, at each
-/// use.
+/// use. Hiding the value from the compiler keeps this loop short.
 #[inline(never)]
 pub fn filled<T: Clone>(value: T, count: usize) -> Vec<T> {
-    let mut values = Vec::with_capacity(count);
-    while values.len() < count {
-        values.push(value.clone());
-    }
-    values
+    (0..count).map(|_| std::hint::black_box(&value).clone()).collect()
 }
 
 /// The item at a position, in a list that is first filled up to there with default values.
@@ -33,4 +31,10 @@ pub fn grown_to<T: Default>(items: &mut Vec<T>, at: usize) -> &mut T {
         items.push(T::default());
     }
     &mut items[at]
+}
+
+/// Visits the names and values of some metadata. Each walk over the map would be a copy of its own.
+#[inline(never)]
+pub fn each_pair(map: &BTreeMap<String, String>, visit: &mut dyn FnMut(&String, &String)) {
+    map.iter().for_each(|(name, value)| visit(name, value));
 }

@@ -3,6 +3,7 @@
 use crate::{
     Part, Timing,
     analysis::{Analysis, Measure, Severity},
+    order::each_pair,
     table::{Sheet, Tone, digest::more},
     units::{counted, duration, listed, percent},
 };
@@ -45,9 +46,12 @@ pub(super) fn heading(
 
     let limit = limit(sheet, METADATA).max(METADATA);
     sheet.heading(format_args!(""), Tone::Aside);
-    for (name, value) in profile.metadata.iter().take(limit) {
-        sheet.fact(format_args!("{name}: {value}"));
-    }
+    let mut places = 0..limit;
+    each_pair(&profile.metadata, &mut |name, value| {
+        if places.next().is_some() {
+            sheet.fact(format_args!("{name}: {value}"));
+        }
+    });
     left_out(profile.metadata.len().saturating_sub(limit), "value", Part::Findings, sheet);
 }
 

@@ -6,6 +6,7 @@ use super::{Safe, links::Calls};
 use crate::{
     analysis::{Analysis, Finding, FindingKind, arithmetic::share},
     json::Json,
+    order::each_pair,
     order::filled,
     parts::overview::{caveats, machine, time_in_sections},
     table::{Block, Medium, Sheet, Table},
@@ -63,9 +64,9 @@ pub(super) fn write(analysis: &Analysis, title: Option<&str>, json: &mut Json) {
         facts.iter().for_each(|fact| _ = json.item(&Safe(fact)));
     }
     json.end().key("metadata").array();
-    for (name, value) in &profile.metadata {
+    each_pair(&profile.metadata, &mut |name, value| {
         json.array().item(&Safe(name)).item(&Safe(value)).end();
-    }
+    });
     tiles(analysis, json.end().key("tiles").array());
     json.end().key("findings").array();
     analysis.findings.iter().for_each(|found| finding(analysis, found, json));

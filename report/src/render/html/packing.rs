@@ -5,9 +5,12 @@
 
 const ESCAPE: u8 = 0b1000_0000;
 const NEAR: u8 = 0b1100_0000;
-const SHORTEST: usize = 4;
+const SHORTEST: usize = 3;
 const LONGEST: usize = 63;
-const HASH_BITS: u32 = 14;
+const FARTHEST_NEAR: usize = (1 << 11) - 1;
+const FARTHEST: usize = u16::MAX as usize;
+/// A prime, so that every byte of a number counts in its remainder.
+const SLOTS: u64 = 262_139;
 
 /// Returns the text without indents, empty lines and the comments that start a line, and its length.
 pub(super) const fn bare<const ROOM: usize>(text: &str) -> ([u8; ROOM], usize) {
@@ -43,52 +46,72 @@ pub(super) const fn bare<const ROOM: usize>(text: &str) -> ([u8; ROOM], usize) {
 
 /// Returns the packed bytes, and how many there are. They must fit `ROOM`.
 ///
-/// The compiler interprets this slowly, so it looks for repeats only where an earlier one started.
+/// The compiler interprets this slowly, and function calls most of all, so its loops make none.
 pub(super) const fn pack<const ROOM: usize>(text: &[u8]) -> ([u8; ROOM], usize) {
-    let (mut packed, mut size, mut at) = ([0; ROOM], 0, 0);
-    // Where the next eight bytes, and the next four, were last seen.
-    let (mut eights, mut fours) = ([0; 1 << HASH_BITS], [0; 1 << HASH_BITS]);
-    let end = text.len();
+    let (mut packed, mut size, mut at, end) = ([0; ROOM], 0, 0, text.len());
+    // The next eight bytes as one number, and the text after those.
+    let (first, mut after) = text.split_first_chunk().expect("the text is not tiny");
+    let mut next = u64::from_be_bytes(*first);
+    // Where each run of eight bytes, of five and of three was last seen.
+    let unseen = [0; SLOTS as usize];
+    let (mut eights, mut fives, mut threes) = (unseen, unseen, unseen);
     while at < end {
-        let (mut from, mut length) = (0, 0);
-        if let Some(next) = text.split_at(at).1.first_chunk() {
-            let next = u64::from_le_bytes(*next);
-            let (long, short) = (hash(next), hash(next << 32));
-            from = if eights[long] > 0 && text[eights[long]] == text[at] {
-                eights[long]
-            } else {
-                fours[short]
-            };
-            (eights[long], fours[short]) = (at, at);
-            if from < at && at - from <= u16::MAX as usize {
-                let most = if end - at < LONGEST { end - at } else { LONGEST };
-                while length < most && text[from + length] == text[at + length] {
-                    length += 1;
-                }
+        let (byte, start) = (text[at], at);
+        let mut from = eights[(next % SLOTS) as usize];
+        if text[from] != byte || at - from > FARTHEST {
+            from = fives[((next >> 24) % SLOTS) as usize];
+        }
+        if text[from] != byte || at - from > FARTHEST {
+            from = threes[((next >> 40) % SLOTS) as usize];
+        }
+        let distance = at - from;
+        // A distant repeat of three bytes would save nothing.
+        let is_repeat = distance > 0
+            && distance <= FARTHEST
+            && at + SHORTEST < end
+            && text[from] == byte
+            && text[from + 1] == text[at + 1]
+            && text[from + 2] == text[at + 2]
+            && (distance <= FARTHEST_NEAR || text[from + 3] == text[at + 3]);
+        let stop = if !is_repeat {
+            at + 1
+        } else if at + LONGEST < end {
+            at + LONGEST
+        } else {
+            end
+        };
+        loop {
+            eights[(next % SLOTS) as usize] = at;
+            fives[((next >> 24) % SLOTS) as usize] = at;
+            threes[((next >> 40) % SLOTS) as usize] = at;
+            next <<= 8;
+            if let [byte, rest @ ..] = after {
+                next |= *byte as u64;
+                after = rest;
+            }
+            at += 1;
+            if at == stop || text[at - distance] != text[at] {
+                break;
             }
         }
-        let [low, high] = ((at - from) as u16).to_le_bytes();
-        if length >= SHORTEST && length < SHORTEST + 8 && high < 8 {
-            [packed[size], packed[size + 1]] =
-                [NEAR | ((length - SHORTEST) as u8) << 3 | high, low];
-            (size, at) = (size + 2, at + length);
-        } else if length >= SHORTEST {
-            [packed[size], packed[size + 1], packed[size + 2]] = [ESCAPE | length as u8, low, high];
-            (size, at) = (size + 3, at + length);
-        } else {
-            if text[at] >= ESCAPE {
+        let (length, low, high) = (at - start, distance as u8, (distance >> 8) as u8);
+        if !is_repeat {
+            if byte >= ESCAPE {
                 packed[size] = ESCAPE;
                 size += 1;
             }
-            packed[size] = text[at];
-            (size, at) = (size + 1, at + 1);
+            packed[size] = byte;
+            size += 1;
+        } else if length < SHORTEST + 8 && distance <= FARTHEST_NEAR {
+            [packed[size], packed[size + 1]] =
+                [NEAR | ((length - SHORTEST) as u8) << 3 | high, low];
+            size += 2;
+        } else {
+            [packed[size], packed[size + 1], packed[size + 2]] = [ESCAPE | length as u8, low, high];
+            size += 3;
         }
     }
     (packed, size)
-}
-
-const fn hash(bytes: u64) -> usize {
-    (bytes.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - HASH_BITS)) as usize
 }
 
 pub(super) fn unpack(mut packed: &[u8]) -> String {

@@ -83,7 +83,7 @@ pub(super) fn write(profile: &Profile, analysis: &Analysis, trace: &Trace, json:
         append!(note, "; {} below row {MOST_ROWS} left out", counted(too_deep, "event"));
     }
     if trace.events.iter().any(|event| event.task.is_some()) {
-        note += ". A future shows only its polls, and not its waiting between them";
+        append!(note, ". A future shows only its polls, and not its waiting between them");
     }
     json.field("note", &note).end();
 }
