@@ -111,8 +111,8 @@ pub struct Analysis<'a> {
 pub(crate) enum Extent {
     /// The sections, the counters, and the key tables of the sections that have few keys.
     Sums,
-    /// Only the tree that [`Analysis::paths`] returns.
-    EveryKey,
+    /// No table, for a format that needs only `lend_paths`.
+    Nothing,
     /// The sections, counters, trees, causes, steps, hotspots, rates and summary.
     Paths,
     Whole,

@@ -8,6 +8,7 @@ use std::{
 };
 
 use crate::{
+    order::each_pair,
     table::Value,
     units::{append_whole, nanoseconds},
 };
@@ -114,8 +115,16 @@ impl Json {
     }
 
     /// Adds a value that was written apart.
-    pub fn embed(&mut self, value: Self) {
-        self.raw(&value.text, true);
+    pub fn embed(&mut self, value: &str) {
+        self.raw(value, true);
+    }
+
+    /// Makes room for a large value at once, and for some more after it. Doubling as it goes would
+    /// copy the text more often, and could take twice the memory.
+    pub fn reserve(&mut self, bytes: usize) {
+        if self.text.capacity() - self.text.len() < bytes {
+            self.text.reserve_exact(bytes + self.text.len() / 8);
+        }
     }
 
     /// The text, which ends in a newline.
@@ -196,7 +205,7 @@ to_json! {
     };
     BTreeMap<String, String> => |map, json| {
         json.object();
-        map.iter().for_each(|(name, value)| _ = json.any_key(name).item(value));
+        each_pair(map, &mut |name, value| _ = json.any_key(name).item(value));
         json.end()
     };
     Value<'_> => |value, json| match value {

@@ -13,7 +13,7 @@ mod rates;
 mod sections;
 pub(crate) mod slowest;
 pub(crate) mod steps;
-mod tree;
+pub(crate) mod tree;
 
 use crate::{
     Part, Profile, View,
@@ -68,8 +68,7 @@ pub(crate) static PARTS: &[Listing] = listings! {
 impl Listing {
     #[inline(never)]
     pub fn sheet<'a>(&self, analysis: &'a Analysis, medium: Medium) -> Sheet<'a> {
-        let mut sheet = Sheet::new(medium);
-        sheet.calls_only = analysis.summary.calls_only;
+        let mut sheet = Sheet::of(analysis, medium);
         (self.build)(analysis, &mut sheet);
         sheet
     }

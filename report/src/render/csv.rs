@@ -127,14 +127,15 @@ pub(super) fn render(analysis: &Analysis) -> String {
             csv.timed(["section", "", ""], info, row.measure, &row.timing, row.inclusive_share);
         }
     }
-    let tree = analysis.paths();
-    let mut stack = Stack::new(tree, " / ", str::to_owned);
-    for (position, node) in tree.nodes.iter().enumerate() {
-        let path = stack.down_to(position);
-        let key = node.key.map(|key| text(key)).unwrap_or_default();
-        let info = analysis.sections[node.section].info;
-        csv.timed(["path", &key, path], info, node.measure, &node.timing, None);
-    }
+    let mut stack = Stack { separator: " / ", ..Stack::default() };
+    analysis.lend_paths(false, &mut |_, nodes| {
+        for node in nodes {
+            let path = stack.push(node, &node.name);
+            let key = node.key.map(|key| text(key)).unwrap_or_default();
+            let info = analysis.sections[node.section].info;
+            csv.timed(["path", &key, path], info, node.measure, &node.timing, None);
+        }
+    });
 
     in_topic!(analysis.profile, steps.csv_rows(analysis, &mut csv));
     for counter in &analysis.counters {

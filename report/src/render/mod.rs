@@ -15,7 +15,7 @@ pub use prometheus::Scrapes;
 
 use crate::{
     Format, Profile, TextOptions, View,
-    analysis::{Analysis, Extent, Split, Tree},
+    analysis::{Analysis, Extent, Node, Split},
 };
 
 pub(crate) fn in_format(profile: &Profile, format: Format) -> io::Result<String> {
@@ -31,11 +31,11 @@ pub(crate) fn in_format(profile: &Profile, format: Format) -> io::Result<String>
         Format::Markdown => profile.to_markdown_with(View::default()),
         Format::Csv => of_analysis(Extent::Paths, csv::render),
         Format::Html => html::render(profile),
-        Format::Folded => of_analysis(Extent::EveryKey, folded::by_elapsed_time),
+        Format::Folded => of_analysis(Extent::Nothing, folded::by_elapsed_time),
         Format::CpuFolded if profile.or_warmup().split == Split::Unknown => {
             return lacks("the profile holds no CPU time");
         }
-        Format::CpuFolded => of_analysis(Extent::EveryKey, folded::by_cpu_time),
+        Format::CpuFolded => of_analysis(Extent::Nothing, folded::by_cpu_time),
         Format::Prometheus => Scrapes::new().render(profile),
         Format::Trace => match &profile.trace {
             Some(events) => trace::render(profile, events),
@@ -60,32 +60,40 @@ impl Profile {
 
 /// The names from a tree's root down to one node after another. What a node shares with the one
 /// before it is kept, so a deep tree costs no more than its text.
-struct Stack<'t> {
-    tree: &'t Tree<'t>,
+#[derive(Default)]
+struct Stack {
     separator: &'static str,
-    /// Makes a name fit for the format.
-    frame: fn(&str) -> String,
+    /// The names of all nodes so far.
+    names: String,
+    /// For each of those nodes: its parent, and where its name ends.
+    nodes: Vec<(Option<usize>, usize)>,
     text: String,
     /// For each depth: the node whose name is in `text`, and where that name ends.
     levels: Vec<(usize, usize)>,
 }
 
-impl<'t> Stack<'t> {
-    fn new(tree: &'t Tree, separator: &'static str, frame: fn(&str) -> String) -> Self {
-        Self { tree, separator, frame, text: String::new(), levels: Vec::new() }
+impl Stack {
+    /// Adds the tree's next node under a name, and returns all the names down to it.
+    #[inline(never)]
+    fn push(&mut self, node: &Node, name: &str) -> &str {
+        self.names += name;
+        self.nodes.push((node.parent, self.names.len()));
+        let end = self.down_to(self.nodes.len() - 1, node.depth);
+        &self.text[..end]
     }
 
-    #[inline(never)]
-    fn down_to(&mut self, position: usize) -> &str {
-        let node = &self.tree.nodes[position];
-        if self.levels.get(node.depth).is_none_or(|&(known, _)| known != position) {
-            let start = node.parent.map_or(0, |parent| self.down_to(parent).len());
-            self.text.truncate(start);
-            self.levels.truncate(node.depth);
-            let separator = if node.parent.is_some() { self.separator } else { "" };
-            append!(self.text, "{separator}{}", (self.frame)(&node.name));
+    /// Returns where the node's name ends in `text`.
+    fn down_to(&mut self, position: usize, depth: usize) -> usize {
+        if self.levels.get(depth).is_none_or(|&(known, _)| known != position) {
+            let (parent, end) = self.nodes[position];
+            let start = position.checked_sub(1).map_or(0, |before| self.nodes[before].1);
+            let kept = parent.map_or(0, |parent| self.down_to(parent, depth - 1));
+            self.text.truncate(kept);
+            self.levels.truncate(depth);
+            self.text += if parent.is_some() { self.separator } else { "" };
+            self.text += &self.names[start..end];
             self.levels.push((position, self.text.len()));
         }
-        &self.text[..self.levels[node.depth].1]
+        self.levels[depth].1
     }
 }

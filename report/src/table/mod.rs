@@ -104,6 +104,8 @@ pub(crate) struct Table<'a> {
     pub keys_of: Option<&'a KeyTable>,
     /// Whether there was no clock, so that a zero is no measurement.
     hides_zeros: bool,
+    /// The tags of all its rows, and of those of any earlier pieces of the same table.
+    pub tags: u16,
     pub columns: Vec<Column>,
     pub rows: Vec<Row<'a>>,
     cells: Vec<Cell>,
@@ -193,7 +195,9 @@ impl<'a> Table<'a> {
 
     #[inline(never)]
     pub fn tag(&mut self, tag: Tag, applies: bool) -> &mut Self {
-        self.last().tags |= u16::from(applies) << tag as u16;
+        let bit = u16::from(applies) << tag as u16;
+        self.last().tags |= bit;
+        self.tags |= bit;
         self
     }
 
@@ -266,7 +270,7 @@ impl Table<'_> {
         match column.title {
             Some(title) => self.words(title),
             None if ptr::eq(column.figure, figure::TOTAL)
-                && self.rows.iter().any(|row| row.has(Tag::Async)) =>
+                && self.tags & 1 << Tag::Async as u16 != 0 =>
             {
                 "busy"
             }

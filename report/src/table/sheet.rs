@@ -5,6 +5,7 @@ use std::fmt::{Arguments, Display};
 use super::Table;
 use crate::{
     View,
+    analysis::Analysis,
     units::{push_text, text},
 };
 
@@ -52,6 +53,11 @@ pub(crate) struct Sheet<'a> {
 impl<'a> Sheet<'a> {
     pub fn new(medium: Medium) -> Self {
         Self { medium, blocks: Vec::new(), calls_only: false }
+    }
+
+    /// A sheet for the tables of an analysis.
+    pub fn of(analysis: &Analysis, medium: Medium) -> Self {
+        Self { calls_only: analysis.summary.calls_only, ..Self::new(medium) }
     }
 
     pub fn view(&self) -> Option<View> {

@@ -10,7 +10,7 @@ impl Causes {
         let is_idle = |node: &Node| facts.is_idle(node.path);
         let mut own = filled(ByState::default(), whole);
         for (position, _) in tree.nodes.iter().enumerate().filter(|(_, node)| !is_idle(node)) {
-            own[position] = allotments[position].own;
+            own[position] = allotments[position].own();
         }
         let is_chosen = match in_steps {
             Some(_) => filled(true, whole),
@@ -26,7 +26,7 @@ impl Causes {
             }
             elapsed_ns += if is_root { allotments[position].inclusive } else { 0.0 };
             if is_idle(node) {
-                idle_ns += allotments[position].own.sum();
+                idle_ns += allotments[position].own().sum();
             } else if is_root {
                 (roots, root) = (roots + 1, Some(node.section));
             }
@@ -62,8 +62,8 @@ impl Causes {
         for &((section, measure), (states, in_parents)) in sections.items() {
             add(Some(section), measure, states, in_parents);
         }
-        if in_steps.is_some() && allotments[whole].own.sum() >= 1.0 {
-            add(None, Measure::Guard, allotments[whole].own, 0.0);
+        if in_steps.is_some() && allotments[whole].own().sum() >= 1.0 {
+            add(None, Measure::Guard, allotments[whole].own(), 0.0);
         }
         sort_by_key(&mut rows, |row| Reverse(row.time));
         let subject = match root {

@@ -208,7 +208,7 @@ impl<'a> OneDevice<'_, 'a> {
 }
 
 pub fn host_phases(facts: &Facts) -> Vec<HostPhase> {
-    let is_in = |entry: &Entry, category| facts.is_in_category(entry.record.path, category);
+    let is_in = |entry: &Entry, category| facts.is_in_category(entry.path_position, category);
     let serves_device = |entry: &Entry| is_in(entry, "wait") || is_in(entry, "submit");
     if facts.profile.devices.is_empty() && !facts.measured(Measure::Guard).any(serves_device) {
         return Vec::new();

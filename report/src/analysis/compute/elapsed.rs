@@ -80,21 +80,18 @@ pub(crate) struct Allotment {
     pub parent: usize,
     /// What it and the nodes under it get.
     pub inclusive: f64,
-    /// What it gets itself.
-    pub own: ByState,
     /// Its time that no child explains, before it is scaled down for siblings that ran beside it.
     pub unexplained: ByState,
+    /// Whether some of its children ran on threads that it did not.
+    pub has_attached_children: bool,
 
-    /// These are copied from its node. Nodes are so large that each walk over them misses the cache.
     is_overflow: bool,
-    has_children: bool,
     hides_waiting: bool,
 
     /// Its time inside calls, and the part of that which is outside its parent's calls.
     busy: f64,
     attached: f64,
     waiting: f64,
-    calls: f64,
     /// The share of its claim that is firm, which its parent surely waited for.
     firmness: f64,
     /// Its children's times, and their firm claims.
@@ -102,9 +99,10 @@ pub(crate) struct Allotment {
     children_attached: f64,
     children_waiting: f64,
     children_firm: f64,
-    /// How much of the whole one nanosecond is worth: of its busy time, of its children's firm
-    /// claims, and of their other claims.
+    /// How much of the whole one nanosecond is worth: of its busy time, of its waiting, of its
+    /// children's firm claims, and of their other claims.
     busy_weight: f64,
+    waiting_weight: f64,
     firm_weight: f64,
     claim_weight: f64,
 }
@@ -113,13 +111,25 @@ pub(crate) struct Allotment {
 /// within that work can still be computed.
 const LEAST_WEIGHT: f64 = 1e-15;
 
-/// An allotment for each node of `tree`, and a last one for the whole: all steps if `in_steps`, and
+/// An allotment for each node of a tree, and a last one for the whole: all steps if `in_steps`, and
 /// otherwise all roots. Only a guard's node gets any time.
-pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment> {
-    let whole = tree.nodes.len();
-    let (mut nodes, mut has_futures) = (gather(facts, tree, in_steps), false);
+pub(super) fn allot(facts: &Facts, outline: &Outline, in_steps: bool) -> Vec<Allotment> {
+    let whole = outline.branches.len();
+    let sums = Vec::with_capacity(whole);
+    let mut strands = Strands { facts, outline, sums, further: OrderedMap::default() };
+    let (mut nodes, mut has_futures) = (gather(&mut strands, in_steps), false);
     for position in (0..whole).rev() {
-        let node = &mut nodes[position];
+        let (node, mut is_attached) = (&mut nodes[position], false);
+        for entry in facts.among(outline.members(position)).filter(|of| counts(of, in_steps)) {
+            let nested = if node.parent == whole {
+                f64::from(!in_steps || entry.step == StepRole::Phase)
+            } else {
+                let above = strands.at(node.parent, entry.thread);
+                is_attached |= !above.has_calls;
+                divide(above.in_children, above.of_children).unwrap_or(1.0).clamp(0.0, 1.0)
+            };
+            node.attached += entry.so_far_ns() as f64 * (1.0 - nested);
+        }
         // Where only its children ended in the window, they are all that is known of a node.
         if node.busy + node.waiting == 0.0 {
             (node.busy, node.waiting) = (node.children_busy, node.children_waiting);
@@ -130,6 +140,7 @@ pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment
         }
         let Allotment { parent, busy, attached, waiting, is_overflow, .. } = *node;
         has_futures |= waiting > 0.0;
+        nodes[parent].has_attached_children |= is_attached;
         if !is_overflow {
             nodes[parent].children_busy += busy;
             nodes[parent].children_attached += attached;
@@ -142,7 +153,7 @@ pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment
         let other_ns = steps.busy_ns().saturating_sub(steps.covered_ns);
         let (blocked_ns, preempted_ns) = (steps.other_blocked_ns, steps.other_preempted_ns);
         let absence = Absence { blocked_ns, preempted_ns, off_cpu_ns: 0 };
-        (top.busy, top.calls) = (steps.busy_ns() as f64, steps.count as f64);
+        top.busy = steps.busy_ns() as f64;
         top.waiting = steps.total_ns as f64 - top.busy;
         top.unexplained =
             ByState::of_self_time(other_ns, absence.within(other_ns, facts.split), facts.split);
@@ -150,12 +161,12 @@ pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment
         (top.busy, top.waiting) = (top.children_busy, top.children_waiting);
     }
     if has_futures {
-        find_firm_claims(tree, &mut nodes);
+        find_firm_claims(facts, outline, in_steps, &mut nodes);
     }
     nodes[whole].settle(1.0, 1.0);
 
     for position in 0..whole {
-        let (node, parent) = (nodes[position], &nodes[nodes[position].parent]);
+        let (node, parent) = (&nodes[position], &nodes[nodes[position].parent]);
         let claim_weight =
             parent.firm_weight * node.firmness + parent.claim_weight * (1.0 - node.firmness);
         // An overflow row's time is inside that of parents which are not known.
@@ -170,81 +181,118 @@ pub(super) fn allot(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment
     nodes
 }
 
-/// Adds up each node's records, and finds its place.
-fn gather(facts: &Facts, tree: &Tree, in_steps: bool) -> Vec<Allotment> {
-    let whole = tree.nodes.len();
-    let counts = |entry: &Entry| entry.measure == Measure::Guard && (entry.in_step() || !in_steps);
-    let entries = || facts.entries.iter().zip(&tree.node_of_entry).filter(|(of, _)| counts(of));
-    let (mut is_inside, mut is_phase) = (filled(!in_steps, whole), filled(false, whole));
-    for (entry, &position) in entries() {
-        is_inside[position] = true;
-        is_phase[position] |= in_steps && entry.step == StepRole::Phase;
-    }
-    let mut nodes = Vec::with_capacity(whole + 1);
-    for position in 0..=whole {
-        let mut allotment = Allotment { parent: whole, ..Allotment::default() };
-        if let Some(node) = tree.nodes.get(position) {
-            if let Some(parent) = node.parent.filter(|&up| is_inside[up] && !is_phase[position]) {
-                (allotment.parent, is_inside[position]) = (parent, true);
-            }
-            allotment.is_overflow = node.is_overflow;
-            allotment.has_children = !node.children.is_empty();
-            allotment.hides_waiting = node.hides_waiting();
-        }
-        nodes.push(allotment);
-    }
+fn counts(entry: &Entry, in_steps: bool) -> bool {
+    entry.measure == Measure::Guard && (entry.in_step() || !in_steps)
+}
 
-    // By node and thread: the time that its calls spent in children, and its children's time.
-    let mut on_threads = OrderedMap::<(usize, usize), [f64; 2]>::default();
-    for (entry, &position) in entries() {
-        let (node, record) = (&mut nodes[position], entry.record);
-        let own =
-            ByState::of_self_time(entry.exclusive_ns, entry.absence(facts.split), facts.split);
-        node.unexplained.add(&own, 1.0);
-        node.busy += entry.so_far_ns() as f64;
-        if !entry.repeats_path {
-            let (figures, timing) = (&record.figures, &tree.nodes[position].timing);
-            let mut pending_ns = figures.pending_ns as f64;
-            if figures.pending_ns > 0 {
-                pending_ns *= share(less(timing.waiting_so_far(), timing.waiting), timing.pending);
-            }
-            node.waiting += figures.waiting_ns as f64 + pending_ns;
-            node.calls +=
-                figures.calls as f64 + figures.open_calls.max(figures.pending_calls) as f64;
-        }
-        if node.has_children {
-            on_threads.at((position, record.thread))[0] += entry.so_far_ns() as f64 - own.sum();
-        }
-        if node.parent != whole {
-            on_threads.at((node.parent, record.thread))[1] += entry.so_far_ns() as f64;
-        }
-    }
-    for (entry, &position) in entries() {
-        let node = &mut nodes[position];
-        let nested = match on_threads.get(&(node.parent, entry.thread)) {
-            Some(&[room, children]) => divide(room, children).unwrap_or(1.0).clamp(0.0, 1.0),
-            None => f64::from(!in_steps || entry.step == StepRole::Phase),
+/// What a node and its children did on one thread.
+#[derive(Default)]
+struct Strand {
+    has_calls: bool,
+    /// The time that its calls spent in children, and the time of the children's own calls.
+    in_children: f64,
+    of_children: f64,
+}
+
+struct Strands<'s, 'a> {
+    facts: &'s Facts<'a>,
+    outline: &'s Outline,
+    /// By node, for the thread of its first entry. Most nodes have no other, and need no hashing.
+    sums: Vec<Strand>,
+    /// The other pairs of a node and a thread, whose sums follow those of all nodes.
+    further: OrderedMap<(usize, usize), ()>,
+}
+
+impl Strands<'_, '_> {
+    #[inline(never)]
+    fn at(&mut self, node: usize, thread: usize) -> &mut Strand {
+        let position = match self.facts.among(self.outline.members(node)).next() {
+            Some(first) if first.thread == thread => node,
+            _ => self.outline.branches.len() + self.further.position((node, thread)),
         };
-        node.attached += entry.so_far_ns() as f64 * (1.0 - nested);
+        grown_to(&mut self.sums, position)
     }
+}
+
+/// Adds up each node's records, and finds its place.
+fn gather(strands: &mut Strands, in_steps: bool) -> Vec<Allotment> {
+    let Strands { facts, outline, .. } = *strands;
+    let whole = outline.branches.len();
+    let (mut nodes, mut is_inside) = (Vec::with_capacity(whole + 1), filled(!in_steps, whole));
+    for (position, branch) in outline.branches.iter().enumerate() {
+        let entries = || facts.among(outline.members(position)).filter(|of| counts(of, in_steps));
+        let is_phase = in_steps && entries().any(|entry| entry.step == StepRole::Phase);
+        let parent = branch.parent.filter(|&up| is_inside[up] && !is_phase);
+        is_inside[position] |= parent.is_some() || entries().next().is_some();
+        let mut node = Allotment { parent: parent.unwrap_or(whole), ..Allotment::default() };
+        node.is_overflow = branch.is_overflow;
+        // Only futures that have not ended need the node's statistics, which are slow to add up.
+        let mut pending_share = None;
+        for entry in entries() {
+            let (figures, so_far_ns) = (&entry.record.figures, entry.so_far_ns() as f64);
+            if entry.may_be_future
+                && pending_share.is_none()
+                && (figures.pending_ns > 0 || figures.calls == 0)
+            {
+                let timing = outline.timing(facts, position);
+                node.hides_waiting = timing.hides_waiting();
+                pending_share =
+                    Some(share(less(timing.waiting_so_far(), timing.waiting), timing.pending));
+            }
+            let own =
+                ByState::of_self_time(entry.exclusive_ns, entry.absence(facts.split), facts.split);
+            node.unexplained.add(&own, 1.0);
+            node.busy += so_far_ns;
+            if entry.may_be_future && !entry.repeats_path {
+                let pending_ns = figures.pending_ns as f64 * pending_share.unwrap_or(0.0);
+                node.waiting += figures.waiting_ns as f64 + pending_ns;
+            }
+            if branch.has_children {
+                let strand = strands.at(position, entry.thread);
+                strand.has_calls = true;
+                strand.in_children += so_far_ns - own.sum();
+            }
+            if let Some(parent) = parent {
+                strands.at(parent, entry.thread).of_children += so_far_ns;
+            }
+        }
+        nodes.push(node);
+    }
+    nodes.push(Allotment { parent: whole, ..Allotment::default() });
     nodes
 }
 
 /// A claim is firm for one call in each of the parent's calls. It is not if the call was cancelled,
 /// as a timer in a `select!` is, or if the section outlasts its parent, which then cannot have
 /// waited for it.
-fn find_firm_claims(tree: &Tree, nodes: &mut [Allotment]) {
+fn find_firm_claims(facts: &Facts, outline: &Outline, in_steps: bool, nodes: &mut [Allotment]) {
+    let section = |position: usize| facts.profile.paths[outline.branches[position].path].section;
+    let whole = outline.branches.len();
+    let mut calls = filled(0.0, whole + 1);
+    calls[whole] = if in_steps { facts.profile.steps.count as f64 } else { 0.0 };
     // By parent and section, so that keys change nothing: the calls, and those not cancelled.
-    let mut calls = OrderedMap::<(usize, usize), [f64; 2]>::default();
-    for (node, allotment) in tree.nodes.iter().zip(&*nodes) {
-        let [all, completed] = calls.at((allotment.parent, node.section));
-        *all += allotment.calls;
-        *completed += (allotment.calls - node.timing.cancelled as f64).max(0.0);
+    let (mut groups, mut sums) =
+        (OrderedMap::<(usize, usize), ()>::default(), filled([0.0; 2], whole));
+    for position in 0..whole {
+        let (calls, mut cancelled) = (&mut calls[position], 0.0);
+        for entry in facts.among(outline.members(position)) {
+            let figures = &entry.record.figures;
+            cancelled += figures.cancelled as f64;
+            if counts(entry, in_steps) && !entry.repeats_path {
+                *calls +=
+                    figures.calls as f64 + figures.open_calls.max(figures.pending_calls) as f64;
+            }
+        }
+        let [all, completed] =
+            &mut sums[groups.position((nodes[position].parent, section(position)))];
+        *all += *calls;
+        *completed += (*calls - cancelled).max(0.0);
     }
-    for (position, of) in tree.nodes.iter().enumerate().filter(|(_, of)| !of.is_overflow) {
+    for position in (0..whole).filter(|&position| !outline.branches[position].is_overflow) {
         let Allotment { parent: above, attached, waiting, .. } = nodes[position];
-        let (parent, [all, completed]) = (&mut nodes[above], *calls.at((above, of.section)));
-        let firmness = divide(completed.min(parent.calls), all).unwrap_or(0.0);
+        let [all, completed] = sums[groups.position((above, section(position)))];
+        let (parent, firmness) =
+            (&mut nodes[above], divide(completed.min(calls[above]), all).unwrap_or(0.0));
         let firm = firmness * (attached + waiting);
         // Only futures have firm claims. Calls on one thread take turns, so among threads the plain
         // proportion is already right.
@@ -256,6 +304,15 @@ fn find_firm_claims(tree: &Tree, nodes: &mut [Allotment]) {
 }
 
 impl Allotment {
+    /// What it gets itself.
+    #[inline(never)]
+    pub fn own(&self) -> ByState {
+        let mut own = ByState::default();
+        own.add(&self.unexplained, self.busy_weight);
+        *own.get_mut(State::Waiting) = self.unexplained.get(State::Waiting) * self.waiting_weight;
+        own
+    }
+
     /// Grants its children's claims, and keeps the rest as its own. The weights say how much of the
     /// whole one nanosecond of its busy time, and of its waiting, is worth.
     #[inline(never)]
@@ -283,8 +340,7 @@ impl Allotment {
         };
         self.firm_weight = weight(to_firm, self.children_firm);
         self.claim_weight = weight(1.0 - to_firm, claims - self.children_firm);
-        self.own.add(&self.unexplained, self.busy_weight);
+        self.waiting_weight = waiting_weight;
         *self.unexplained.get_mut(State::Waiting) = self.waiting - from_waiting;
-        *self.own.get_mut(State::Waiting) = (self.waiting - from_waiting) * waiting_weight;
     }
 }

@@ -1,7 +1,7 @@
 //! Records as the analysis reads them.
 
 use super::*;
-use crate::model::{Figures, Nesting, Path, Record};
+use crate::model::{Figures, Nesting, Path, Quantity, Record};
 
 /// A record, with what only the other records can tell about it.
 #[derive(Clone, Copy)]
@@ -16,6 +16,11 @@ pub(super) struct Entry<'a> {
     pub nesting: Nesting,
     pub step: StepRole,
     pub measure: Measure,
+    pub is_estimate: bool,
+    /// Most records have no absence, and are of no future. They are then not read for those.
+    has_absence: bool,
+    pub may_be_future: bool,
+    total_ns: u64,
     /// See [`Timing::exclusive`](super::Timing::exclusive).
     pub exclusive_ns: u64,
     /// The part of its open time that lies in the window.
@@ -82,12 +87,14 @@ impl Entry<'_> {
 
     /// What it adds to its path's time inside calls, the open ones included.
     pub fn so_far_ns(&self) -> u64 {
-        let total_ns = self.record.figures.total_ns;
-        if self.repeats_path { 0 } else { total_ns.saturating_add(self.open_in_window_ns) }
+        if self.repeats_path { 0 } else { self.total_ns.saturating_add(self.open_in_window_ns) }
     }
 
     #[inline(never)]
     pub fn absence(&self, split: Split) -> Absence {
+        if !self.has_absence {
+            return Absence::default();
+        }
         let figures = &self.record.figures;
         let recorded = Absence {
             blocked_ns: figures.self_blocked_ns,
@@ -101,8 +108,8 @@ impl Entry<'_> {
 impl Profile {
     /// The records that hold anything.
     pub(super) fn entries(&self) -> Vec<Entry<'_>> {
-        let (mut entries, nothing) = (Vec::with_capacity(self.records.len()), Figures::default());
-        for record in self.records.iter().filter(|record| record.figures != nothing) {
+        let mut entries = Vec::with_capacity(self.records.len());
+        for record in self.records.iter().filter(|record| holds_anything(&record.figures)) {
             entries.push(self.entry(record));
         }
         add_open_self_time(&mut entries);
@@ -140,6 +147,13 @@ impl Profile {
             nesting,
             step,
             measure,
+            is_estimate: figures.estimated_calls > 0,
+            has_absence: figures.self_blocked_ns
+                | figures.self_preempted_ns
+                | figures.self_off_cpu_ns
+                != 0,
+            may_be_future: figures.waiting_ns | figures.pending_ns != 0 || figures.calls == 0,
+            total_ns: figures.total_ns,
             exclusive_ns,
             open_in_window_ns,
             repeats_path: false,
@@ -153,14 +167,20 @@ impl Profile {
     }
 }
 
+fn holds_anything(figures: &Figures) -> bool {
+    Quantity::ALL.iter().any(|&quantity| figures.get(quantity) != 0)
+        || !figures.histogram.is_empty()
+        || figures.variance != 0.0
+        || figures.doubt_ns != 0
+}
+
 /// An open call has no self time yet. It gets what its path's children leave of its time.
 fn add_open_self_time(entries: &mut [Entry<'_>]) {
     // By path and thread: the entry that is open there, and the time that is left for it.
     let mut open = OrderedMap::<(usize, usize), (usize, i128)>::default();
     for (position, entry) in entries.iter().enumerate() {
-        let Record { path, thread, figures, .. } = entry.record;
-        if figures.open_ns > 0 && !entry.repeats_path && entry.measure == Measure::Guard {
-            open.at((*path, *thread)).0 = position;
+        if entry.open_in_window_ns > 0 && !entry.repeats_path && entry.measure == Measure::Guard {
+            open.at((entry.path_position, entry.thread)).0 = position;
         }
     }
     if open.items().is_empty() {

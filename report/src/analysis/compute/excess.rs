@@ -32,10 +32,10 @@ pub(super) struct Shares {
 impl Shares {
     #[inline(never)]
     pub(super) fn new(facts: &Facts, tree: &Tree, allotments: &[Allotment]) -> Self {
-        let mut shares = Self { all: allotments[tree.nodes.len()].own, ..Self::default() };
+        let mut shares = Self { all: allotments[tree.nodes.len()].own(), ..Self::default() };
         shares.places.at(Culprit::NoSection).times = shares.all;
         for (position, node) in tree.nodes.iter().enumerate() {
-            let Allotment { own, inclusive, .. } = &allotments[position];
+            let (own, inclusive) = (&allotments[position].own(), &allotments[position].inclusive);
             if node.measure != Measure::Guard || facts.is_idle(node.path) {
                 continue;
             }

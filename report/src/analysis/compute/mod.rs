@@ -13,6 +13,7 @@ pub(super) mod functions;
 pub(super) mod groups;
 pub(crate) mod keys;
 mod names;
+mod outline;
 #[cfg(feature = "read")]
 pub(super) mod processes;
 mod rates;
@@ -29,6 +30,7 @@ use std::{cmp::Reverse, time::Duration};
 use elapsed::{Allotment, ByState};
 use entries::{Absence, Entry};
 use names::table_names;
+use outline::Outline;
 use stats::OperationSum;
 use times::TimesByPosition;
 
@@ -37,6 +39,7 @@ use crate::{
     model::{Key, Source, StepRole},
     order::*,
     settings::is_same_word,
+    units::nanoseconds,
 };
 
 /// What the tables are made from.
@@ -75,14 +78,12 @@ impl<'a> Facts<'a> {
 
     #[inline(never)]
     fn with_names(profile: &'a Profile, names: Vec<String>) -> Self {
-        let categories = profile.inherit(|_, path, above: Option<Option<&str>>| {
-            profile.sections[path.section].category.as_deref().or(above.flatten())
-        });
         let (mut keys, mut key_numbers) =
             (OrderedMap::default(), filled(None, profile.paths.len()));
-        for (path, number) in profile.paths.iter().zip(&mut key_numbers) {
-            *number = path.key.as_ref().map(|key| keys.position(key));
-        }
+        let categories = profile.inherit(|position, path, above: Option<Option<&str>>| {
+            key_numbers[position] = path.key.as_ref().map(|key| keys.position(key));
+            profile.sections[path.section].category.as_deref().or(above.flatten())
+        });
         let (entries, keys) = (profile.entries(), keys.into_items());
         let (mut device_steps, mut exclusive) = (filled(0, names.len()), [Duration::ZERO; 3]);
         let mut operations = Vec::<OperationSum>::new();
@@ -224,8 +225,7 @@ impl<'a> Analysis<'a> {
         debug_assert!(profile.topics.cover(profile), "data was recorded without naming its topic");
         let key_tables =
             |census: &_| in_topic!(profile, keys.tables(facts, census)).unwrap_or_default();
-        if extent == Extent::EveryKey {
-            self.paths.get_or_init(|| Tree::with_every_key(facts));
+        if extent == Extent::Nothing {
             return;
         }
         self.sections = flat::sections(facts);
@@ -235,9 +235,11 @@ impl<'a> Analysis<'a> {
             (self.layers, self.keys) = key_tables(&census);
             return;
         }
-        self.tree = Tree::with_keys_summed(facts, &[]);
+        let outline = Outline::with_keys_summed(facts, &[]);
+        self.tree = Tree::new(facts, &outline);
         let tree = &self.tree;
-        let in_steps = (profile.steps.count > 0).then(|| elapsed::allot(facts, tree, true));
+        let in_steps = (profile.steps.count > 0).then(|| elapsed::allot(facts, &outline, true));
+        drop(outline);
         let in_steps = in_steps.as_deref();
         self.causes = Causes::new(facts, tree, in_steps);
         self.steps = in_steps.and_then(|of| in_topic!(profile, steps.summary(facts, tree, of)));
@@ -283,7 +285,7 @@ impl<'a> Analysis<'a> {
 
     pub(super) fn with_every_key(&self) -> &Tree<'a> {
         // Without keys, it would be the same tree.
-        match self.facts.keys.is_empty() && self.paths.get().is_none() {
+        match self.facts.keys.is_empty() {
             true => &self.tree,
             false => self.paths.get_or_init(|| Tree::with_every_key(&self.facts)),
         }

@@ -17,8 +17,9 @@ pub(super) fn rows<'a>(
         // The step's own facts need no names, because its rows take those of the whole profile.
         let names = filled(String::new(), alone.profile.sections.len());
         let own_facts = Facts::with_names(&alone.profile, names);
-        let own_tree = Tree::with_a_node_for_each_path(&own_facts);
-        let own_allotments = elapsed::allot(&own_facts, &own_tree, true);
+        let outline = Outline::with_every_key(&own_facts);
+        let own_tree = Tree::new(&own_facts, &outline);
+        let own_allotments = elapsed::allot(&own_facts, &outline, true);
         rows.push(SlowStep::new(facts, step, &own_facts, &own_tree, &own_allotments));
         shares.push(Shares::new(&own_facts, &own_tree, &own_allotments));
     }
@@ -140,8 +141,8 @@ impl<'a> SlowStep<'a> {
                 _ => share(entry.exclusive(), step.duration()),
             };
         }
-        let (mut all, other) = (ByState::default(), allotments[tree.nodes.len()].own);
-        allotments.iter().for_each(|allotment| all.add(&allotment.own, 1.0));
+        let (mut all, other) = (ByState::default(), allotments[tree.nodes.len()].own());
+        allotments.iter().for_each(|allotment| all.add(&allotment.own(), 1.0));
         let processes = facts.profile.merged.as_ref().map(|merged| &merged.processes);
         Self {
             step,

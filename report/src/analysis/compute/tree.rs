@@ -2,14 +2,17 @@
 
 use super::*;
 
-impl Node<'_> {
-    /// Whether it is a future that was polled and has not ended, in a file of version 1, which does
-    /// not say how long it has waited.
+impl Timing {
+    /// Whether these guarded calls are futures that were polled and have not ended, in a file of
+    /// version 1, which does not say how long they have waited.
     pub(super) fn hides_waiting(&self) -> bool {
-        let Timing { calls, open_calls, pending_calls, total, .. } = self.timing;
-        self.measure == Measure::Guard
-            && [calls, open_calls, pending_calls] == [0; 3]
-            && !total.is_zero()
+        [self.calls, self.open_calls, self.pending_calls] == [0; 3] && !self.total.is_zero()
+    }
+}
+
+impl Node<'_> {
+    pub(super) fn hides_waiting(&self) -> bool {
+        self.measure == Measure::Guard && self.timing.hides_waiting()
     }
 
     pub(super) fn is_future(&self) -> bool {
@@ -18,95 +21,125 @@ impl Node<'_> {
 }
 
 impl<'a> Tree<'a> {
+    #[inline(never)]
+    pub(super) fn new(facts: &Facts<'a>, outline: &Outline) -> Self {
+        let allotments = elapsed::allot(facts, outline, false);
+        let mut nodes = NodeMaker::new(facts, outline, &allotments).next_nodes(usize::MAX);
+        let (mut roots, mut node_of_entry) = (Vec::new(), filled(0, facts.entries.len()));
+        for (position, branch) in outline.branches.iter().enumerate() {
+            branch.parent.map_or(&mut roots, |parent| &mut nodes[parent].children).push(position);
+            outline.members(position).iter().for_each(|&(_, at)| node_of_entry[at] = position);
+        }
+        sort_by_key(&mut roots, |&root| outline.branches[root].is_overflow);
+        Self { nodes, roots, node_of_entry, allotments }
+    }
+
     pub(super) fn with_every_key(facts: &Facts<'a>) -> Self {
-        let tree = Self::with_a_node_for_each_path(facts);
+        let tree = Self::new(facts, &Outline::with_every_key(facts));
         // Only the tree with keys summed is analysed further.
         Self { node_of_entry: Vec::new(), allotments: Vec::new(), ..tree }
     }
+}
 
-    pub(super) fn with_a_node_for_each_path(facts: &Facts<'a>) -> Self {
-        Self::new(facts, &positions(facts.profile.paths.len()))
-    }
-
-    /// Siblings that differ only in their keys are summed, but for the keys whose positions in
-    /// `Facts::keys` are marked in `is_kept`.
-    pub(super) fn with_keys_summed(facts: &Facts<'a>, is_kept: &[bool]) -> Self {
-        let mut firsts = OrderedMap::default();
-        let leaders = facts.profile.inherit(|position, path, parent: Option<usize>| {
-            let key = facts.key_numbers[position].filter(|&key| is_kept.get(key) == Some(&true));
-            let identity = (parent, path.section, path.overflow, key);
-            let first = firsts.position_with(identity, |_| position);
-            firsts.items()[first].1
-        });
-        drop(firsts);
-        Self::new(facts, &leaders)
-    }
-
-    /// Builds a tree in which some paths share their nodes. `leaders` gives, for each path, the
-    /// first of the paths that it shares with.
+impl Analysis<'_> {
+    /// Lends the nodes of [`paths`](Self::paths) in order, a few at a time, and with the position of
+    /// the first. Their lists of children may be empty, and only `with_shares` are they sure to
+    /// have what comes from sharing out elapsed time, which is much of the work.
+    ///
+    /// The whole of a large tree would take fresh pages from the system, and would have left the
+    /// cache by the time that it was read.
     #[inline(never)]
-    fn new(facts: &Facts<'a>, leaders: &[usize]) -> Self {
-        let (paths, entries) = (&facts.profile.paths, &facts.entries);
-        // `operation_number` packs any position with a measure, so it serves for leaders too.
-        let mut members = facts
-            .grouped(&|entry| Some(operation_number(leaders[entry.path_position], entry.measure)));
-        let runs = runs(&mut members);
-        let mut runs = runs.iter().copied().peekable();
-
-        let mut is_parent = filled(false, paths.len());
-        for entry in entries {
-            for above in facts.profile.ancestors(entry.path_position) {
-                if std::mem::replace(&mut is_parent[leaders[above]], true) {
-                    break;
-                }
-            }
+    pub(crate) fn lend_paths(&self, with_shares: bool, borrower: &mut dyn FnMut(usize, &[Node])) {
+        const NODES_AT_A_TIME: usize = 64;
+        // Without keys, it would be the same tree.
+        if self.facts.keys.is_empty() && !self.tree.nodes.is_empty() {
+            return borrower(0, &self.tree.nodes);
         }
-
-        let mut tree = Self { node_of_entry: filled(0, entries.len()), ..Self::default() };
-        // Nodes are large, and nearly always there is one for each leader.
-        tree.nodes.reserve_exact(leaders.iter().enumerate().filter(|&(at, &of)| at == of).count());
-        let mut guard_nodes = filled(None, paths.len());
-        for (position, path) in paths.iter().enumerate() {
-            let parent = path.parent.and_then(|parent| guard_nodes[leaders[parent]]);
-            for measure in Measure::ALL {
-                let members = runs.next_if(|run| run[0].0 == operation_number(position, measure));
-                if members.is_some() || measure == Measure::Guard && is_parent[position] {
-                    if measure == Measure::Guard {
-                        guard_nodes[position] = Some(tree.nodes.len());
-                    }
-                    tree.push(facts, position, measure, parent, members.unwrap_or_default());
-                }
-            }
+        let (facts, mut allotments) = (&self.facts, Vec::new());
+        let outline = Outline::with_every_key(facts);
+        if with_shares {
+            allotments = elapsed::allot(facts, &outline, false);
         }
-        sort_by_key(&mut tree.roots, |&root| tree.nodes[root].is_overflow);
-        tree.mark_attached_children(facts, leaders, &is_parent, &guard_nodes);
-        tree.share_out(facts);
-        tree
+        let mut maker = NodeMaker::new(facts, &outline, &allotments);
+        drop(allotments);
+        while maker.made < outline.branches.len() {
+            borrower(maker.made, &maker.next_nodes(NODES_AT_A_TIME));
+        }
+    }
+}
+
+/// Makes the nodes of a tree, in order.
+struct NodeMaker<'f, 'a> {
+    facts: &'f Facts<'a>,
+    outline: &'f Outline,
+    /// One for each node, and a last one for the whole.
+    sketches: Vec<Sketch>,
+    /// How many nodes it has made.
+    made: usize,
+}
+
+/// What a node takes from its allotment, which is far larger, and what its children take from it.
+#[derive(Clone, Copy)]
+struct Sketch {
+    inclusive_ns: f64,
+    own_ns: f64,
+    #[cfg(feature = "functions")]
+    running_ns: f64,
+    unexplained_ns: f64,
+    has_attached_children: bool,
+    /// These two are known once the node has been made.
+    depth: u32,
+    elapsed_ns: u64,
+}
+
+impl<'f, 'a> NodeMaker<'f, 'a> {
+    /// Without `allotments`, no node gets any share.
+    #[inline(never)]
+    fn new(facts: &'f Facts<'a>, outline: &'f Outline, allotments: &[Allotment]) -> Self {
+        let mut sketches = Vec::with_capacity(outline.branches.len() + 1);
+        let nothing = Allotment::default();
+        for position in 0..=outline.branches.len() {
+            let of = allotments.get(position).unwrap_or(&nothing);
+            let own = of.own();
+            sketches.push(Sketch {
+                inclusive_ns: of.inclusive,
+                own_ns: own.sum(),
+                #[cfg(feature = "functions")]
+                running_ns: own.get(State::Computing) + own.get(State::Unknown),
+                unexplained_ns: of.unexplained.sum(),
+                has_attached_children: of.has_attached_children,
+                depth: 0,
+                elapsed_ns: 0,
+            });
+        }
+        Self { facts, outline, sketches, made: 0 }
     }
 
-    /// Adds the node of some entries.
     #[inline(never)]
-    fn push(
-        &mut self,
-        facts: &Facts<'a>,
-        path: usize,
-        measure: Measure,
-        parent: Option<usize>,
-        entries: &[Numbered],
-    ) {
-        let (position, first) = (self.nodes.len(), &facts.profile.paths[path]);
+    fn next_nodes(&mut self, most: usize) -> Vec<Node<'a>> {
+        let count = most.min(self.outline.branches.len() - self.made);
+        let mut nodes = Vec::with_capacity(count);
+        while nodes.len() < count {
+            nodes.push(self.next_node());
+        }
+        nodes
+    }
+
+    fn next_node(&mut self) -> Node<'a> {
+        let (facts, position) = (self.facts, self.made);
+        self.made += 1;
+        let (branch, members) = (&self.outline.branches[position], self.outline.members(position));
+        let first = &facts.profile.paths[branch.path];
         let mut is_recursive = false;
-        let (mut key, mut keys) = (first.key.as_ref().filter(|_| entries.is_empty()), Vec::new());
-        for &(_, at) in entries {
-            let entry = &facts.entries[at];
-            self.node_of_entry[at] = position;
+        let (mut key, mut keys) = (first.key.as_ref().filter(|_| members.is_empty()), Vec::new());
+        for entry in facts.among(members) {
             is_recursive |= entry.repeats_section();
             if let Some(number) = facts.key_numbers[entry.path_position] {
-                keys.push((number, at));
+                keys.push((number, 0));
                 key = key.filter(|&key| *key == Key::Other).or(entry.path.key.as_ref());
             }
         }
-        let key_count = runs(&mut keys).len().max(key.is_some().into());
+        let key_count = if keys.len() > 1 { runs(&mut keys).len() } else { key.is_some().into() };
         let (section, mark) =
             (&facts.names[first.section], if first.overflow { " (overflow)" } else { "" });
         let name = match key {
@@ -115,87 +148,43 @@ impl<'a> Tree<'a> {
             Some(Key::Other) => format!("{section} [{}+ keys]{mark}", key_count - 1),
             Some(_) => format!("{section} [{key_count} keys]{mark}"),
         };
-        let timing = facts.timing(entries, &|entry| Some(entry.repeats_path));
-        match parent.map(|parent| &mut self.nodes[parent]) {
-            Some(parent) => {
-                parent.children.push(position);
-                parent.is_self_estimate |= timing.is_estimate();
-            }
-            None => self.roots.push(position),
-        }
-        self.nodes.push(Node {
+
+        let timing = self.outline.timing(facts, position);
+        let above = self.sketches[branch.parent.unwrap_or(self.outline.branches.len())];
+        let own = &mut self.sketches[position];
+        own.depth = branch.parent.map_or(0, |_| above.depth + 1);
+        own.elapsed_ns = nanoseconds(timing.elapsed_so_far());
+        let parent_ns = branch.parent.map(|_| above.elapsed_ns);
+        let part = |ns: f64, of: &Sketch| Some(divide(ns, of.inclusive_ns)?.min(1.0));
+        let share_of_parent = match branch.measure {
+            _ if parent_ns == Some(0) || timing.is_empty() => None,
+            Measure::Guard if !first.overflow => part(own.inclusive_ns, &above),
+            Measure::Recorded => parent_ns.map(|whole| share(timing.total, from_ns(whole))),
+            _ => None,
+        };
+        let other = part(own.own_ns, own)
+            .filter(|_| branch.has_guarded_children && own.elapsed_ns > 0)
+            .map(|share| Portion { time: rounded(own.unexplained_ns), share });
+        Node {
             name,
             section: first.section,
-            path,
+            path: branch.path,
             key: key.filter(|_| key_count == 1),
             key_count,
-            measure,
+            measure: branch.measure,
             is_overflow: first.overflow,
-            has_attached_children: false,
+            has_attached_children: own.has_attached_children,
             is_recursive,
-            is_self_estimate: timing.is_estimate(),
-            depth: parent.map_or(0, |parent| self.nodes[parent].depth + 1),
-            parent,
+            is_self_estimate: timing.is_estimate() || branch.has_estimated_children,
+            depth: own.depth as usize,
+            parent: branch.parent,
             children: Vec::new(),
             timing,
-            share_of_parent: None,
-            own_elapsed: Duration::ZERO,
+            share_of_parent,
+            own_elapsed: rounded(own.own_ns),
             #[cfg(feature = "functions")]
-            own_running: Duration::ZERO,
-            other: None,
-        });
-    }
-
-    /// `is_parent` and `guard_nodes` are indexed by a path's leader. They save a walk over the nodes,
-    /// which would miss the cache at each one.
-    fn mark_attached_children(
-        &mut self,
-        facts: &Facts,
-        leaders: &[usize],
-        is_parent: &[bool],
-        guard_nodes: &[Option<usize>],
-    ) {
-        let mut on_thread = OrderedMap::<(usize, usize), ()>::default();
-        for entry in facts.measured(Measure::Guard) {
-            let leader = leaders[entry.path_position];
-            if is_parent[leader] {
-                on_thread.position((leader, entry.thread));
-            }
-        }
-        for entry in facts.measured(Measure::Guard) {
-            let parent = entry.path.parent.map(|parent| leaders[parent]);
-            let parent = parent.filter(|&up| on_thread.find(&(up, entry.thread)).is_none());
-            if let Some(node) = parent.and_then(|parent| guard_nodes[parent]) {
-                self.nodes[node].has_attached_children = true;
-            }
-        }
-    }
-
-    fn share_out(&mut self, facts: &Facts) {
-        self.allotments = elapsed::allot(facts, self, false);
-        for position in 0..self.nodes.len() {
-            let (node, allotment) = (&self.nodes[position], &self.allotments[position]);
-            let above = &self.allotments[allotment.parent];
-            let of_above = |ns: f64| Some(divide(ns, above.inclusive)?.min(1.0));
-            let parent_elapsed = node.parent.map(|at| self.nodes[at].timing.elapsed_so_far());
-            let is_known = parent_elapsed != Some(Duration::ZERO) && !node.timing.is_empty();
-            let share_of_parent = match node.measure {
-                Measure::Guard if !node.is_overflow => of_above(allotment.inclusive),
-                Measure::Recorded => parent_elapsed.map(|whole| share(node.timing.total, whole)),
-                _ => None,
-            };
-            if let (Some(parent), Measure::Guard) = (node.parent, node.measure) {
-                let time = rounded(above.unexplained.sum());
-                let other = of_above(above.own.sum()).map(|share| Portion { time, share });
-                self.nodes[parent].other = other.filter(|_| parent_elapsed > Some(Duration::ZERO));
-            }
-            self.nodes[position].share_of_parent = share_of_parent.filter(|_| is_known);
-            self.nodes[position].own_elapsed = rounded(allotment.own.sum());
-            #[cfg(feature = "functions")]
-            {
-                let ns = allotment.own.get(State::Computing) + allotment.own.get(State::Unknown);
-                self.nodes[position].own_running = rounded(ns);
-            }
+            own_running: rounded(own.running_ns),
+            other,
         }
     }
 }

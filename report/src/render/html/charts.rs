@@ -6,21 +6,17 @@ use std::{
     time::Duration,
 };
 
-use super::{
-    Safe,
-    links::Calls,
-    table::{numbers_by_row, script_name},
-};
+use super::{Safe, links::Calls, tree};
 use crate::{
     Part, Timing,
     analysis::{
-        Analysis, Measure, Node, PhaseRow, StepPath, StepSummary, Tree,
+        Analysis, Measure, PhaseRow, StepPath, StepSummary,
         arithmetic::{real_ns, rounded},
     },
     json::{Json, Shown},
     model::Key,
     order::{filled, sort_by_key},
-    units::{Measured, Unit, amount, duration, nanoseconds, percent},
+    units::{Measured, Unit, amount, duration, percent},
 };
 
 const MOST_BARS: f64 = 60.0;
@@ -32,6 +28,7 @@ const MOST_POINTS: usize = 100;
 pub(super) fn write(part: Part, analysis: &Analysis, json: &mut Json) {
     match part {
         Part::Steps => _ = in_topic!(analysis.profile, steps.charts(analysis, json)),
+        Part::Tree | Part::Paths => tree::write(part, analysis, json),
         Part::Rates => roofline(analysis, json),
         Part::Devices => _ = in_topic!(analysis.profile, devices.charts(analysis, json)),
         _ => {}
@@ -44,89 +41,6 @@ pub fn steps(analysis: &Analysis, json: &mut Json) {
         json.block("histogram").field("title", &"Steps by duration").key("distribution");
         distribution(&steps.timing, json);
         step_lanes(steps, json.end().end().end());
-    }
-}
-
-/// One flame graph of a tree.
-struct Flame {
-    title: &'static str,
-    /// The heading of the column that holds the widths of its boxes.
-    heading: &'static str,
-    /// What links call it.
-    tag: &'static str,
-    unit: Unit,
-    /// What a node adds to the width of its own box and of those above it.
-    weight: fn(&Node) -> u64,
-}
-
-/// Returns the time of a node that was measured in one way, and zero for any other.
-#[inline(never)]
-fn if_measured(node: &Node, measure: Measure, time: Duration) -> u64 {
-    if node.measure == measure { nanoseconds(time) } else { 0 }
-}
-
-static FLAMES: [Flame; 4] = [
-    Flame {
-        title: "Elapsed time",
-        heading: "attributed",
-        tag: "elapsed",
-        unit: Unit::Time,
-        weight: |node| if_measured(node, Measure::Guard, node.own_elapsed),
-    },
-    Flame {
-        title: "CPU time",
-        heading: "total CPU",
-        tag: "cpu",
-        unit: Unit::Time,
-        weight: |node| if_measured(node, Measure::Guard, node.timing.self_cpu.unwrap_or_default()),
-    },
-    Flame {
-        title: "External time",
-        heading: "total external",
-        tag: "ext",
-        unit: Unit::Time,
-        weight: |node| if_measured(node, Measure::Recorded, node.timing.exclusive),
-    },
-    Flame {
-        title: "Device time",
-        heading: "total on device",
-        tag: "dev",
-        unit: Unit::Time,
-        weight: |node| if_measured(node, Measure::Device, node.timing.exclusive),
-    },
-];
-/// Without a clock, calls are all that there is to draw.
-static CALLS: Flame = Flame {
-    title: "Calls",
-    heading: "total calls",
-    tag: "calls",
-    unit: Unit::Count,
-    weight: |node| node.timing.calls,
-};
-
-pub(super) fn flames(tree: &Tree, json: &mut Json) {
-    json.key("flames").array();
-    let [has_elapsed, has_cpu, ..] = FLAMES.each_ref().map(|flame| flame.write(tree, json));
-    if !has_elapsed && !has_cpu {
-        CALLS.write(tree, json);
-    }
-    json.end();
-}
-
-impl Flame {
-    /// Returns whether there was anything to draw.
-    #[inline(never)]
-    fn write(&self, tree: &Tree, json: &mut Json) -> bool {
-        let is_drawn = tree.nodes.iter().any(|node| (self.weight)(node) > 0);
-        if is_drawn {
-            json.object().field("title", &self.title).field("heading", &self.heading);
-            json.field("tag", &self.tag).field("unit", &script_name(self.unit));
-            let of_row =
-                |at: usize| Some((self.weight)(&tree.nodes[at])).filter(|&weight| weight > 0);
-            numbers_by_row(json, "weights", tree.nodes.len(), &of_row);
-            json.end();
-        }
-        is_drawn
     }
 }
 

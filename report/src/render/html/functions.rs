@@ -1,6 +1,9 @@
 //! The flame graph of functions, above their table.
 
-use super::table::{self, numbers_by_row, script_name};
+use super::{
+    by_row::ByRow,
+    table::{self, script_name},
+};
 use crate::{
     json::Json,
     order::filled,
@@ -15,14 +18,12 @@ pub(super) fn write(table: &Table, json: &mut Json) {
     table::write(table, json.block("callTree").key("table"));
     json.key("flames").array().object();
     json.field("title", &"CPU time from function samples").field("unit", &script_name(Unit::Time));
-    numbers_by_row(
-        json,
-        "weights",
-        table.rows.len(),
-        &|row| match table.value(row, &SAMPLED_CPU, 0) {
-            Value::Whole(ns) if is_function[row] => Some(ns as u64),
-            _ => None,
-        },
-    );
+    let mut weights = ByRow::default();
+    for row in (0..table.rows.len()).filter(|&row| is_function[row]) {
+        if let Value::Whole(ns) = table.value(row, &SAMPLED_CPU, 0) {
+            weights.number(row, Some(ns as u64));
+        }
+    }
+    weights.write("weights", json);
     json.end().end().end();
 }

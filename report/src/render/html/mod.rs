@@ -4,6 +4,7 @@
 //! Users' text reaches the page only inside the JSON, and the script only ever makes text nodes of
 //! it.
 
+mod by_row;
 pub(crate) mod charts;
 #[cfg(feature = "functions")]
 mod functions;
@@ -12,13 +13,12 @@ mod overview;
 mod packing;
 mod table;
 mod timeline;
-
-use std::mem::take;
+mod tree;
 
 use super::terminal::sanitize;
 use crate::{
     Part, Profile,
-    analysis::{Analysis, Extent},
+    analysis::Analysis,
     json::{Json, ToJson},
     parts::{Listing, PARTS},
     table::{Block, Medium},
@@ -115,16 +115,9 @@ pub(super) fn render(profile: &Profile) -> String {
 /// The report of one window of a profile: the run, or its warm-up.
 #[inline(never)]
 fn window(whole: &Profile, shown: &Profile, has_timeline: bool, json: &mut Json) {
-    // The tree of every key and the tables by key are the largest, so they are not held together.
-    let mut paths = Json::default();
-    Analysis::lend_part(shown, Extent::Paths, &mut |analysis| {
-        let listed = PARTS.iter().filter(|listing| listing.part == Part::Paths);
-        listed.for_each(|listing| part(listing, analysis, &mut paths));
-    });
-    Analysis::lend(shown, &mut |of| report(whole, of, take(&mut paths), has_timeline, json));
+    Analysis::lend(shown, &mut |of| report(whole, of, has_timeline, json));
 }
 
-#[inline(never)]
 fn part(listing: &Listing, analysis: &Analysis, json: &mut Json) {
     json.view(listing.tab);
     charts::write(listing.part, analysis, json);
@@ -132,13 +125,7 @@ fn part(listing: &Listing, analysis: &Analysis, json: &mut Json) {
     json.end().end();
 }
 
-fn report(
-    whole: &Profile,
-    analysis: &Analysis,
-    mut paths: Json,
-    has_timeline: bool,
-    json: &mut Json,
-) {
+fn report(whole: &Profile, analysis: &Analysis, has_timeline: bool, json: &mut Json) {
     overview::write(analysis, whole.title.as_deref(), json.object());
     json.key("parts").array();
     let mut chapter = "";
@@ -150,10 +137,7 @@ fn report(
             json.object().field("id", &listing.part.name()).field("title", &chapter);
             json.key("blocks").array().choice();
         }
-        match listing.part {
-            Part::Paths => json.embed(take(&mut paths)),
-            _ => part(listing, analysis, json),
-        }
+        part(listing, analysis, json);
     }
     json.end().end().end().end();
     if let Some(trace) = whole.trace.as_ref().filter(|_| has_timeline) {
@@ -193,14 +177,6 @@ fn blocks(part: Part, analysis: &Analysis, mut blocks: &[Block], json: &mut Json
             Block::Table(of) if is_view => {
                 table::write(of, json.view(of.title()));
                 json.end().end();
-            }
-            Block::Table(of) if matches!(part, Part::Tree | Part::Paths) => {
-                table::write(of, json.block("callTree").key("table"));
-                charts::flames(
-                    if part == Part::Tree { &analysis.tree } else { analysis.paths() },
-                    json,
-                );
-                json.end();
             }
             #[cfg(feature = "functions")]
             Block::Table(of) if part == Part::Functions => functions::write(of, json),

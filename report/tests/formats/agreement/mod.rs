@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use phasetime_report::{Profile, TextOptions, View};
 
-use crate::samples::{PLAIN, merged, random_window, seeds, trainer};
+use crate::samples::{Builder, MS, PLAIN, data_of_page, merged, random_window, seeds, trainer};
 use ledger::Ledger;
 
 const PARTS: &str = "findings causes steps slowest tree paths hotspots buckets categories keys operations \
@@ -110,4 +110,35 @@ fn a_figure_has_one_value_on_recorded_profiles() {
         (1..).zip(&mut profile.threads).for_each(|(n, thread)| thread.name += &format!("-{n}"));
         assert!(!read_everything(&profile, &["all,rows=all".into()], name).confirmed().is_empty());
     }
+}
+
+/// Text takes the tree of every key whole, and the other formats take it in pieces.
+#[test]
+fn a_figure_has_one_value_in_a_tree_of_many_pieces() {
+    const LAYERS: u64 = 100;
+    let mut run = Builder::default();
+    run.external("upload", &[MS]);
+    // The only future is in the first piece, and every child is in a later piece than its parent.
+    run.root("request", &[MS]);
+    run.0.records[1].figures.waiting_ns = MS;
+    let layers = (0..LAYERS).map(|key| run.calls(None, "layer", Some(key.into()), &[MS + key]));
+    let layers = Vec::from_iter(layers);
+    for (key, layer) in (1..).zip(layers) {
+        run.calls(Some(layer), "matmul", None, &[key]);
+    }
+    let profile = run.0;
+
+    let confirmed = read_everything(&profile, &["all,rows=all".into()], "pieces").confirmed();
+    for format in ["page", "CSV"] {
+        let paths = confirmed.iter().filter(|(of, kind)| *of == format && kind == "path");
+        assert!(paths.count() as u64 > 2 * LAYERS, "{format}");
+    }
+    let page = profile.to_html();
+    let (_, paths) = data_of_page(&page).split_once(r#""title":"Paths""#).unwrap();
+    assert!(paths.split_once("flames").unwrap().0.contains(r#""title":"busy""#));
+
+    let own = (0..LAYERS).map(|key| format!("layer [{key}] {}\n", MS - 1));
+    let under = (0..LAYERS).map(|key| format!("layer [{key}];matmul {}\n", key + 1));
+    let lines = String::from_iter(own.chain(under));
+    assert_eq!(profile.to_folded(), format!("request {}\n{lines}", 2 * MS));
 }

@@ -168,7 +168,7 @@ pub fn largest_key<'a>(analysis: &'a Analysis, cause: &Cause) -> Option<(&'a Key
     rows.iter().take(MOST_KEYS).for_each(|row| _ = longest.position(&row.key));
     let is_candidate = |&(key, ()): &(&Key, ())| key.family().and(longest.find(&key)).is_some();
     let is_candidate: Vec<_> = facts.keys.iter().map(is_candidate).collect();
-    let tree = Tree::with_keys_summed(facts, &is_candidate);
+    let tree = Tree::new(facts, &Outline::with_keys_summed(facts, &is_candidate));
     for node in tree.nodes.iter().filter(|node| is_its(node.section, node.measure)) {
         let time =
             if cause.measure == Measure::Guard { node.own_elapsed } else { node.timing.total };
