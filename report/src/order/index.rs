@@ -28,6 +28,7 @@ pub(super) struct HashIndex {
     /// Each slot holds a probe's number and its item's position plus one, or zero for a vacant
     /// slot. At least half of the slots are vacant.
     slots: Vec<(u32, u32)>,
+    count: usize,
 }
 
 impl HashIndex {
@@ -49,18 +50,14 @@ impl HashIndex {
     /// Files the map's next position under a probe that is free, and returns that position.
     #[inline(never)]
     pub fn fill(&mut self, Probe(number): Probe, position: usize) -> usize {
-        self.make_room(position + 1);
-        self.put((number, u32::try_from(position + 1).expect("a map has under 2^32 keys")));
-        position
-    }
-
-    /// Grows until it can hold `count` positions.
-    pub fn make_room(&mut self, count: usize) {
-        if count * 2 > self.slots.len() {
-            let grown = vec![(0, 0); (count * 2).next_power_of_two().max(8)];
+        self.count += 1;
+        if self.count * 2 > self.slots.len() {
+            let grown = vec![(0, 0); (self.slots.len() * 2).max(8)];
             let old = std::mem::replace(&mut self.slots, grown);
             old.into_iter().filter(|&(_, mark)| mark != 0).for_each(|entry| self.put(entry));
         }
+        self.put((number, u32::try_from(position + 1).expect("a map has under 2^32 keys")));
+        position
     }
 
     fn put(&mut self, entry: (u32, u32)) {

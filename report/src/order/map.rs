@@ -71,6 +71,26 @@ impl<K: Eq + Hash, V: Default> OrderedMap<K, V> {
         self.position_with(key, |_| V::default())
     }
 
+    /// Like `position`, for a key that is likely to be at `start` or just after it. A key that
+    /// lands there is not hashed, which spares a large map a miss of the cache. So a map that uses
+    /// this must find keys in no other way, and must always give the same `start` for a key.
+    pub fn position_near(&mut self, start: usize, key: K) -> usize {
+        const NEAR: usize = 8;
+        /// The loop below is unrolled, and would have a copy of this for each turn.
+        #[inline(never)]
+        fn is_same<K: Eq>(one: &K, other: &K) -> bool {
+            one == other
+        }
+        let end = self.items.len().min(start + NEAR);
+        (start..end).find(|&at| is_same(&self.items[at].0, &key)).unwrap_or_else(|| {
+            if end < start + NEAR {
+                self.items.push((key, V::default()));
+                return self.items.len() - 1;
+            }
+            self.position(key)
+        })
+    }
+
     /// The value of a key. A new one is added with the default value.
     #[inline(never)]
     pub fn at(&mut self, key: K) -> &mut V {
@@ -83,7 +103,6 @@ impl<K, V> OrderedMap<K, V> {
     /// Makes room for `more` keys at once, which spares a large map the copies of growing.
     pub fn reserve(&mut self, more: usize) {
         self.items.reserve(more);
-        self.index.make_room(self.items.len() + more);
     }
 
     /// The keys and values, in order.
@@ -129,6 +148,18 @@ mod tests {
         for key in 0..1000 {
             assert_eq!((map.find(&key), map.position(key)), (None, key));
             assert_eq!(map.find(&(key / 2)), Some(key / 2));
+        }
+    }
+
+    #[test]
+    fn keys_are_found_again_whether_or_not_they_landed_near_their_start() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut near, mut hashed) =
+            (OrderedMap::<_, ()>::default(), OrderedMap::<_, ()>::default());
+        for _ in 0..5000 {
+            let start = hashed.items().len().saturating_sub(rng.usize(..20));
+            let key = (start, rng.u8(..4));
+            assert_eq!(near.position_near(start, key), hashed.position(key));
         }
     }
 

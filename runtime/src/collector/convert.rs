@@ -6,17 +6,19 @@ use phasetime_report::model::{
     Count, Figures, Lane, Nesting, Path, Quantity, Record, Source, StepRole, Thread, Trace,
     TraceEvent,
 };
-use phasetime_report::order::{OrderedMap, grown_to, sorted_positions};
+use phasetime_report::order::{OrderedMap, grown_to, positions, sorted_positions};
 
+use super::ahead::{AHEAD, prefetch_whole};
 use super::catalogue::Catalogue;
 use super::costs::Costs;
 use super::journal::Journal;
-use super::ledger::{Ledger, Readouts};
+use super::ledger::{Account, Ledger, Readouts};
 use super::open::{OpenCall, Openness};
 use super::{Excerpt, excess, figures, run};
 use crate::clock::{self, absence};
 use crate::store::absence::TimeAway;
 use crate::store::identity::NodeKind;
+use crate::store::link::prefetch;
 use crate::store::node::PathNode;
 use crate::store::storage::ThreadId;
 use crate::store::tally::Bookkeeping;
@@ -25,7 +27,8 @@ use crate::store::{room, trace};
 /// What was recorded over one span of time.
 pub struct Period<'a> {
     pub ledger: &'a Ledger,
-    pub journal: Journal,
+    /// Its steps and devices are taken out of it.
+    pub journal: &'a mut Journal,
     /// The calls that were open at its end.
     pub open: &'a [OpenCall],
     pub end_ns: u64,
@@ -40,19 +43,24 @@ pub enum Keys {
     OfSectionsWithFew,
 }
 
+/// Fills an empty profile.
 pub fn fill(profile: &mut Profile, excerpt: &Excerpt, period: Period, keys: Keys, costs: Costs) {
-    let Period { ledger, mut journal, open, end_ns, has_trace } = period;
+    let Period { ledger, journal, open, end_ns, has_trace } = period;
     let ns_per_tick = clock::ns_per_tick();
     profile.wall_ns = end_ns.saturating_sub(journal.start_ns);
-    profile.steps = std::mem::take(&mut journal.steps.sums);
+    // An empty profile's steps own no memory, and the code to drop them is long.
+    std::mem::forget(std::mem::replace(
+        &mut profile.steps,
+        std::mem::take(&mut journal.steps.sums),
+    ));
     // Rounding each step's time, and not their sum, can leave the total a little under the span.
     profile.steps.span_ns =
-        clock::to_ns(journal.steps.span.ticks(), ns_per_tick).min(profile.steps.total_ns);
+        figures::to_ns(journal.steps.span.ticks(), ns_per_tick).min(profile.steps.total_ns);
     let catalogue = &excerpt.catalogue;
     let mut builder = ProfileBuilder {
         excerpt,
         ledger,
-        journal: &journal,
+        journal,
         ns_per_tick,
         profile,
         census: if keys == Keys::All { KeyCensus::default() } else { census(ledger, catalogue) },
@@ -60,6 +68,7 @@ pub fn fill(profile: &mut Profile, excerpt: &Excerpt, period: Period, keys: Keys
         paths: OrderedMap::default(),
         first_records: Vec::new(),
         further_records: OrderedMap::default(),
+        has_excess: false,
         counts: OrderedMap::default(),
         threads: OrderedMap::default(),
     };
@@ -67,7 +76,7 @@ pub fn fill(profile: &mut Profile, excerpt: &Excerpt, period: Period, keys: Keys
     // heap of each thread that scrapes, and the allocator would keep all those pages.
     if keys == Keys::All {
         builder.profile.records.reserve(ledger.size() + open.len());
-        let sizes = ledger.threads.iter().map(|(_, readouts)| readouts.items().len());
+        let sizes = ledger.threads.iter().map(|(_, readouts)| readouts.accounts.items().len());
         builder.paths.reserve(sizes.max().unwrap_or(0));
     }
     for (thread, readouts) in &ledger.threads {
@@ -81,43 +90,33 @@ pub fn fill(profile: &mut Profile, excerpt: &Excerpt, period: Period, keys: Keys
         builder.profile.function_samples = ledger.samples.named(&mut |node| builder.path(node));
     }
     let trace = (has_trace && trace::is_on()).then(|| builder.trace());
-    profile.paths = builder.paths.into_keys();
+    let (paths, has_excess) = (std::mem::take(&mut builder.paths), builder.has_excess);
+    drop(builder);
+    profile.paths = paths.into_keys();
     profile.run = run::describe();
     profile.split = absence::split(clock::ticker());
     profile.metadata = excerpt.metadata.clone();
     profile.is_warmup = excerpt.is_warmup;
     profile.memory_limit = Some(room::limit() as u64);
     catalogue.list(profile);
-    excess::spread(profile);
-    profile.devices = journal.devices.into_values();
+    if has_excess {
+        excess::spread(profile);
+    }
+    profile.devices = std::mem::take(&mut journal.devices).into_values();
     profile.trace = trace;
 }
 
 fn census(ledger: &Ledger, catalogue: &Catalogue) -> KeyCensus {
     let mut census = KeyCensus::default();
     for (_, readouts) in &ledger.threads {
-        for (_, (node, _)) in readouts.items().iter().filter(|(_, of)| of.0.identity.has_key()) {
+        for (_, Account { node, .. }) in
+            readouts.accounts.items().iter().filter(|(_, of)| of.node.identity.has_key())
+        {
             let section = catalogue.position(node.identity.named.declaration);
             census.add(section, &|| node.identity.get().key.to_key());
         }
     }
     census
-}
-
-/// How many nodes are preloaded at a time. They must still be in the nearest cache when they are used.
-const BATCH: usize = 32;
-
-/// Brings what is read of some nodes into the cache. Each is a miss in a large tree, and only in a
-/// loop as short as this can the processor wait for many of them at once.
-#[inline(never)]
-fn preload(readouts: &Readouts, batch: &[usize]) {
-    const BUCKETS_IN_A_LINE: usize = 4;
-    for (_, (node, readout)) in batch.iter().map(|&at| &readouts.items()[at]) {
-        std::hint::black_box((node.kind(), node.identity.named, node.place));
-        for line in readout.buckets.chunks(BUCKETS_IN_A_LINE) {
-            std::hint::black_box(line[0].1);
-        }
-    }
 }
 
 /// What tells the records of a profile apart.
@@ -136,6 +135,8 @@ struct ProfileBuilder<'a> {
     /// By path, the position of its first record. Most paths have no other, and need no hashing.
     first_records: Vec<Option<usize>>,
     further_records: OrderedMap<RecordId, usize>,
+    /// Whether a record may have more absence than self time.
+    has_excess: bool,
     // A position in one of these is the position in the profile's table of the same name.
     paths: OrderedMap<Path, ()>,
     counts: OrderedMap<(usize, Option<usize>, usize, bool), ()>,
@@ -144,23 +145,43 @@ struct ProfileBuilder<'a> {
 
 impl ProfileBuilder<'_> {
     fn add_thread(&mut self, thread: ThreadId, readouts: &Readouts, costs: Costs) {
-        let (items, scales) = (readouts.items(), figures::estimate_scales(readouts));
+        let (items, scales) = (readouts.accounts.items(), figures::estimate_scales(readouts));
         // Nodes are taken in order of creation, so that a profile lists paths as they first ran.
-        let serials: Vec<_> = items.iter().map(|&(serial, _)| serial).collect();
-        let order = sorted_positions(items.len(), &|one, other| serials[one].cmp(&serials[other]));
-        for batch in order.chunks(BATCH) {
-            preload(readouts, batch);
-            // Paths are found in a loop of their own, so that misses in their map overlap too.
-            batch.iter().for_each(|&at| _ = self.path(items[at].1.0));
-            for &at in batch {
-                let (node, readout) = &items[at].1;
-                self.profile.backward_steps += readout.kept(Bookkeeping::Backward);
-                if node.kind() == NodeKind::Counter {
-                    self.add_count(thread, node, readout.get(Quantity::Total) as u64);
-                } else {
-                    let figures = figures::of(node, readout, scales[at], self.ns_per_tick, costs);
-                    self.add_guarded_or_external(thread, node, figures);
+        let mut order = positions(items.len());
+        if readouts.is_shuffled {
+            let serials: Vec<_> = items.iter().map(|&(serial, _)| serial).collect();
+            order = sorted_positions(items.len(), &|one, other| serials[one].cmp(&serials[other]));
+        }
+        let ahead = |turn: usize, by: usize| Some(&items[*order.get(turn + by)?].1);
+        for (turn, &at) in order.iter().enumerate() {
+            let account @ Account { node, readout, .. } = &items[at].1;
+            // The requests are spread among the work, since only so many can be under way at once.
+            ahead(turn, 3 * AHEAD).into_iter().for_each(prefetch_whole);
+            self.path(node);
+            if let Some(Account { node, readout, converted }) = ahead(turn, 2 * AHEAD) {
+                prefetch(&node.identity.kind);
+                prefetch_whole(&node.place);
+                match &*converted.borrow() {
+                    Some((histogram, _)) => {
+                        histogram.buckets().first().into_iter().for_each(prefetch)
+                    }
+                    None => prefetch_whole(&readout.buckets[..]),
                 }
+            }
+            self.profile.backward_steps += readout.kept(Bookkeeping::Backward);
+            if node.kind() == NodeKind::Counter {
+                self.add_count(thread, node, readout.get(Quantity::Total) as u64);
+            } else {
+                let figures = figures::of(account, scales[at], self.ns_per_tick, costs);
+                if let Some(place) = self.profile.records.spare_capacity_mut().get(AHEAD) {
+                    prefetch_whole(place);
+                }
+                self.add_guarded_or_external(thread, node, figures);
+            }
+            if let Some(Account { node, .. }) =
+                ahead(turn, AHEAD).filter(|of| of.node.identity.has_key())
+            {
+                prefetch_whole(&node.identity);
             }
         }
     }
@@ -201,7 +222,7 @@ impl ProfileBuilder<'_> {
         for call in open {
             let ticks = if call.node.place.nesting == Nesting::InSameKey { 0 } else { call.ticks };
             let mut figures = Figures::default();
-            let ns = clock::to_ns(ticks, self.ns_per_tick);
+            let ns = figures::to_ns(ticks, self.ns_per_tick);
             if let Openness::Pending(count) = call.state {
                 figures.pending_calls = count;
                 figures.pending_ns = ns.min(count.saturating_mul(self.profile.wall_ns));
@@ -213,7 +234,7 @@ impl ProfileBuilder<'_> {
             }
             let earlier = self.ledger.earlier_absence.get(&call.id()).copied().unwrap_or_default();
             for (kind, ticks) in TimeAway::KINDS.into_iter().zip(call.absence.since(earlier).0) {
-                figures.add(kind, clock::to_ns(ticks, self.ns_per_tick).into());
+                figures.add(kind, figures::to_ns(ticks, self.ns_per_tick).into());
             }
             self.add(call.thread, call.node, Source::Guard, figures);
         }
@@ -237,6 +258,7 @@ impl ProfileBuilder<'_> {
         let Some(node) = node.lineage().find(|node| !node.kind().is_marker()) else { return };
         let Some(path) = self.path(node) else { return };
         let (thread, nesting, step) = (self.thread(thread), node.place.nesting, step_role(node));
+        self.has_excess |= excess::is_in(&figures);
         let records = &mut self.profile.records;
         let (id, next) = ((path, thread, source, nesting, step), records.len());
         let mut at = *grown_to(&mut self.first_records, path).get_or_insert(next);
@@ -282,12 +304,17 @@ impl ProfileBuilder<'_> {
                     let (above, ()) = &self.paths.items()[at];
                     (above.section, &above.key) == (section, &path.key)
                 });
-            if is_direct_recursion { parent } else { Some(self.paths.position(path)) }
+            match is_direct_recursion {
+                true => parent,
+                // Most paths first run just after their parent does.
+                false => Some(self.paths.position_near(parent.map_or(0, |at| at + 1), path)),
+            }
         };
         *self.known_path(node) = Some(path);
         path
     }
 
+    #[inline(never)]
     fn known_path(&mut self, node: &PathNode) -> &mut Option<Option<usize>> {
         let (tree, index) = node.place.serial;
         grown_to(grown_to(&mut self.path_of_node, tree as usize), index as usize)

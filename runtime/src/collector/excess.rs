@@ -9,6 +9,7 @@ use phasetime_report::model::{Figures, Record, Source};
 
 use crate::store::absence::TimeAway;
 
+#[inline(never)]
 fn absence(figures: &Figures) -> TimeAway {
     TimeAway(TimeAway::KINDS.map(|kind| figures.get(kind) as u64))
 }
@@ -17,6 +18,11 @@ fn set_absence(figures: &mut Figures, absence: TimeAway) {
     for (kind, ns) in TimeAway::KINDS.into_iter().zip(absence.0) {
         figures.set(kind, ns.into());
     }
+}
+
+/// Whether some figures have an excess. If none that went into a profile has, neither has their sum.
+pub fn is_in(figures: &Figures) -> bool {
+    absence(figures).total() > figures.self_ns
 }
 
 /// A record's absence, as far as its self time holds it, and the self time that is left over.
@@ -40,9 +46,6 @@ pub fn spread(Profile { sections, paths, records, .. }: &mut Profile) {
         let Some((kept, own_room)) = fit(record) else { continue };
         let (excess, room) = &mut sums[paths[record.path].section];
         (*excess, *room) = (excess.plus(absence(&record.figures).less(kept)), *room + own_room);
-    }
-    if sums.iter().all(|(excess, _)| excess.is_none()) {
-        return;
     }
     for record in records {
         let Some((kept, own_room)) = fit(record) else { continue };

@@ -5,7 +5,7 @@ use phasetime_report::order::filled;
 use phasetime_report::units::Unit;
 
 use super::costs::Costs;
-use super::ledger::Readouts;
+use super::ledger::{Account, Readouts};
 use crate::clock;
 use crate::store::identity::NodeKind;
 use crate::store::node::PathNode;
@@ -15,16 +15,15 @@ use crate::store::tally::{Bookkeeping, TickBuckets};
 /// Converts a readout to nanoseconds. The estimated time of its untimed calls is multiplied by
 /// `estimate_scale`.
 pub fn of(
-    node: &PathNode,
-    readout: &Readout,
+    Account { node, readout, converted }: &Account,
     estimate_scale: f64,
     ns_per_tick: f64,
     costs: Costs,
 ) -> Figures {
     let ns_per_tick = if node.kind() == NodeKind::External { 1.0 } else { ns_per_tick };
-    let ns = |ticks| clock::to_ns(ticks, ns_per_tick);
+    let ns = |ticks| to_ns(ticks, ns_per_tick);
     let untimed = readout.kept(Bookkeeping::Untimed);
-    let estimated = clock::to_ns(readout.kept(Bookkeeping::Estimated), estimate_scale);
+    let estimated = to_ns(readout.kept(Bookkeeping::Estimated), estimate_scale);
     let mut figures = Figures::default();
     for &quantity in Quantity::RECORDED {
         let sum = match quantity {
@@ -46,39 +45,53 @@ pub fn of(
     let watching_ns = costs.exact * readout.kept(Bookkeeping::Watched) as f64;
     figures.overhead_ns = (costs.of(node.kind(), readout.writes, untimed) + watching_ns) as u64
         + ns(readout.kept(Bookkeeping::Checking));
-    let (min, max) = readout.extremes.unwrap_or_default();
-    let buckets = readout
-        .buckets
-        .iter()
-        .map(|&(index, count)| (ns(TickBuckets::middle(index.into())), count));
-    figures.histogram = Histogram::from_parts(buckets, ns(min), ns(max));
+    let mut converted = converted.borrow_mut();
+    converted.take_if(|(_, earlier)| *earlier != ns_per_tick);
+    let (histogram, _) =
+        converted.get_or_insert_with(|| (histogram(readout, ns_per_tick), ns_per_tick));
+    figures.histogram = histogram.clone();
     figures
+}
+
+fn histogram(readout: &Readout, ns_per_tick: f64) -> Histogram {
+    let (min, max) = readout.extremes.unwrap_or_default();
+    let middle_ns = |index: u16| clock::to_ns(TickBuckets::middle(index.into()), ns_per_tick);
+    let buckets = readout.buckets.iter().map(|&(index, count)| (middle_ns(index), count));
+    Histogram::from_parts(buckets, to_ns(min, ns_per_tick), to_ns(max, ns_per_tick))
+}
+
+/// Calls `clock::to_ns`, whose conversions would otherwise be compiled at each use.
+#[inline(never)]
+pub fn to_ns(ticks: u64, ns_per_tick: f64) -> u64 {
+    clock::to_ns(ticks, ns_per_tick)
 }
 
 /// Sets a quantity to a sum that, if it is a time, is given in ticks.
 #[inline(never)]
 fn set_in_ns(figures: &mut Figures, quantity: Quantity, sum: u128, ns_per_tick: f64) {
-    let ns = || clock::to_ns(sum.try_into().unwrap_or(u64::MAX), ns_per_tick).into();
+    let ns = || to_ns(sum.try_into().unwrap_or(u64::MAX), ns_per_tick).into();
     figures.set(quantity, if quantity.unit() == Unit::Time { ns() } else { sum });
 }
 
 /// For each readout, the factor that makes the estimates of its sampled calls fit their caller. It
 /// is below 1 where a caller's sampled children are estimated to outlast it.
 pub fn estimate_scales(readouts: &Readouts) -> Vec<f64> {
-    let items = readouts.items();
+    let items = readouts.accounts.items();
     let (mut scales, mut estimates_under) = (filled(1.0, items.len()), filled(0.0, items.len()));
     // The position of each sampled readout, and of its caller's.
     let mut sampled = Vec::new();
-    for (at, (_, (node, readout))) in items.iter().enumerate() {
+    for (at, (_, Account { node, readout, .. })) in
+        items.iter().enumerate().filter(|_| readouts.has_estimates)
+    {
         let estimate = readout.kept(Bookkeeping::Estimated);
-        let caller = (estimate != 0).then(|| readouts.find(&node.caller()?.place.serial));
+        let caller = (estimate != 0).then(|| readouts.accounts.find(&node.caller()?.place.serial));
         if let Some(caller) = caller.flatten() {
             estimates_under[caller] += estimate as f64;
             sampled.push((at, caller));
         }
     }
     for (at, caller) in sampled {
-        let (_, (_, readout)) = &items[caller];
+        let readout = &items[caller].1.readout;
         scales[at] = (1.0 + readout.self_ticks().min(0) as f64 / estimates_under[caller]).max(0.0);
     }
     scales

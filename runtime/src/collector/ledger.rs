@@ -1,5 +1,8 @@
 //! What has been harvested from the threads' trees over some span of time, still in ticks.
 
+use std::cell::RefCell;
+
+use phasetime_report::model::Histogram;
 use phasetime_report::order::OrderedMap;
 
 use super::open::{CallId, OpenCall};
@@ -7,9 +10,28 @@ use crate::store::absence::TimeAway;
 use crate::store::node::{PathNode, Serial};
 use crate::store::readout::Readout;
 use crate::store::storage::ThreadId;
+use crate::store::tally::Bookkeeping;
 
 /// What was read from one thread's nodes.
-pub type Readouts = OrderedMap<Serial, (&'static PathNode, Readout)>;
+#[derive(Clone, Default)]
+pub struct Readouts {
+    pub accounts: OrderedMap<Serial, Account>,
+    // Each of these spares most profiles a walk over all accounts.
+    /// Whether the accounts are in another order than that in which their nodes were made.
+    pub is_shuffled: bool,
+    /// Whether any has calls whose time was estimated.
+    pub has_estimates: bool,
+}
+
+/// What was read from one node.
+#[derive(Clone)]
+pub struct Account {
+    pub node: &'static PathNode,
+    pub readout: Readout,
+    /// The histogram in nanoseconds as the last profile had it, and the length of a tick then. Until
+    /// either changes, later profiles share it, and need no fresh memory for it.
+    pub converted: RefCell<Option<(Histogram, f64)>>,
+}
 
 /// The ledger of the current window, and that of everything since the last reset.
 ///
@@ -76,13 +98,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    #[inline(never)]
     fn find(&self, thread: ThreadId) -> Result<usize, usize> {
         self.threads.binary_search_by_key(&thread, |&(id, _)| id)
     }
 
     /// How many readouts it holds.
     pub fn size(&self) -> usize {
-        self.threads.iter().map(|(_, readouts)| readouts.items().len()).sum()
+        self.threads.iter().map(|(_, readouts)| readouts.accounts.items().len()).sum()
     }
 
     pub fn add(&mut self, thread: ThreadId, node: &'static PathNode, readout: &Readout) {
@@ -90,9 +113,16 @@ impl Ledger {
             self.threads.insert(at, (thread, Readouts::default()));
             at
         });
-        let readouts = &mut self.threads[at].1;
-        let at = readouts.position_with(node.place.serial, |_| (node, Readout::default()));
-        readouts.value_mut(at).1.merge(readout);
+        let Readouts { accounts, is_shuffled, has_estimates } = &mut self.threads[at].1;
+        let last = accounts.items().last().map(|&(serial, _)| serial);
+        *has_estimates |= readout.kept(Bookkeeping::Estimated) != 0;
+        let at = accounts.position_with(node.place.serial, |&serial| {
+            *is_shuffled |= Some(serial) < last;
+            Account { node, readout: Readout::default(), converted: RefCell::default() }
+        });
+        let account = accounts.value_mut(at);
+        account.readout.merge(readout);
+        *account.converted.get_mut() = None;
     }
 
     pub fn remove_thread(&mut self, thread: ThreadId) -> Option<Readouts> {
@@ -120,7 +150,7 @@ impl Ledger {
     pub fn fold_thread(&mut self, thread: ThreadId, is_another: bool) {
         let Some(readouts) = self.remove_thread(thread) else { return };
         self.folded_threads += u64::from(is_another);
-        for (_, (node, readout)) in readouts.items() {
+        for (_, Account { node, readout, .. }) in readouts.accounts.items() {
             self.add(ThreadId::FOLDED, node, readout);
         }
     }

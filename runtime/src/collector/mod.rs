@@ -4,6 +4,7 @@
 //! what threads hand in, and all that is done with it is brief. The [`Reader`] does the long work,
 //! on copies: it harvests the threads' trees, and converts the result.
 
+mod ahead;
 pub mod batch;
 mod breakdown;
 pub mod catalogue;

@@ -40,7 +40,7 @@ impl Reader {
             own.threads.extend(window.remove_thread(thread).map(|readouts| (thread, readouts)));
             own.earlier_absence = window.restart_absence(thread, open);
         }
-        let (excerpt, journal) = self.collector(|collector| {
+        let (excerpt, ref mut journal) = self.collector(|collector| {
             let excerpt = collector.excerpt();
             collector.keep_steps_since_reset();
             let window = &mut collector.window;

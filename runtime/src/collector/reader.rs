@@ -85,7 +85,7 @@ impl Reader {
         };
         let is_whole = matches!(what, Read::SinceReset | Read::Scrape);
         let warmup = self.warmup.as_ref().filter(|warmup| is_whole || warmup.is_in_window);
-        let (excerpt, journal, warmup_journal) = self.collector(|collector| {
+        let (excerpt, ref mut journal, ref mut warmup_journal) = self.collector(|collector| {
             let excerpt = collector.excerpt();
             let journal = match what {
                 Read::Take => {

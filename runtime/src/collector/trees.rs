@@ -2,13 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use phasetime_report::model::Quantity;
 use phasetime_report::order::grown_to;
 
+use super::ahead::{AHEAD, prefetch_whole};
 use super::ledger::Ledger;
 use super::open::{self, OpenCall, Openness};
 use super::threads::Seat;
+use crate::store::link::prefetch;
 use crate::store::node::PathNode;
+use crate::store::pending;
 use crate::store::readout::Readout;
+use crate::store::tally::Bookkeeping;
 use crate::store::window;
 
 /// How long a harvest waits for writers that stopped in the middle of a call. A preempted one
@@ -26,6 +31,8 @@ struct SeenTree {
     nodes: Vec<(&'static PathNode, Readout)>,
     /// The nodes that had issued tickets to futures by the last harvest. They are usually few.
     polled: Vec<&'static PathNode>,
+    /// What `pending::books` gave before that list was made.
+    books: u64,
 }
 
 impl SeenTree {
@@ -35,6 +42,25 @@ impl SeenTree {
             self.nodes.last().map_or(Some(seat.base.node.get()), |(last, _)| last.next.get());
         for node in next.into_iter().flat_map(PathNode::onwards) {
             self.nodes.push((node, Readout::default()));
+        }
+    }
+
+    fn find_polled(&mut self) {
+        self.polled.clear();
+        for &(node, _) in self.nodes.iter().filter(|(node, _)| node.tickets.get().is_some()) {
+            self.polled.push(node);
+        }
+    }
+
+    /// Asks for the figures of the nodes after one that has changed. They were made soon after it,
+    /// so they are likely to have run with it.
+    fn prefetch_after(&self, at: usize) {
+        if let [_, _, near, far, ..] = &self.nodes[at..] {
+            prefetch_whole(&far.0.tally);
+            prefetch(&far.0.place.serial);
+            for octave in near.0.tally.octaves() {
+                octave.get().into_iter().for_each(prefetch_whole);
+            }
         }
     }
 }
@@ -52,13 +78,21 @@ impl Seen {
         for seat in seats {
             let Some(tenant) = seat.tenant else { continue };
             let tree = grown_to(&mut self.0, tree_number(seat));
+            let books = pending::books();
             tree.catch_up(seat);
-            tree.polled.clear();
-            for &mut (node, ref mut seen) in &mut tree.nodes {
-                if node.tickets.get().is_some() {
-                    tree.polled.push(node);
+            if std::mem::replace(&mut tree.books, books) != books {
+                tree.find_polled();
+            }
+            for at in 0..tree.nodes.len() {
+                if let Some((later, _)) = tree.nodes.get(at + 4 * AHEAD) {
+                    // These are the lines that tell whether it has changed.
+                    prefetch(later.tally.of(Quantity::Total));
+                    prefetch(later.tally.of(Quantity::Allocations));
+                    prefetch(later.tally.kept(Bookkeeping::Untimed));
                 }
+                let (node, ref mut seen) = tree.nodes[at];
                 if let Some(change) = node.tally.read_since(seen, window::current(), &mut retry) {
+                    tree.prefetch_after(at);
                     ledgers.iter_mut().for_each(|ledger| ledger.add(tenant.id, node, &change));
                 }
             }

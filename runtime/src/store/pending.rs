@@ -94,11 +94,19 @@ impl Drop for Ticket {
     }
 }
 
+static BOOKS: AtomicU64 = AtomicU64::new(0);
+
+/// How many nodes have issued tickets. While it stays the same, a reader need not look for more.
+pub fn books() -> u64 {
+    BOOKS.load(Ordering::Acquire)
+}
+
 impl TicketBook {
     #[cold]
     fn open(node: &PathNode) -> &'static Self {
         let book = stack::unrecorded(|| leak(Self::default()));
         node.tickets.set(Some(book));
+        BOOKS.fetch_add(1, Ordering::Release);
         book
     }
 

@@ -243,7 +243,7 @@ impl Tally {
         &link.get_or_set(|| leak([const { Word::new(0) }; PER_OCTAVE]))[index % PER_OCTAVE]
     }
 
-    fn octaves(&self) -> impl Iterator<Item = &Octave> {
+    pub fn octaves(&self) -> impl Iterator<Item = &Octave> {
         self.near_octaves.iter().chain(self.far_octaves.get().map_or(&[][..], |far| far))
     }
 
