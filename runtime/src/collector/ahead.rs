@@ -2,7 +2,7 @@
 //!
 //! In a large tree each node misses the cache, and the work on the nodes before it hides the wait.
 
-use crate::store::link::prefetch_at;
+use crate::store::hints::prefetch_at;
 
 const LINE_BYTES: usize = 64;
 

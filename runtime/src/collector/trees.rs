@@ -9,7 +9,7 @@ use super::ahead::{AHEAD, prefetch_whole};
 use super::ledger::Ledger;
 use super::open::{self, OpenCall, Openness};
 use super::threads::Seat;
-use crate::store::link::prefetch;
+use crate::store::hints::prefetch;
 use crate::store::node::PathNode;
 use crate::store::pending;
 use crate::store::readout::Readout;

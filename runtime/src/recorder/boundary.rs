@@ -11,6 +11,7 @@ use phasetime_report::order::sort_by_key;
 use super::steps::current;
 use super::{resets, split, thread};
 use crate::clock::{self, Ticker};
+use crate::store::hints::rarely;
 use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame, Here};
 
@@ -62,14 +63,6 @@ pub fn quick_end(here: &Here, frame: &Frame) -> Option<u64> {
     }
     let now = clock::counter();
     if now < here.deadline() || rarely(here.lull().is_brief(frame, now)) { Some(now) } else { None }
-}
-
-/// Keeps the code that computes `value` off the straight path, but in the same function. A function
-/// of its own would be on another page, which is slow to reach with cold caches.
-#[cold]
-#[inline(always)]
-pub fn rarely<T>(value: T) -> T {
-    value
 }
 
 #[inline(always)]

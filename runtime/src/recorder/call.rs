@@ -14,6 +14,7 @@ use super::steps::current;
 use super::thread::SlowPath;
 use crate::input::Amounts;
 use crate::input::key::IntoKey;
+use crate::store::hints::rarely;
 use crate::store::identity::{Identity, Named, NodeKind};
 use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame, Here, likely_callee};
@@ -75,7 +76,7 @@ pub fn enter_unkeyed<Crate>(named: Named) -> Option<&'static Frame> {
 pub fn enter<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
     match likely_callee(&Identity { key: key.raw(), named, kind: NodeKind::Exact }) {
         Some((node, frame)) => open_exact(&stack::here(), node, frame),
-        None => boundary::rarely(enter_displaced(named, key)),
+        None => rarely(enter_displaced(named, key)),
     }
 }
 

@@ -46,4 +46,17 @@ fn routine_calls_on_an_injected_clock_stay_on_the_fast_paths() {
     };
     assert!(slow_paths_of_a_round() > 0, "new paths need the slow path");
     assert_eq!(slow_paths_of_a_round(), 0);
+
+    // Under some of these callers, a key has the first slot of the call without one.
+    for first in (100..2000).step_by(50) {
+        let caller = call::enter(named, -first).unwrap();
+        (first..first + 50)
+            .for_each(|key| call::exit::<InRuntime>(call::enter(named, key).unwrap()));
+        let unkeyed = || call::exit::<InRuntime>(call::enter_unkeyed::<InRuntime>(named).unwrap());
+        unkeyed();
+        let before = SLOW_PATHS.get();
+        unkeyed();
+        assert_eq!(SLOW_PATHS.get(), before, "beside the keys from {first}");
+        call::exit::<InRuntime>(caller);
+    }
 }

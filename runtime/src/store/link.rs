@@ -44,24 +44,6 @@ fn cut_blocks(count: usize) -> &'static mut [MaybeUninit<CacheLine>] {
     place
 }
 
-/// Starts to load the cache line of `value`, without waiting for it.
-#[inline(always)]
-pub fn prefetch<T>(value: &T) {
-    prefetch_at(ptr::from_ref(value).cast());
-}
-
-/// The same for an address, which need not be valid.
-#[inline(always)]
-pub fn prefetch_at(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: SSE is part of x86-64, and a prefetch changes nothing that a program can observe.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(address.cast());
-    }
-    let _ = address;
-}
-
 /// An atomic `Option<&'static T>`.
 pub struct Link<T: Sync + 'static>(AtomicPtr<T>);
 

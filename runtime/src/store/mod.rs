@@ -7,6 +7,7 @@ pub mod absence;
 pub mod audit;
 #[cfg(feature = "functions")]
 pub mod function_samples;
+pub mod hints;
 mod histogram_charge;
 pub mod identity;
 pub mod label;

@@ -4,9 +4,10 @@ use std::ptr;
 
 use phasetime_report::model::{Nesting, Quantity};
 
+use super::hints::prefetch;
 use super::histogram_charge::HistogramCharge;
 use super::identity::{Identity, Named, NodeKind};
-use super::link::{Link, Ref, SLOTS_PER_LINE, SlotLine, SlotTable, leak, prefetch};
+use super::link::{Link, Ref, SLOTS_PER_LINE, SlotLine, SlotTable, leak};
 use super::node_identity::NodeIdentity;
 use super::pending::TicketBook;
 use super::recent::Recent;
@@ -320,9 +321,22 @@ impl PathNode {
             let wanted =
                 if *slots[home].get() == NOWHERE { 2 * count } else { (4 * count).max(128) };
             if slots.len() >= wanted {
-                return self.slot_for(identity).set(child);
+                return self.insert(child, identity);
             }
             self.rehash(slots, slots.len() / SLOTS_PER_LINE * 2);
+        }
+    }
+
+    /// A child without a key takes its first slot from one with a key, which is one of many and has a
+    /// quicker way to search further.
+    fn insert(&self, child: &'static Self, identity: &Identity) {
+        let (slots, home) = self.children.locate(identity.hash());
+        let (free, occupant) = (self.slot_for(identity), slots[home].get());
+        if identity.key.shape == 0 && occupant.identity.has_own_key() {
+            free.set(occupant);
+            slots[home].set(child);
+        } else {
+            free.set(child);
         }
     }
 
@@ -351,7 +365,7 @@ impl PathNode {
             }
         });
         for child in old.iter().map(Ref::get).filter(|child| child.kind() != NodeKind::Nowhere) {
-            self.slot_for(&child.identity.get()).set(child);
+            self.insert(child, &child.identity.get());
         }
     }
 }
