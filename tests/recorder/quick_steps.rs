@@ -45,7 +45,10 @@ fn one_thread_loses_nothing_by_holding_its_steps() {
         let all = durations(1, 9001);
         run(&all[..5003]);
         assert_sums(&take().steps, &all[..5003]);
-        run(&all[5003..]);
+        for end in (5003..all.len()).step_by(97) {
+            assert_sums(&snapshot().steps, &all[5003..end]);
+            run(&all[end..all.len().min(end + 97)]);
+        }
         for (steps, durations) in [(snapshot().steps, &all[5003..]), (since_reset().steps, &all)] {
             assert_sums(&steps, durations);
             assert_eq!(steps.span_ns, steps.total_ns);
@@ -96,6 +99,23 @@ fn a_reader_gets_the_steps_that_a_sleeping_thread_holds() {
             go.send(()).unwrap();
         });
         assert_sums(&take().steps, first);
+    });
+}
+
+#[test]
+fn a_reader_that_runs_beside_quick_steps_loses_none() {
+    recording(|| {
+        let mut counted = 0;
+        std::thread::scope(|threads| {
+            let steppers =
+                [(); 3].map(|()| threads.spawn(|| (0..30_000).for_each(|_| drop(step()))));
+            while !steppers.iter().all(|stepper| stepper.is_finished()) {
+                let seen = [snapshot(), snapshot(), take()].map(|profile| profile.steps.count);
+                assert!(seen.is_sorted(), "{seen:?}");
+                counted += seen[2];
+            }
+        });
+        assert_eq!(counted + take().steps.count, 90_000);
     });
 }
 

@@ -1,7 +1,9 @@
 //! Lets a thread sum up its quick steps by itself, so that threads do not queue for the collector.
 //!
 //! Each time that the collector counts a thread's step, it may lend that thread a batch, with terms
-//! that say which steps the batch takes. It recalls every batch before anyone looks at steps.
+//! that say which steps the batch takes. It empties every batch before anyone looks at steps.
+
+use std::mem;
 
 use phasetime_report::model::Steps;
 
@@ -23,6 +25,9 @@ const SPAN_PIECES: usize = 32;
 /// Where several threads run steps, a batch holds at most one step for every this many that its
 /// thread has already handed in.
 const STEPS_PER_HELD_STEP: u64 = 64;
+/// The same, once it has handed in `VERY_MANY_STEPS`. Many such threads would otherwise queue for
+/// the collector.
+const LATER_STEPS_PER_HELD_STEP: u64 = 4;
 
 pub type SharedBatch = &'static Latch<StepBatch>;
 
@@ -30,6 +35,11 @@ pub type SharedBatch = &'static Latch<StepBatch>;
 #[repr(align(128))]
 pub struct StepBatch {
     terms: Option<Terms>,
+    held: HeldSteps,
+}
+
+#[derive(Default)]
+pub(super) struct HeldSteps {
     /// Only the count, the sums of time and the histogram are used.
     pub(super) sums: Steps,
     pub(super) span: Coverage,
@@ -42,6 +52,8 @@ struct Terms {
     /// terms of its parent.
     resets: u64,
     most_steps: u64,
+    /// How many steps it has taken, including any that a reader has since emptied out.
+    taken: u64,
     /// The tick at which the batch was lent, and the number of ticks for which it stays open.
     lent_at: u64,
     open_for: u64,
@@ -53,17 +65,17 @@ impl StepBatch {
     /// Adds a step of the calling thread, unless the collector has to count it.
     #[inline(always)]
     pub fn try_add(&mut self, step: &StepTimes) -> bool {
-        let is_taken = self.terms.as_ref().is_some_and(|terms| {
-            let times = if self.sums.count < VERY_MANY_STEPS { 1 } else { LONGER_FOR_TINY_STEPS };
-            Some(terms.thread) == ThreadId::current()
-                && terms.resets == window::resets()
-                && self.sums.count < terms.most_steps
-                && step.end.wrapping_sub(terms.lent_at) <= terms.open_for * times
-                && step.duration_ns < terms.too_slow_ns
-        });
+        let Self { terms: Some(terms), held } = self else { return false };
+        let times = if terms.taken < VERY_MANY_STEPS { 1 } else { LONGER_FOR_TINY_STEPS };
+        let is_taken = Some(terms.thread) == ThreadId::current()
+            && terms.resets == window::resets()
+            && terms.taken < terms.most_steps
+            && step.end.wrapping_sub(terms.lent_at) <= terms.open_for * times
+            && step.duration_ns < terms.too_slow_ns;
         if is_taken {
-            self.sums.add_to_sums(step.duration_ns, step.covered_ns);
-            step.add_waiting_and_span(&mut self.sums, &mut self.span);
+            terms.taken += 1;
+            held.sums.add_to_sums(step.duration_ns, step.covered_ns);
+            step.add_waiting_and_span(&mut held.sums, &mut held.span);
         }
         is_taken
     }
@@ -73,10 +85,13 @@ impl StepBatch {
 pub struct Batches {
     lent: Vec<Loan>,
     spare: Vec<SharedBatch>,
+    /// This is swapped for a batch's steps, so that the batch's thread need not wait while they are counted.
+    empty: HeldSteps,
 }
 
 /// It repeats the thread and the end of the batch's terms, because every counted step searches the
 /// loans. Reading those from the terms would lock the batches that other threads are adding to.
+#[derive(Clone, Copy)]
 struct Loan {
     thread: ThreadId,
     batch: SharedBatch,
@@ -88,14 +103,22 @@ struct Loan {
 
 impl Batches {
     pub(super) fn held_steps(&self) -> u64 {
-        self.lent.iter().map(|loan| loan.batch.hold().sums.count).sum()
+        self.lent.iter().map(|loan| loan.batch.hold().held.sums.count).sum()
     }
 }
 
 impl Collector {
+    /// Counts the steps in all batches, and leaves those open. Call it before looking at steps.
+    pub(super) fn empty_batches(&mut self) {
+        for at in 0..self.batches.lent.len() {
+            let Loan { thread, batch, empty, .. } = self.batches.lent[at];
+            empty(self, thread, batch);
+        }
+    }
+
     /// Counts the steps in all batches and closes them, so each thread's next step comes to the
-    /// collector. Call it before looking at steps, and before changing what has to happen at the
-    /// end of one.
+    /// collector. Call it before taking steps out of a log, and before changing what has to happen at
+    /// the end of one.
     pub fn recall_batches(&mut self) {
         self.recall_where(&|_| true);
     }
@@ -116,20 +139,22 @@ impl Collector {
     fn recall_where(&mut self, is_wanted: &dyn Fn(&Loan) -> bool) {
         while let Some(at) = self.batches.lent.iter().position(is_wanted) {
             let Loan { thread, batch, empty, .. } = self.batches.lent.remove(at);
+            batch.hold().terms = None;
             empty(self, thread, batch);
+            self.batches.spare.push(batch);
         }
     }
 
-    fn empty_batch(&mut self, thread: ThreadId, shared: SharedBatch) {
-        let batch = &mut *shared.hold();
-        batch.terms = None;
-        if batch.sums.count > 0 {
-            batch.span.shorten_to(SPAN_PIECES);
-            self.add_batch(thread, batch);
-            batch.sums.clear_sums();
-            batch.span.clear();
+    fn empty_batch(&mut self, thread: ThreadId, batch: SharedBatch) {
+        let mut held = mem::take(&mut self.batches.empty);
+        mem::swap(&mut held, &mut batch.hold().held);
+        if held.sums.count > 0 {
+            held.span.shorten_to(SPAN_PIECES);
+            self.add_batch(thread, &held);
+            held.sums.clear_sums();
+            held.span.clear();
         }
-        self.batches.spare.push(shared);
+        self.batches.empty = held;
     }
 
     /// Lends the calling thread a batch, unless its next steps must be counted one by one. `step`
@@ -141,7 +166,10 @@ impl Collector {
         let too_slow_ns = logs.iter().flatten().map(|log| log.shortest_to_keep_ns()).min()?;
         let most_steps = match &logs {
             // The steps of several threads have no exact order to keep.
-            [Some(own), ..] => own.sums.count / STEPS_PER_HELD_STEP,
+            [Some(own), ..] if own.sums.count < VERY_MANY_STEPS => {
+                own.sums.count / STEPS_PER_HELD_STEP
+            }
+            [Some(own), ..] => own.sums.count / LATER_STEPS_PER_HELD_STEP,
             // Steps that share a span of the history lose nothing by being summed up first.
             _ => logs.iter().flatten().map(|log| log.sums.history.room_in_last_span()).min()?,
         };
@@ -152,7 +180,7 @@ impl Collector {
         let batch = self.batches.spare.pop().unwrap_or_else(|| Box::leak(Box::default()));
         let resets = window::resets();
         batch.hold().terms =
-            Some(Terms { thread, resets, most_steps, lent_at, open_for, too_slow_ns });
+            Some(Terms { thread, resets, most_steps, taken: 0, lent_at, open_for, too_slow_ns });
         let ends_at = lent_at.saturating_add(open_for * LONGER_FOR_TINY_STEPS);
         self.batches.lent.push(Loan { thread, batch, empty: Self::empty_batch, ends_at });
         Some(batch)

@@ -79,9 +79,9 @@ impl Collector {
         Self { catalogue: Catalogue::of_program(), ..Self::default() }
     }
 
-    /// This also recalls the batches, so call it before copying a journal.
+    /// This also empties the batches, so call it before copying a journal.
     fn excerpt(&mut self) -> Excerpt {
-        self.recall_batches();
+        self.empty_batches();
         Excerpt {
             catalogue: self.catalogue.clone(),
             metadata: self.metadata.clone(),

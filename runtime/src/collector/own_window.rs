@@ -41,6 +41,7 @@ impl Reader {
             own.earlier_absence = window.restart_absence(thread, open);
         }
         let (excerpt, ref mut journal) = self.collector(|collector| {
+            collector.recall_batches();
             let excerpt = collector.excerpt();
             collector.keep_steps_since_reset();
             let window = &mut collector.window;

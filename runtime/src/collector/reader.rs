@@ -86,6 +86,9 @@ impl Reader {
         let is_whole = matches!(what, Read::SinceReset | Read::Scrape);
         let warmup = self.warmup.as_ref().filter(|warmup| is_whole || warmup.is_in_window);
         let (excerpt, ref mut journal, ref mut warmup_journal) = self.collector(|collector| {
+            if what == Read::Take {
+                collector.recall_batches();
+            }
             let excerpt = collector.excerpt();
             let journal = match what {
                 Read::Take => {

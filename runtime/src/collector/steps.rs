@@ -7,7 +7,7 @@ use phasetime_report::model::{Step, Steps};
 use phasetime_report::topics::STEPS;
 
 use super::Collector;
-use super::batch::StepBatch;
+use super::batch::HeldSteps;
 use super::breakdown::Breakdown;
 use super::journal::StepLog;
 use super::span::Coverage;
@@ -134,7 +134,7 @@ impl Collector {
         turn
     }
 
-    pub(super) fn add_batch(&mut self, thread: ThreadId, batch: &StepBatch) {
+    pub(super) fn add_batch(&mut self, thread: ThreadId, batch: &HeldSteps) {
         STEPS_COUNTED.store(steps_counted() + batch.sums.count, Relaxed);
         for log in self.logs_of(thread).iter_mut().flatten() {
             log.sums.add_later(&batch.sums);

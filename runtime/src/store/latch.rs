@@ -4,7 +4,7 @@
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 /// Releasing it is a plain store. A mutex needs a second atomic exchange there to learn of waiters,
@@ -22,24 +22,27 @@ unsafe impl<T: Send> Sync for Latch<T> {}
 pub struct Latched<'a, T>(&'a Latch<T>, PhantomData<&'a mut T>);
 
 impl<T> Latch<T> {
+    /// Gives up after some microseconds, which is far longer than a holder needs while it has a core.
     #[inline(always)]
     pub fn try_hold(&self) -> Option<Latched<'_, T>> {
-        if self.is_held.swap(true, Acquire) { None } else { Some(Latched(self, PhantomData)) }
+        let is_ours = !self.is_held.swap(true, Acquire) || self.spin();
+        if is_ours { Some(Latched(self, PhantomData)) } else { None }
+    }
+
+    #[cold]
+    fn spin(&self) -> bool {
+        (0..200).any(|_| {
+            std::hint::spin_loop();
+            !self.is_held.load(Relaxed) && !self.is_held.swap(true, Acquire)
+        })
     }
 
     pub fn hold(&self) -> Latched<'_, T> {
-        const SPINS: u32 = 200;
-        let mut tries = 0;
         loop {
-            if let Some(latched) = self.try_hold() {
-                return latched;
-            }
-            if tries < SPINS {
-                tries += 1;
-                std::hint::spin_loop();
-            } else {
+            match self.try_hold() {
+                Some(latched) => return latched,
                 // The holder has lost its core, and may need this one.
-                std::thread::sleep(Duration::from_micros(20));
+                None => std::thread::sleep(Duration::from_micros(20)),
             }
         }
     }
