@@ -135,10 +135,10 @@ pub fn measure_against(
     let threads = option("threads").unwrap_or(1);
     // A batch should be shorter than a time slice. Threads must still overlap for most of one,
     // though a barrier wakes them unevenly.
-    let (batches, calls) = match threads {
+    let (batches, calls) = match (threads, option("batches")) {
         _ if cfg!(debug_assertions) => (200, 1_000),
-        1 => (1250, 4_000),
-        _ => (option("batches").unwrap_or((200 / threads).max(30)), 50_000),
+        (1, None) => (1250, 4_000),
+        (_, batches) => (batches.unwrap_or((200 / threads).max(30)), 50_000),
     };
     measure_sized(batches, calls, plain, floor, timed);
 }

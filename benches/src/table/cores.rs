@@ -30,7 +30,8 @@ fn cost(subject: &str, figures: &Figures) -> f64 {
 
 pub fn run() {
     let (threads, many) = (format!("threads={}", count()), format!("{} threads", count()));
-    let settings: [&[&str]; 3] = [&[], &[&threads], &[&threads, "reader=1"]];
+    // One thread runs the long batches of several, whose median holds more of any periodic work.
+    let settings: [&[&str]; 3] = [&["batches=100"], &[&threads], &[&threads, "reader=1"]];
     let runs = OPERATIONS.iter().flat_map(|&(subject, _)| {
         settings.map(|setting| command("calls", &[&[subject], setting].concat()))
     });

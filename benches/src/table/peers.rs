@@ -32,7 +32,7 @@ pub fn run() {
             command.arg(format!("threads={}", threads_for(subject, threads)));
             // The pauses between batches make a sampled section time every call of its first million or
             // so. It therefore gets as many calls on each of many threads as it does on one.
-            command.args((subject == "sampled").then_some("batches=100"));
+            command.args((subject == "sampled" && threads > 1).then_some("batches=100"));
             command
         })
     });
