@@ -119,6 +119,10 @@ fn census(ledger: &Ledger, catalogue: &Catalogue) -> KeyCensus {
     census
 }
 
+/// How many paths are made at a time. The texts of their keys then lie side by side in the heap, and
+/// not between histograms, where a report would miss the cache at each one.
+const BATCH: usize = 32;
+
 /// What tells the records of a profile apart.
 type RecordId = (usize, usize, Source, Nesting, StepRole);
 
@@ -152,12 +156,14 @@ impl ProfileBuilder<'_> {
             let serials: Vec<_> = items.iter().map(|&(serial, _)| serial).collect();
             order = sorted_positions(items.len(), &|one, other| serials[one].cmp(&serials[other]));
         }
-        let ahead = |turn: usize, by: usize| Some(&items[*order.get(turn + by)?].1);
+        let ahead = |turn: usize, by: usize| Some(&items[*order.get(turn + BATCH + by)?].1);
         for (turn, &at) in order.iter().enumerate() {
             let account @ Account { node, readout, .. } = &items[at].1;
             // The requests are spread among the work, since only so many can be under way at once.
             ahead(turn, 3 * AHEAD).into_iter().for_each(prefetch_whole);
-            self.path(node);
+            if turn % BATCH == 0 {
+                order[turn..].iter().take(BATCH).for_each(|&at| _ = self.path(items[at].1.node));
+            }
             if let Some(Account { node, readout, converted }) = ahead(turn, 2 * AHEAD) {
                 prefetch(&node.identity.kind);
                 prefetch_whole(&node.place);
