@@ -7,6 +7,8 @@ mod support;
 mod futures;
 #[cfg(feature = "on-demand")]
 mod scopes;
+#[cfg(feature = "on-demand")]
+mod upsets;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 

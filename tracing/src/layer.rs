@@ -18,6 +18,9 @@ use crate::key::SpanKey;
 use crate::open_spans::{OpenSpans, Slot};
 use crate::thread::{self, CALLS, ENTRIES, Latest, OpenEntry, SpanName};
 
+/// Stands for any number of threads. It is far enough from both limits for counting to go on from it.
+const UNKNOWN_THREADS: usize = usize::MAX / 2;
+
 /// Records spans as sections. [`layer`](crate::layer) makes it.
 pub struct SpanLayer {
     callsites: Callsites,
@@ -132,28 +135,28 @@ impl SpanLayer {
         if self.states.find(id.into_u64()).is_none() {
             let mut state = self.states.insert(id.into_u64())?;
             state.metadata = Some(span.metadata());
-            // A thread may be in it as a plain call, whose end will not be counted here.
-            (state.key, state.threads_inside) = (SpanKey::None, 1);
+            // Threads may be in it already, as a plain call or through a layer that this one replaced.
+            (state.key, state.threads_inside) = (SpanKey::None, UNKNOWN_THREADS);
         }
         self.states.find(id.into_u64())
     }
 
     fn read_later_key(&self, id: &Id, values: &Record<'_>) -> Option<()> {
         let slot = self.states.find(id.into_u64())?;
-        let field = self.callsite_of(&slot.lock())?.key_field.as_ref()?;
+        let field = self.callsite_of(&*slot.lock()?)?.key_field.as_ref()?;
         // A value that is recorded inside an entry comes too late for that entry's key, and may not
         // apply to the next.
         let name = self.name(id);
         if !thread::has(&ENTRIES, name) {
             let key = SpanKey::read(field, |to| values.record(to))?;
-            slot.lock().key = key;
+            slot.lock()?.key = key;
         }
         Some(())
     }
 
     fn begin(&self, id: &Id, slot: Option<&Slot<SpanState>>) {
         let (name, latest) = (self.name(id), thread::take_latest());
-        let Some(mut state) = slot.map(Slot::lock) else { return };
+        let Some(mut state) = slot.and_then(Slot::lock) else { return };
         // The thread can be in this span already, as when a future `in_current_span` is awaited. The
         // outer entry then times both.
         if state.threads_inside > 0 && thread::has(&ENTRIES, name) {
@@ -199,7 +202,7 @@ impl SpanLayer {
         let mut first = Stays::default();
         let entry = resumed.as_deref_mut().unwrap_or(&mut first);
         stay.end(entry);
-        let Some(mut state) = self.states.find(name.id).map(Slot::lock) else { return };
+        let Some(mut state) = self.states.find(name.id).and_then(Slot::lock) else { return };
         state.threads_inside -= 1;
         let Some(callsite) = self.callsite_of(&state).filter(|_| !entry.is_empty()) else {
             return thread::set_latest(Latest::Other);

@@ -8,7 +8,8 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{mem, process, thread};
 
 use spin::mutex::{SpinMutex, SpinMutexGuard};
 
@@ -16,11 +17,15 @@ const ROOTS: usize = 1 << 10;
 const BRANCHES: usize = 1 << 2;
 /// No span has this id.
 const FREE: u64 = 0;
+/// Marks a slot whose lock will never be given up. It is not used again.
+const ABANDONED: u64 = u64::MAX;
+/// In a forked child, a lock that stays held for this long is taken to be held by a thread of the parent.
+const PATIENCE_AFTER_FORK: Duration = Duration::from_secs(1);
 /// The top bits of the registry's ids count how often it has reused a place. Without them, a thread
 /// keeps coming back to the few slots that are in its cache. Any other ids work too.
 const REUSE_BITS: u32 = 13;
 
-pub struct OpenSpans<T> {
+pub struct OpenSpans<T: Default> {
     roots: Box<[Link<T>; ROOTS]>,
 }
 
@@ -28,8 +33,8 @@ type Link<T> = OnceLock<Box<Slot<T>>>;
 
 #[derive(Default)]
 #[repr(C, align(64))]
-pub struct Slot<T> {
-    /// It changes only under the lock.
+pub struct Slot<T: Default> {
+    /// It changes only under the lock, until the slot is abandoned.
     id: AtomicU64,
     next: [Link<T>; BRANCHES],
     /// The standard lock takes a second atomic exchange to unlock, which would be a quarter of what a
@@ -39,6 +44,7 @@ pub struct Slot<T> {
 
 impl<T: Default> OpenSpans<T> {
     pub fn new() -> Self {
+        is_forked();
         Self { roots: Box::new([const { OnceLock::new() }; ROOTS]) }
     }
 
@@ -47,12 +53,15 @@ impl<T: Default> OpenSpans<T> {
         self.path(id, |link| link.get().map(Box::as_ref)).find(|slot| slot.id.load(Relaxed) == id)
     }
 
-    /// Gives a slot to a span that has none. The value is as the slot's last span left it.
+    /// Gives a slot to a span that has none. The value is as `free` left it, or else the default.
     #[inline]
     pub fn insert(&self, id: u64) -> Option<SpinMutexGuard<'_, T>> {
         let slots = self.path(id, |link| Some(&**link.get_or_init(Box::default)));
-        slots.filter(|slot| slot.is_free()).find_map(|slot| {
-            let value = slot.value.try_lock().filter(|_| slot.is_free())?;
+        slots.filter(|slot| slot.is_free() || slot.id.load(Relaxed) == id).find_map(|slot| {
+            let mut value = slot.value.try_lock()?;
+            if !slot.is_free() {
+                slot.reclaim(id, &mut value)?;
+            }
             slot.id.store(id, Relaxed);
             Some(value)
         })
@@ -76,33 +85,47 @@ impl<T: Default> OpenSpans<T> {
     }
 }
 
-impl<T> Slot<T> {
+impl<T: Default> Slot<T> {
+    /// Returns `None` if a fork has left the lock held. The span then has no slot any more.
     #[inline]
-    pub fn lock(&self) -> SpinMutexGuard<'_, T> {
-        self.value.try_lock().unwrap_or_else(|| self.wait_for_lock())
+    pub fn lock(&self) -> Option<SpinMutexGuard<'_, T>> {
+        self.value.try_lock().or_else(|| self.wait_for_lock())
     }
 
     /// It sleeps between rounds, since the holder may need this thread's core to go on.
     #[cold]
-    fn wait_for_lock(&self) -> SpinMutexGuard<'_, T> {
+    fn wait_for_lock(&self) -> Option<SpinMutexGuard<'_, T>> {
         const TRIES: usize = 200;
+        let mut first_sleep = None;
         loop {
             for _ in 0..TRIES {
                 if let Some(value) =
                     (!self.value.is_locked()).then(|| self.value.try_lock()).flatten()
                 {
-                    return value;
+                    return Some(value);
                 }
                 std::hint::spin_loop();
             }
-            std::thread::sleep(Duration::from_micros(1));
+            let waited = first_sleep.get_or_insert_with(Instant::now).elapsed();
+            if waited > PATIENCE_AFTER_FORK && is_forked() {
+                self.id.store(ABANDONED, Relaxed);
+                return None;
+            }
+            thread::sleep(Duration::from_micros(1));
         }
+    }
+
+    /// Drops the value of an earlier span with this id. The layer was not told that it closed, as when
+    /// another layer panicked first.
+    #[cold]
+    fn reclaim(&self, id: u64, value: &mut T) -> Option<()> {
+        (self.id.load(Relaxed) == id).then(|| *value = T::default())
     }
 
     /// Frees the slot, once `clear` has made its value ready for another span.
     #[inline]
     pub fn free(&self, clear: impl FnOnce(&mut T)) {
-        let mut value = self.lock();
+        let Some(mut value) = self.lock() else { return };
         clear(&mut value);
         self.id.store(FREE, Relaxed);
     }
@@ -111,4 +134,19 @@ impl<T> Slot<T> {
     fn is_free(&self) -> bool {
         self.id.load(Relaxed) == FREE
     }
+}
+
+impl<T: Default> Drop for Slot<T> {
+    fn drop(&mut self) {
+        // A fork has copied the value in the middle of a change.
+        if self.value.is_locked() {
+            mem::forget(mem::take(self.value.get_mut()));
+        }
+    }
+}
+
+/// Whether this process is not the one that first asked.
+fn is_forked() -> bool {
+    static FIRST: OnceLock<u32> = OnceLock::new();
+    cfg!(unix) && *FIRST.get_or_init(process::id) != process::id()
 }
