@@ -112,6 +112,16 @@ fn every_reset_gives_the_room_back() {
 }
 
 #[test]
+fn a_key_that_takes_over_a_node_finds_it_again() {
+    with_little_memory(|| {
+        flood(0);
+        reset();
+        (0..2).for_each(|_| flood(1 << 32));
+        assert_eq!(take().query().section(A).key(1_u64 << 32).stats().calls, 2);
+    });
+}
+
+#[test]
 fn what_is_open_across_a_reset_keeps_its_key_and_what_has_ended_gets_no_other() {
     with_little_memory(|| {
         let ended = time!(A, key = 1_u64 << 40, context());

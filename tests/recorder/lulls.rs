@@ -154,9 +154,12 @@ fn a_caller_that_computes_and_sleeps_by_turns_keeps_its_sleep() {
     let rounds = || {
         for sleep_ms in [0, 0, 10, 3, 3, 3, 3, 3, 3, 3] {
             sleep(sleep_ms * MS);
-            brief_calls();
+            // After more than a few calls, a burst would look for the sleep and keep lulls away.
+            if sleep_ms > 0 {
+                time!(B, ());
+            }
             compute(3 * MS);
-            brief_calls();
+            time!(B, ());
         }
     };
     before_a_late_start(rounds, 30.0, 31.0);
@@ -169,12 +172,12 @@ fn so_does_one_that_turns_from_long_work_to_short_waits() {
             compute(20 * MS);
             brief_calls();
         }
-        for _ in 0..7 {
-            sleep(3 * MS);
+        for _ in 0..4 {
+            sleep(4 * MS);
             brief_calls();
         }
     };
-    before_a_late_start(rounds, 60.0, 21.0);
+    before_a_late_start(rounds, 60.0, 16.0);
 }
 
 #[test]

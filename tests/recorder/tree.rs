@@ -49,6 +49,22 @@ fn switched_phases_are_siblings_with_no_gap() {
 }
 
 #[test]
+fn keys_that_share_their_low_64_bits_stay_apart() {
+    recording(|| {
+        // Each pair has a small table of its own, so some pairs meet in one slot.
+        for low in 1..=100_i128 {
+            scope!(A, key = low);
+            time!(B, key = low + (low << 70), advance(1));
+            time!(B, key = low, advance(1));
+            time!(C, key = -low, advance(1));
+            time!(C, key = -low as u64, advance(1));
+        }
+        let rows = tree(&take());
+        assert!(rows.len() == 500 && rows.iter().all(|&(_, calls, ..)| calls == 1), "{rows:?}");
+    });
+}
+
+#[test]
 fn every_kind_of_key_keeps_its_value() {
     recording(|| {
         time!(A, key = -3i8, ());
