@@ -3,13 +3,17 @@
 //! Each test gives `A` that habit, with `B` and `C` as its brief calls, and then breaks it.
 
 use std::thread::sleep;
+use std::time::Duration;
 
 use phasetime::{Profile, scope, snapshot, take, time};
 
 use crate::Phase::*;
 use crate::split::{MS, assert_parts, compute, on_real_clocks, parts};
 
-const HABIT_MS: f64 = 15.0;
+/// The usual gap. On a crowded machine, a sleep not far longer than the longest period can read as CPU
+/// time even without a lull.
+const GAP: Duration = Duration::from_millis(10);
+const HABIT_MS: f64 = 30.0;
 
 fn brief_calls() {
     time!(B, time!(C, ()));
@@ -29,8 +33,8 @@ fn after_a_habit(change: impl Fn() + Send + Sync, check: impl Fn(&Profile) + Sen
             scope!(A);
             time!(D, time!(C, ()));
             time!(D, compute(MS / 10));
-            for _ in 0..6 {
-                compute(MS * 5 / 2);
+            for _ in 0..3 {
+                compute(GAP);
                 brief_calls();
             }
             change();
@@ -42,18 +46,16 @@ fn after_a_habit(change: impl Fn() + Send + Sync, check: impl Fn(&Profile) + Sen
     });
 }
 
-/// The sleeps are about as long as the work was. They outlast the longest period, or the first could
-/// read as CPU time even without a lull.
 fn sleep_between_brief_calls() {
-    for _ in 0..10 {
-        sleep(3 * MS);
+    for _ in 0..5 {
+        sleep(GAP);
         brief_calls();
     }
 }
 
 #[test]
 fn sleeps_between_brief_calls_stay_with_the_caller_when_it_ends() {
-    after_a_habit(sleep_between_brief_calls, |profile| assert_parts(profile, A, HABIT_MS, 30.0));
+    after_a_habit(sleep_between_brief_calls, |profile| assert_parts(profile, A, HABIT_MS, 50.0));
 }
 
 #[test]
@@ -64,7 +66,7 @@ fn sleeps_between_brief_calls_do_not_go_to_a_long_call_after_them() {
             time!(D, compute(30 * MS));
         },
         |profile| {
-            assert_parts(profile, A, HABIT_MS, 30.0);
+            assert_parts(profile, A, HABIT_MS, 50.0);
             assert_parts(profile, D, 30.0, 0.0);
         },
     );
@@ -88,11 +90,11 @@ fn a_long_sleep_does_not_go_to_a_brief_section_that_then_computes() {
 fn a_brief_section_that_sleeps_for_once_gets_that_sleep() {
     after_a_habit(
         || {
-            compute(2 * MS);
+            compute(GAP);
             time!(B, time!(C, sleep(10 * MS)));
         },
         |profile| {
-            assert_parts(profile, A, HABIT_MS + 2.0, 0.0);
+            assert_parts(profile, A, HABIT_MS + 10.0, 0.0);
             assert_parts(profile, C, 0.0, 10.0);
         },
     );
@@ -103,14 +105,14 @@ fn so_does_one_that_sleeps_between_brief_calls_of_its_own() {
     after_a_habit(
         || {
             scope!(B);
-            for _ in 0..10 {
-                sleep(3 * MS);
+            for _ in 0..5 {
+                sleep(GAP);
                 time!(C, ());
             }
         },
         |profile| {
             assert_parts(profile, A, HABIT_MS, 0.0);
-            assert_parts(profile, B, 0.0, 30.0);
+            assert_parts(profile, B, 0.0, 50.0);
         },
     );
 }
@@ -119,16 +121,16 @@ fn so_does_one_that_sleeps_between_brief_calls_of_its_own() {
 fn a_callee_that_always_sleeps_does_not_lose_that_to_a_brief_section_of_its_own() {
     after_a_habit(
         || {
-            compute(MS * 5 / 2);
+            compute(GAP);
             scope!(D);
-            for _ in 0..10 {
+            for _ in 0..5 {
                 time!(C, ());
-                sleep(3 * MS);
+                sleep(GAP);
             }
             time!(C, compute(30 * MS));
         },
         |profile| {
-            assert_parts(profile, D, 0.0, 30.0);
+            assert_parts(profile, D, 0.0, 50.0);
             assert_parts(profile, C, 30.0, 0.0);
         },
     );
@@ -152,32 +154,32 @@ fn before_a_late_start(rounds: impl Fn() + Send + Sync, cpu: f64, slept: f64) {
 #[test]
 fn a_caller_that_computes_and_sleeps_by_turns_keeps_its_sleep() {
     let rounds = || {
-        for sleep_ms in [0, 0, 10, 3, 3, 3, 3, 3, 3, 3] {
+        for sleep_ms in [0, 0, 30, 10, 10] {
             sleep(sleep_ms * MS);
             // After more than a few calls, a burst would look for the sleep and keep lulls away.
             if sleep_ms > 0 {
                 time!(B, ());
             }
-            compute(3 * MS);
+            compute(GAP);
             time!(B, ());
         }
     };
-    before_a_late_start(rounds, 30.0, 31.0);
+    before_a_late_start(rounds, 50.0, 50.0);
 }
 
 #[test]
 fn so_does_one_that_turns_from_long_work_to_short_waits() {
     let rounds = || {
-        for _ in 0..3 {
-            compute(20 * MS);
+        for _ in 0..2 {
+            compute(3 * GAP);
             brief_calls();
         }
-        for _ in 0..4 {
-            sleep(4 * MS);
+        for _ in 0..2 {
+            sleep(GAP);
             brief_calls();
         }
     };
-    before_a_late_start(rounds, 60.0, 16.0);
+    before_a_late_start(rounds, 60.0, 20.0);
 }
 
 #[test]
@@ -187,7 +189,7 @@ fn an_open_call_gets_no_more_of_its_callers_sleep_than_it_can_hold() {
             sleep_between_brief_calls();
             let profile = time!(B, snapshot());
             let [a, b] = [A, B].map(|section| parts(&profile, section));
-            assert!(b.cpu > -1.0 && a.blocked + b.blocked >= 15.0, "{a:?} {b:?}");
+            assert!(b.cpu > -1.0 && a.blocked + b.blocked >= 25.0, "{a:?} {b:?}");
         },
         |_| (),
     );
