@@ -111,6 +111,18 @@ fn the_heap_stays_under_the_bound_in_every_format() {
     }
 }
 
+/// The allocator gives each thread a heap, and keeps the pages that were freed in it.
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn scrapes_from_many_threads_leave_no_copy_of_the_histograms_with_each() {
+    let settings = [("PHASETIME", "on"), ("PHASETIME_OUT", "none"), ("MALLOC_ARENA_MAX", "16")];
+    let run = quiet(scenario("scrapes-in-turns", &settings), 0);
+    let kilobytes: Vec<i64> = run.stdout.lines().map(|line| line.parse().unwrap()).collect();
+    // One copy of 50,000 buckets takes 800 kB.
+    let for_each_thread = (kilobytes[11] - kilobytes[0]) / 11;
+    assert!(for_each_thread < 400, "{kilobytes:?}");
+}
+
 /// Optimised builds run at full size.
 const MANY: u64 = if cfg!(debug_assertions) { 700_000 } else { 10_000_000 };
 

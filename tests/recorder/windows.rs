@@ -36,6 +36,28 @@ fn a_call_belongs_to_the_window_in_which_it_ends() {
 }
 
 #[test]
+fn later_calls_change_later_histograms_and_none_that_is_held() {
+    let counts = |profile: &phasetime::Profile| {
+        let timing = profile.section(A);
+        (Vec::from_iter(timing.histogram.buckets().iter().map(|&(_, count)| count)), timing.max)
+    };
+    let call = |duration| time!(A, advance(duration));
+    recording(|| {
+        [100, 90_000].into_iter().for_each(call);
+        let held = snapshot();
+        call(100);
+        assert_eq!(counts(&snapshot()), (vec![2, 1], ns(90_000)));
+        // No profile shares the last histogram now, and this call is in one of its buckets.
+        call(90_001);
+        assert_eq!(counts(&take()), (vec![2, 2], ns(90_001)));
+        call(500);
+        assert_eq!(counts(&snapshot()), (vec![1], ns(500)));
+        assert_eq!(counts(&since_reset()), (vec![2, 1, 2], ns(90_001)));
+        assert_eq!(counts(&held), (vec![1, 1], ns(90_000)));
+    });
+}
+
+#[test]
 fn reset_clips_open_sections_on_every_thread() {
     recording(|| {
         scope!(D);

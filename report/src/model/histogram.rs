@@ -70,14 +70,20 @@ impl Default for Pairs {
 }
 
 impl Pairs {
+    /// The pairs, or none if a clone shares them.
+    #[inline]
+    fn unshared(&mut self) -> &mut [(u64, u64)] {
+        match self {
+            Self::Growing(pairs) => pairs,
+            Self::Shared(pairs) => Arc::get_mut(pairs).unwrap_or_default(),
+        }
+    }
+
     /// Adds counts for as long as their buckets are there, and returns the rest. A sum of very many
     /// small histograms soon has all of their buckets, and is then never copied.
     #[cfg_attr(not(feature = "render"), inline)]
     fn add_in_place<'m>(&mut self, mut more: &'m [(u64, u64)]) -> &'m [(u64, u64)] {
-        let own = match self {
-            Self::Growing(pairs) => pairs,
-            Self::Shared(pairs) => Arc::get_mut(pairs).unwrap_or_default(),
-        };
+        let own = self.unshared();
         while let [(value, count), rest @ ..] = more {
             let Ok(at) = own.binary_search_by_key(value, |&(value, _)| value) else { break };
             own[at].1 = own[at].1.saturating_add(*count);
@@ -131,6 +137,19 @@ impl Histogram {
             return Self::default();
         }
         Self { buckets: Pairs::Shared(buckets), min_ns, max_ns: max_ns.max(min_ns) }
+    }
+
+    /// Becomes `later`, in its own memory if no clone shares that and it has the right size.
+    #[doc(hidden)]
+    #[inline]
+    pub fn overwrite(&mut self, later: Self) {
+        let own = self.buckets.unshared();
+        if !own.is_empty() && own.len() == later.buckets.len() {
+            own.copy_from_slice(&later.buckets);
+            (self.min_ns, self.max_ns) = (later.min_ns, later.max_ns);
+        } else {
+            *self = later;
+        }
     }
 
     /// Adds one duration.

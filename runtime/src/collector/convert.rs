@@ -167,11 +167,10 @@ impl ProfileBuilder<'_> {
             if let Some(Account { node, readout, converted }) = ahead(turn, 2 * AHEAD) {
                 prefetch(&node.identity.kind);
                 prefetch_whole(&node.place);
-                match &*converted.borrow() {
-                    Some((histogram, _)) => {
-                        histogram.buckets().first().into_iter().for_each(prefetch)
-                    }
-                    None => prefetch_whole(&readout.buckets[..]),
+                let converted = converted.borrow();
+                converted.histogram.buckets().first().into_iter().for_each(prefetch);
+                if converted.ns_per_tick.is_none() {
+                    prefetch_whole(&readout.buckets[..]);
                 }
             }
             self.profile.backward_steps += readout.kept(Bookkeeping::Backward);

@@ -46,10 +46,10 @@ pub fn of(
     figures.overhead_ns = (costs.of(node.kind(), readout.writes, untimed) + watching_ns) as u64
         + ns(readout.kept(Bookkeeping::Checking));
     let mut converted = converted.borrow_mut();
-    converted.take_if(|(_, earlier)| *earlier != ns_per_tick);
-    let (histogram, _) =
-        converted.get_or_insert_with(|| (histogram(readout, ns_per_tick), ns_per_tick));
-    figures.histogram = histogram.clone();
+    if converted.ns_per_tick.replace(ns_per_tick) != Some(ns_per_tick) {
+        converted.histogram.overwrite(histogram(readout, ns_per_tick));
+    }
+    figures.histogram = converted.histogram.clone();
     figures
 }
 

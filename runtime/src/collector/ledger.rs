@@ -28,9 +28,16 @@ pub struct Readouts {
 pub struct Account {
     pub node: &'static PathNode,
     pub readout: Readout,
-    /// The histogram in nanoseconds as the last profile had it, and the length of a tick then. Until
-    /// either changes, later profiles share it, and need no fresh memory for it.
-    pub converted: RefCell<Option<(Histogram, f64)>>,
+    pub converted: RefCell<Converted>,
+}
+
+/// A readout's histogram in nanoseconds, as the last profile had it. Later profiles share it until it
+/// is out of date, and then reuse its memory, which thus stays in the heap of one thread.
+#[derive(Clone, Default)]
+pub struct Converted {
+    pub histogram: Histogram,
+    /// The length of a tick then, or `None` if the readout has changed since.
+    pub ns_per_tick: Option<f64>,
 }
 
 /// The ledger of the current window, and that of everything since the last reset.
@@ -122,7 +129,7 @@ impl Ledger {
         });
         let account = accounts.value_mut(at);
         account.readout.merge(readout);
-        *account.converted.get_mut() = None;
+        account.converted.get_mut().ns_per_tick = None;
     }
 
     pub fn remove_thread(&mut self, thread: ThreadId) -> Option<Readouts> {

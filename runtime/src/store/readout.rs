@@ -94,6 +94,16 @@ impl Readout {
         }
     }
 
+    /// Becomes `later`, in its own memory if that has room. New memory would come from the heap of
+    /// whichever thread reads, and the allocator would keep the old in that of the reader before.
+    pub(super) fn overwrite(&mut self, mut later: Self) {
+        if later.buckets.len() <= self.buckets.capacity() {
+            self.buckets.clone_from(&later.buckets);
+            std::mem::swap(&mut self.buckets, &mut later.buckets);
+        }
+        *self = later;
+    }
+
     pub fn merge(&mut self, other: &Self) {
         self.writes = self.writes.wrapping_add(other.writes);
         self.sums = std::array::from_fn(|at| self.sums[at].wrapping_add(other.sums[at]));

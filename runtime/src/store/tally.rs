@@ -357,7 +357,7 @@ impl Tally {
             _ => seen.buckets.clone(),
         };
         let change = now.since(seen);
-        *seen = now;
+        seen.overwrite(now);
         Some(change)
     }
 

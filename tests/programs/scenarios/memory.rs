@@ -5,8 +5,9 @@ use std::hint::black_box;
 use std::ops::Range;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Barrier};
+use std::time::Duration;
 
-use phasetime::{Clock, Config, CountingAllocator, scope, time};
+use phasetime::{Clock, Config, CountingAllocator, record, scope, time};
 
 use crate::Phase;
 
@@ -89,6 +90,40 @@ fn serve_user(request: u64) {
     time!(Phase::Forward, key = request % 701, NOW.fetch_add(scattered >> (request % 13), Relaxed));
 }
 
+/// Scrapes from one thread after another, as a server's pool does, with a further call of every key
+/// before each scrape. It prints the resident kilobytes after each.
+fn scrape_in_turns() {
+    const THREADS: usize = 12;
+    let call_every_key = |ns| {
+        (0..500).for_each(|key| record!(Phase::Forward, key = key, Duration::from_nanos(ns)));
+    };
+    (0..100).for_each(|power| call_every_key((1000.0 * 1.04_f64.powi(power)) as u64));
+    let all = &Barrier::new(THREADS + 1);
+    std::thread::scope(|threads| {
+        for own_turn in 0..THREADS {
+            threads.spawn(move || {
+                for turn in 0..THREADS {
+                    all.wait();
+                    if turn == own_turn {
+                        black_box(phasetime::prometheus());
+                    }
+                    all.wait();
+                }
+                all.wait();
+            });
+        }
+        for _ in 0..THREADS {
+            call_every_key(1000);
+            all.wait();
+            all.wait();
+            let status = std::fs::read_to_string("/proc/self/status").unwrap();
+            let (_, rest) = status.split_once("RssAnon:").unwrap();
+            println!("{}", rest.split_whitespace().next().unwrap());
+        }
+        all.wait();
+    });
+}
+
 pub fn run(name: &str) {
     let many = if cfg!(debug_assertions) { 700_000 } else { 10_000_000 };
     match name {
@@ -147,6 +182,7 @@ pub fn run(name: &str) {
                 reported.wait();
             });
         }
+        "scrapes-in-turns" => scrape_in_turns(),
         "many-steps" => in_two_parts(many, |_| {
             let _step = phasetime::step();
             time!(Phase::Forward, spend());
