@@ -91,11 +91,16 @@ def compare(crate, program, main, arguments):
     for name in hottest:
         print(f"{percent(theirs, name):6.1f}{percent(ours, name):6.1f}  {name[:110]}")
     worst = max(abs(percent(theirs, name) - percent(ours, name)) for name in hottest)
-    print(f"The largest difference is {worst:.2f} points.", flush=True)
-    return worst
+    return crate.replace("@", " "), ours.total() / 1e9, worst
 
 
 if __name__ == "__main__":
     write_inputs()
     chosen = [program for program in PROGRAMS if program[1] in (sys.argv[1:] or program)]
-    sys.exit(max([compare(*program) for program in chosen]) > MOST_POINTS)
+    rows = [compare(*program) for program in chosen]
+    print("\n| Program, with `#[timed]` on `main` | CPU time | Largest difference from `perf` | Target |")
+    print("|---" * 4 + "|")
+    for crate, seconds, worst in rows:
+        verdict = "met" if worst <= MOST_POINTS else "**missed**"
+        print(f"| {crate} | {seconds:.0f} s | {worst:.2f} points | {MOST_POINTS}: {verdict} |")
+    sys.exit(any(worst > MOST_POINTS for *_, worst in rows))

@@ -29,6 +29,7 @@ CRATES = [
     "regex-syntax@0.8.12:bench",
 ]
 ROUNDS = 5
+MOST_SLOWDOWN = 1.5
 FILE_MODULE = re.compile(r"^((?:pub(?:\([^)]*\))? )?mod (\w+));", re.M)
 OUTERMOST = re.compile(r"^(?:pub(?:\([^)]*\))? )?(?:unsafe )?(?:mod|impl|trait|fn)\b", re.M)
 
@@ -119,6 +120,7 @@ def hottest(stacks, sections, left_out=()):
 
 
 def compare(off, on, benchmark):
+    """Prints the benchmark's row. Returns its slowdown, and whether perf finds the same function hottest."""
     saved = on.with_suffix(".json")
     env = {**os.environ, "PHASETIME_OUT": str(saved)}
     slowdown = statistics.median(
@@ -132,14 +134,28 @@ def compare(off, on, benchmark):
 
     stacks = sampled_stacks(off, benchmark)
     cells = [benchmark, f"{slowdown:.2f}x", first["label"]]
-    for shares in hottest(stacks, sections), hottest(stacks, sections, profile["throttled"]):
+    rankings = hottest(stacks, sections), hottest(stacks, sections, profile["throttled"])
+    for shares in rankings:
         for path, share in shares.most_common(1) or [("none", 0)]:
             other = f"{path.rsplit('::')[-1]}, {share:.0%} against {shares[ours]:.0%}"
             cells.append(f"the same, {share:.0%}" if path == ours else other)
-    return cells
+    print("|", " | ".join(cells), "|", flush=True)
+    return slowdown, *(shares[ours] == max(shares.values(), default=None) for shares in rankings)
+
+
+def print_summary(results):
+    print("\n| Crate | Benchmarks | Slowdown | Target | Same hottest function as `perf` | Less the throttled |")
+    print("|---" * 6 + "|")
+    for crate, rows in results.items():
+        slowdowns, same, same_of_recorded = zip(*rows)
+        verdict = "met" if max(slowdowns) <= MOST_SLOWDOWN else "**missed**"
+        span = " to ".join(dict.fromkeys(f"{end(slowdowns):.2f}x" for end in (min, max)))
+        cells = [crate, len(rows), span, f"{MOST_SLOWDOWN}x: {verdict}", sum(same), sum(same_of_recorded)]
+        print("|", " | ".join(map(str, cells)), "|")
 
 
 def main():
+    results = {}
     print("| Benchmark | Slowdown | Hottest | By perf | By perf, less the throttled |\n" + "|---" * 5 + "|")
     for entry in sys.argv[1:] or CRATES:
         crate, bench = entry.split(":")
@@ -148,8 +164,8 @@ def main():
         os.chdir(copy)
         benchmarks = prepare(copy, bench)
         off, on = build(copy, "off"), build(copy, "on", "--features=phasetime/timing")
-        for benchmark in benchmarks:
-            print("|", " | ".join(compare(off, on, benchmark)), "|", flush=True)
+        results[crate.replace("@", " ")] = [compare(off, on, benchmark) for benchmark in benchmarks]
+    print_summary(results)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,9 @@ const ANNOTATIONS: [(&str, &str); 4] = [
     ("fn main()", "#[hotpath::main]\nfn main()"),
 ];
 const NO_ANNOTATIONS: [&str; 4] = ["", "", "numbers.sort()", "fn main()"];
+/// A program links the code for steps and for keys only if it uses them.
+const WITH_STEP_AND_KEY: &str =
+    "{ let _step = phasetime::step(); time!(Phase::Sort, key = numbers.len(), numbers.sort()) }";
 
 /// The functions of `hello`, with other annotations.
 fn rewritten(replacements: [&str; 4]) -> String {
@@ -81,6 +84,10 @@ pub fn run() {
         ),
     ];
     let rounds: Vec<_> = (0..ROUNDS).map(|_| programs.each_ref().map(Hello::build)).collect();
+    let (annotation, _) = ANNOTATIONS[2];
+    let more =
+        Hello::new("more", &phasetime("\"timing\""), &HELLO.replace(annotation, WITH_STEP_AND_KEY));
+    let more_kb = more.build()[1] / 1e3;
     let medians = |figure: usize| {
         [0, 1, 2, 3].map(|at| median(rounds.iter().map(|round| round[at][figure]).collect()))
     };
@@ -92,6 +99,7 @@ pub fn run() {
         ("CPU seconds, off", off, hotpath, 1, 0.125),
         ("CPU seconds, `timing`", on, hotpath, 1, 0.5),
         ("Kilobytes added, stripped, `timing`", on_kb - bare_kb, hotpath_kb - bare_kb, 0, 0.5),
+        ("The same, with a step and a key", more_kb - bare_kb, hotpath_kb - bare_kb, 0, 0.5),
     ] {
         let ratio = ours / theirs;
         let [ours, theirs] = [ours, theirs].map(|figure| format!("{figure:.decimals$}"));
