@@ -10,7 +10,9 @@ mod sort;
 use std::collections::BTreeMap;
 
 pub use map::OrderedMap;
-pub use sort::{Numbered, runs, sort_by, sort_by_key, sort_numbers, sorted_positions};
+pub use sort::{
+    Numbered, runs, sort_by, sort_by_cached_key, sort_by_key, sort_numbers, sorted_positions,
+};
 
 /// The positions below `count`, ascending.
 #[inline(never)]

@@ -16,6 +16,14 @@ pub fn sort_by_key<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
     sort_by(items, |one, other| key(one).cmp(&key(other)));
 }
 
+/// A stable sort of large items, which computes each key once and compares those.
+#[inline]
+pub fn sort_by_cached_key<T, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K) {
+    let keys: Vec<K> = items.iter().map(key).collect();
+    let order = sorted_positions(keys.len(), &|one, other| keys[one].cmp(&keys[other]));
+    arrange(order, &mut |one, other| items.swap(one, other));
+}
+
 /// Sorts positions, or any other whole numbers.
 #[inline(never)]
 pub fn sort_numbers(numbers: &mut [usize]) {
@@ -86,15 +94,20 @@ impl<T, F: Fn(&T, &T) -> Ordering> Sortable for (&mut [T], F) {
 fn sort(count: usize, items: &mut dyn Sortable) {
     let mut order = positions(count);
     merge_sort(&mut order, &mut Vec::new(), items);
-    // Swap until the item that was at `order[n]` is at `n`.
-    for start in 0..count {
+    arrange(order, &mut |one, other| items.swap(one, other));
+}
+
+/// Swaps until the item that was at `order[n]` is at `n`.
+#[inline(always)]
+fn arrange(mut order: Vec<usize>, swap: &mut impl FnMut(usize, usize)) {
+    for start in 0..order.len() {
         let mut place = start;
         loop {
             let source = std::mem::replace(&mut order[place], place);
             if source == start || source == place {
                 break;
             }
-            items.swap(place, source);
+            swap(place, source);
             place = source;
         }
     }
@@ -130,8 +143,10 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for length in 0..200 {
             let mut ours: Vec<_> = (0..length).map(|at| (rng.u8(..20), at)).collect();
-            let mut standard = ours.clone();
+            let (mut cached, mut standard) = (ours.clone(), ours.clone());
             sort_by_key(&mut ours, |&(key, _)| key);
+            sort_by_cached_key(&mut cached, |&(key, _)| key);
+            assert_eq!(ours, cached);
             standard.sort_by_key(|&(key, _)| key);
             assert_eq!(ours, standard);
         }

@@ -1,6 +1,7 @@
 //! Sums by key.
 
 use super::*;
+use crate::order::sort_by_cached_key;
 
 /// A section, a measure, and for integer keys the nearest other section above it.
 type TableId = (usize, Measure, Option<usize>);
@@ -197,7 +198,7 @@ fn compare(rows: &mut [KeyRow]) -> (Duration, Duration, f64) {
 
 #[inline(never)]
 fn rank(rows: &mut [KeyRow]) {
-    sort_by_key(rows, |row| {
+    sort_by_cached_key(rows, |row| {
         (matches!(row.key, Key::Other), Reverse((row.timing.elapsed_so_far(), row.timing.calls)))
     });
 }
