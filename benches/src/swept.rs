@@ -6,7 +6,7 @@ use std::sync::atomic::{Ordering::SeqCst, fence};
 use crate::{floor, plain, print, read_counter, seconds};
 
 /// All the sweeps of one function together write about this many bytes.
-const BYTES_IN_ALL: usize = 3 << 30;
+const BYTES_IN_ALL: usize = 11 << 30;
 const MOST_ROUNDS: usize = 10_000;
 const ROUNDS_PER_FRAME: usize = 60;
 /// A call that takes this long has lost its core.

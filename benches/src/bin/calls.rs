@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use phasetime::{
     Clock, Config, CountingAllocator, Section, Stopwatch, TimedExt, count, enter, intern,
@@ -270,6 +270,15 @@ fn main() {
                 black_box(phasetime::snapshot());
             }
         });
+    }
+    if option("sweep").is_some() {
+        // The clock's rate is settled once, after 10 ms. Like any other set-up, that must be in neither the
+        // cost nor the estimate.
+        let start = Instant::now();
+        while start.elapsed() < Duration::from_millis(15) {
+            exact(0);
+        }
+        phasetime::reset();
     }
     let names = |count| (0..count).map(|at| intern(&format!("kernel_{at}")));
     let mut random = fastrand::Rng::with_seed(7);

@@ -12,6 +12,7 @@ use super::steps::current;
 use super::{resets, split, thread};
 use crate::clock::{self, Ticker};
 use crate::store::hints::rarely;
+use crate::store::lull::Detour;
 use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame, Here};
 
@@ -107,31 +108,32 @@ fn settle(may_wait: bool) -> Edge {
         current::hand_in_attached_work_soon();
     }
     let now = ticker.read();
+    let here = stack::here();
+    let detour = here.lull().take_detour();
+    if detour == Some(Detour::Probe) && ticker.is_counter() {
+        here.lull().end_probe(now);
+        return Edge::at(now);
+    }
     let Some(presence) = thread::presence() else { return Edge::at(now) };
     if presence.ticker.get() != ticker.id() {
         resets::change_clock(ticker);
         split::change_clock(presence, ticker);
     }
-    let here = stack::here();
-    let (lull, arrival) = (here.lull().end(), here.lull().take_time_since_refusal(now));
+    let lull = here.lull().end();
     let is_due =
         now >= presence.deadline.get() && (!may_wait || split::is_overdue(presence, ticker, now));
     let (edge, next_lull) =
         if is_due { split::check(presence, ticker, lull, now) } else { (Edge::at(now), None) };
-    // The way here from the fast path is rarely taken, and misses the caches about twice as often as a
-    // whole call. It is far shorter than the check, unless the thread was interrupted.
-    let coldness = arrival.map(|ticks| ticks.min((edge.start - edge.end) / 4) / 2);
-    split::add_overhead(coldness.unwrap_or(0));
     // On any other clock, the fast path's deadline is zero. If the program changes back to the
     // counter, the next boundary then comes here and notices.
     let mut deadline = if ticker.is_counter() { presence.deadline.get() } else { 0 };
     if works_for_step {
         deadline = deadline.min(split::latest_deadline(ticker, now));
-    } else if let Some((terms, coldness)) = next_lull.zip(coldness) {
-        // Only the start of a call can have been refused, so this is not the host's own end.
+    } else if let Some(terms) = next_lull.filter(|_| detour.is_some()) {
+        // Only the start of a call makes a detour, so this is not the host's own end.
         // Every boundary must now meet the lull's terms or come here.
         deadline = 0;
-        here.lull().begin(terms, coldness);
+        here.lull().begin(terms);
     }
     stack::set_deadline(deadline);
     edge

@@ -22,6 +22,15 @@ pub struct LullTerms {
     pub brief: u32,
 }
 
+/// Why the start of a call takes the slow path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detour {
+    /// There is no lull, or the call does not meet its terms.
+    Refused,
+    /// The lull goes on. Its first call after a gap only measures how cold the caches are.
+    Probe,
+}
+
 /// A thread's present `LullTerms`. Outside a lull, no call is brief.
 pub struct Lull {
     host: LocalRef<Frame>,
@@ -29,10 +38,10 @@ pub struct Lull {
     gaps: Cell<[u32; 2]>,
     calls: Cell<u32>,
     brief: Cell<u32>,
-    /// What cold caches add to the cost of each call.
+    /// What cold caches add to the cost of each call that comes after a gap.
     coldness: Cell<u64>,
-    /// When a call was turned away, or zero once the slow path has read that.
-    refused_at: Cell<u64>,
+    wants_probe: Cell<bool>,
+    detour: Cell<Option<Detour>>,
 }
 
 impl Lull {
@@ -44,36 +53,52 @@ impl Lull {
             calls: Cell::new(0),
             brief: Cell::new(0),
             coldness: Cell::new(0),
-            refused_at: Cell::new(0),
+            wants_probe: Cell::new(false),
+            detour: Cell::new(None),
         }
     }
 
     #[inline(always)]
-    pub fn begin(&self, terms: LullTerms, coldness: u64) {
+    pub fn begin(&self, terms: LullTerms) {
         self.host.set(terms.host);
         self.latest.set(terms.latest);
         self.gaps.set(terms.gaps);
         self.calls.set(terms.calls);
         self.brief.set(terms.brief);
-        self.coldness.set(coldness);
+        self.wants_probe.set(true);
+    }
+
+    /// Takes the time from the start of a `Detour::Probe` until `now` as what cold caches add to a call.
+    /// The slow path last ran one gap ago, as the fast path did, and has about as many cache misses.
+    #[inline(always)]
+    pub fn end_probe(&self, now: u64) {
+        // A longer time than this has had an interrupt in it.
+        let ticks = now.saturating_sub(self.latest.get()).min(u64::from(self.brief.get() / 4));
+        let earlier = if let earlier @ 1.. = self.coldness.get() { earlier } else { ticks };
+        self.coldness.set((earlier + ticks) / 2);
     }
 
     /// Lets a call of `node` begin above `top`, if all of its calls in this window have been brief.
     #[inline(always)]
     pub fn admit(&self, top: &Frame, node: &PathNode, now: u64) -> bool {
-        let is_admitted = self.calls.get() > 0
-            && self.is_usual_gap(now.wrapping_sub(self.latest.get()))
+        let meets_terms = self.calls.get() > 0
             && (top == self.host.get() || self.is_brief(top, now))
             && node.has_open_fast_path()
-            && node.tally.routine.is_under(self.brief.get().into());
-        if is_admitted {
-            self.latest.set(now);
-            self.calls.set(self.calls.get() - 1);
-            node.tally.kept(Bookkeeping::Checking).add(self.coldness.get());
-        } else {
-            self.refused_at.set(now);
+            && node.tally.routine.is_under(self.brief.get().into())
+            && self.is_usual_gap(now.wrapping_sub(self.latest.get()));
+        if !meets_terms {
+            self.detour.set(Some(Detour::Refused));
+            return false;
         }
-        is_admitted
+        self.calls.set(self.calls.get() - 1);
+        if now.wrapping_sub(self.latest.replace(now)) >= self.brief.get().into() {
+            node.tally.kept(Bookkeeping::Checking).add(self.coldness.get());
+            if self.wants_probe.take() {
+                self.detour.set(Some(Detour::Probe));
+                return false;
+            }
+        }
+        true
     }
 
     #[inline(always)]
@@ -102,10 +127,9 @@ impl Lull {
         (brief != 0).then_some(LullTerms { host, latest, gaps, calls, brief })
     }
 
-    /// The ticks from the refusal of a call until `now`, if this is that call's boundary.
+    /// Why the call that is starting was sent to the slow path, if this is such a boundary.
     #[inline(always)]
-    pub fn take_time_since_refusal(&self, now: u64) -> Option<u64> {
-        let refused_at = self.refused_at.take();
-        now.checked_sub(refused_at).filter(|_| refused_at != 0)
+    pub fn take_detour(&self) -> Option<Detour> {
+        self.detour.take()
     }
 }

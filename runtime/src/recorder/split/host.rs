@@ -127,7 +127,7 @@ mod tests {
     use super::*;
     use crate::store::identity::Identity;
     use crate::store::link::leak;
-    use crate::store::lull::Lull;
+    use crate::store::lull::{Detour, Lull};
     use crate::store::node::{NOWHERE, PathNode, TreePlace};
     use crate::store::window;
 
@@ -175,12 +175,14 @@ mod tests {
             let node = PathNode::new(Identity::structural(NodeKind::Exact), TreePlace::TOP);
             node.tally.routine.set(0, longest_call);
             let lull = Lull::none();
-            lull.begin(terms, 0);
+            lull.begin(terms);
             // Another test may end the window at any moment.
             loop {
                 let window = window::current();
                 node.fast_window.set(if is_this_window { window } else { 0 });
-                if lull.admit(top, &node, terms.latest + gap) {
+                if lull.admit(top, &node, terms.latest + gap)
+                    || lull.take_detour() == Some(Detour::Probe)
+                {
                     return true;
                 } else if window == window::current() {
                     return false;

@@ -69,12 +69,6 @@ pub fn bill(node: &PathNode) {
     }
 }
 
-/// Adds to the ticks that the next `bill` counts.
-#[inline(always)]
-pub fn add_overhead(ticks: u64) {
-    UNBILLED.set(UNBILLED.get() + ticks);
-}
-
 /// The ticks for which this thread has been found to be preempted, in any section or none.
 pub fn preempted_so_far() -> u64 {
     PREEMPTED.get()
@@ -197,7 +191,7 @@ impl Checker {
         let period_ns = self.pace.next_period(elapsed_ns, cost_ns, found.queue_cost_ns);
         // A check that took a whole time slice was preempted, so its time is not counted as
         // overhead.
-        add_overhead(if cost_ns < TIME_SLICE_NS { after - now } else { 0 });
+        UNBILLED.set(UNBILLED.get() + if cost_ns < TIME_SLICE_NS { after - now } else { 0 });
         if self.pace.is_in_burst() && !was_in_burst {
             self.suspects.begin_burst();
         }
