@@ -20,7 +20,7 @@ struct Metered;
 
 static LIVE_BYTES: AtomicI64 = AtomicI64::new(0);
 
-// SAFETY: both calls go unchanged to `System`.
+// SAFETY: all calls go unchanged to `System`.
 unsafe impl GlobalAlloc for Metered {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         LIVE_BYTES.fetch_add(layout.size() as i64, Relaxed);
@@ -32,6 +32,12 @@ unsafe impl GlobalAlloc for Metered {
         LIVE_BYTES.fetch_sub(layout.size() as i64, Relaxed);
         // SAFETY: the caller keeps the same contract.
         unsafe { System.dealloc(block, layout) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        LIVE_BYTES.fetch_add(size as i64 - layout.size() as i64, Relaxed);
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.realloc(block, layout, size) }
     }
 }
 

@@ -7,7 +7,7 @@ use super::{FORMAT, Json, Shown, VERSION, schema::Fields};
 use crate::{
     Profile, Timing,
     analysis::{Analysis, Portion},
-    model::Quantity,
+    model::{Quantity, Record},
     parts::PARTS,
     table::{Block, Medium, Table, Tag, Value, figure},
 };
@@ -56,6 +56,10 @@ fn document(profile: &Profile, json: &mut Json) {
     // The analysis is dropped before the records are written, so that it and most of the text are
     // never in memory together.
     Analysis::lend(profile, &mut |analysis| analysed(analysis, json));
+    // These are about the bytes of a record with its path, and of a bucket. Growing by doubling would
+    // copy a large text, and leave up to half of its room unused.
+    let room = |record: &Record| 256 + 12 * record.figures.histogram.buckets().len();
+    json.reserve(records.iter().map(room).sum());
     with_ids(json, "threads", threads.len(), &|at, json| threads[at].write_fields(json));
     with_ids(json, "devices", devices.len(), &|at, json| devices[at].write_fields(json));
     with_ids(json, "paths", paths.len(), &|at, json| paths[at].write_fields(json));
