@@ -69,11 +69,12 @@ impl Lull {
     }
 
     /// Takes the time from the start of a `Detour::Probe` until `now` as what cold caches add to a call.
-    /// The slow path last ran one gap ago, as the fast path did, and has about as many cache misses.
+    /// The slow path last ran one gap ago, as the fast path did, and has a few more cache misses.
     #[inline(always)]
     pub fn end_probe(&self, now: u64) {
         // A longer time than this has had an interrupt in it.
-        let ticks = now.saturating_sub(self.latest.get()).min(u64::from(self.brief.get() / 4));
+        let ticks =
+            now.saturating_sub(self.latest.get()).min(u64::from(self.brief.get() / 4)) * 4 / 5;
         let earlier = if let earlier @ 1.. = self.coldness.get() { earlier } else { ticks };
         self.coldness.set((earlier + ticks) / 2);
     }
