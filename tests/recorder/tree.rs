@@ -58,9 +58,12 @@ fn keys_that_share_their_low_64_bits_stay_apart() {
             time!(B, key = low, advance(1));
             time!(C, key = -low, advance(1));
             time!(C, key = -low as u64, advance(1));
+            time!(D, key = [1, -low], advance(1));
+            time!(D, key = [1, -low as u64], advance(1));
+            time!(D, key = [low << 64 | 1, -low], advance(1));
         }
         let rows = tree(&take());
-        assert!(rows.len() == 500 && rows.iter().all(|&(_, calls, ..)| calls == 1), "{rows:?}");
+        assert!(rows.len() == 800 && rows.iter().all(|&(_, calls, ..)| calls == 1), "{rows:?}");
     });
 }
 

@@ -85,7 +85,7 @@ impl Identity {
     pub const fn tag(&self) -> u64 {
         self.named.tag(self.kind)
             | (self.key.shape as u64) << 32
-            | (self.key.is_one_word() as u64) << 40
+            | (self.key.is_wide() as u64) << 40
     }
 
     /// Multiples of an irrational number spread consecutive values evenly over the top bits, so an
@@ -128,10 +128,16 @@ impl RawKey {
         usize::from(self.shape & 3)
     }
 
+    /// Whether any of its integers does not fit a `u64`.
+    #[inline(always)]
+    pub(super) const fn is_wide(&self) -> bool {
+        (self.integers[0] | self.integers[1] | self.integers[2]) >> 64 != 0
+    }
+
     /// Whether it is one integer that fits a `u64`, as most keys are.
     #[inline(always)]
     pub(super) const fn is_one_word(&self) -> bool {
-        self.shape & !Self::UNSIGNED == 1 && self.integers[0] >> 64 == 0
+        self.shape & !Self::UNSIGNED == 1 && !self.is_wide()
     }
 
     pub(crate) fn is_equal(&self, other: &Self) -> bool {

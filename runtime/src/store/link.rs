@@ -220,17 +220,12 @@ impl<T: Sync> SlotTable<T> {
         (slots, (hash >> shift) as usize)
     }
 
-    /// What is in the slot where a search for `hash` starts.
+    /// What is in the slot where a search for `hash` starts, and whether there are over 8,192 slots.
     #[inline(always)]
-    pub fn first_for(&self, hash: u32) -> &'static T {
+    pub fn first_for(&self, hash: u32) -> (&'static T, bool) {
         let (first, shift) = self.unpack();
         // SAFETY: `first` starts `2^(32 - shift)` slots, and the position has that many bits.
-        unsafe { &*first.wrapping_add((hash >> shift) as usize) }.get()
-    }
-
-    #[inline(always)]
-    pub fn has_more_slots_than(&self, count: u32) -> bool {
-        self.unpack().1 < (u32::BITS - count.ilog2()) as usize
+        (unsafe { &*first.wrapping_add((hash >> shift) as usize) }.get(), shift < 32 - 13)
     }
 
     /// Undoes `pack`, whose lines are `'static` and 64-aligned, and whose shift is below 32.

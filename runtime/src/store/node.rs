@@ -258,9 +258,9 @@ impl PathNode {
     /// The child, if it is in the first slot that it could be in. It nearly always is.
     #[inline(always)]
     pub fn likely_child(&self, identity: &Identity) -> Option<&'static Self> {
-        let child = self.children.first_for(identity.hash());
+        let (child, is_among_thousands) = self.children.first_for(identity.hash());
         // The histograms of thousands of keys outgrow the cache, and the call's end would wait for one.
-        if identity.key.shape != 0 && self.children.has_more_slots_than(8192) {
+        if identity.key.shape != 0 && is_among_thousands {
             prefetch(child.tally.late_bucket());
         }
         if child.is(identity) { Some(child) } else { None }
@@ -270,7 +270,7 @@ impl PathNode {
     /// comparing an empty key.
     #[inline(always)]
     pub fn likely_unkeyed_child(&self, named: Named, kind: NodeKind) -> Option<&'static Self> {
-        let child = self.children.first_for(named.hash(kind));
+        let (child, _) = self.children.first_for(named.hash(kind));
         if child.tag == named.tag(kind) { Some(child) } else { None }
     }
 

@@ -56,11 +56,15 @@ impl NodeIdentity {
         self.has_key() && self.shape & RawKey::OTHER == 0
     }
 
-    /// Compares with a key of the same shape. Texts are compared by address: equal texts at two
+    /// Compares with a key that has the same tag. Texts are compared by address: equal texts at two
     /// addresses make two nodes, which become one path in a profile.
     #[inline(always)]
     pub fn holds(&self, key: &RawKey) -> bool {
-        let same = |at: usize| key.integer_count() <= at || key.integers[at] == self.integer(at);
+        let same = |at: usize| match key.is_wide() {
+            _ if key.integer_count() <= at => true,
+            true => key.integers[at] == self.integer(at),
+            false => key.integers[at] as u64 == self.integers[at][0].get(),
+        };
         same(0)
             && same(1)
             && same(2)
@@ -86,7 +90,7 @@ impl NodeIdentity {
         if self.replaced_at.get() > resets { identity.with_other_keys() } else { identity }
     }
 
-    /// `key` has this identity's shape.
+    /// `key` has this identity's tag.
     pub fn replace_key(&self, key: &RawKey, resets: u64) {
         if self.holds(key) {
             return;
