@@ -123,6 +123,15 @@ fn scrapes_from_many_threads_leave_no_copy_of_the_histograms_with_each() {
     assert!(for_each_thread < 400, "{kilobytes:?}");
 }
 
+/// Each of the 200 steps is the slowest so far. Only the histogram and the history may grow.
+#[test]
+fn slow_steps_leave_the_programs_heap_alone() {
+    let run = quiet(scenario("slowing-steps", &TO_FILE), 0);
+    assert!(run.stdout.trim().parse::<u64>().unwrap() < 20, "{} allocations", run.stdout);
+    let steps = run.profile("out.json").steps;
+    assert_eq!(Vec::from_iter(steps.kept().map(|step| step.phases.len())), [20; 10]);
+}
+
 /// Optimised builds run at full size.
 const MANY: u64 = if cfg!(debug_assertions) { 700_000 } else { 10_000_000 };
 

@@ -35,6 +35,34 @@ fn a_window_keeps_its_ten_slowest_with_their_labels() {
 }
 
 #[test]
+fn the_slowest_keep_their_paths_through_snapshots_and_when_a_second_thread_begins() {
+    let run = |durations: std::ops::Range<u64>| {
+        for duration in durations {
+            let _step = step();
+            label_step(duration);
+            time!(A, key = duration, advance(duration));
+        }
+    };
+    let assert_kept = |profile: phasetime::Profile, slowest: u64| {
+        assert_eq!(profile.steps.kept().count(), 10);
+        for (step, duration) in profile.steps.kept().zip((0..=slowest).rev()) {
+            assert_eq!(step.label, Some(duration.to_string()));
+            assert_phases(step, &[(&format!("a[{duration}]"), 1, duration, 0)]);
+        }
+    };
+    recording(|| {
+        run(1..30);
+        assert_kept(phasetime::snapshot(), 29);
+        run(30..35);
+        assert_kept(phasetime::snapshot(), 34);
+        run(35..50);
+        std::thread::spawn(move || run(50..53)).join().unwrap();
+        assert_kept(phasetime::snapshot(), 52);
+        assert_kept(phasetime::take_thread(), 49);
+    });
+}
+
+#[test]
 fn a_label_is_cut_between_letters_and_is_never_left_for_the_next_step() {
     struct Unwanted;
     impl std::fmt::Display for Unwanted {

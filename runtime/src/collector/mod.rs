@@ -20,6 +20,7 @@ mod journal;
 mod ledger;
 mod open;
 mod own_window;
+mod postponed;
 mod reader;
 mod run;
 mod span;
@@ -40,6 +41,7 @@ use crate::store::{trace, window};
 use batch::Batches;
 use catalogue::Catalogue;
 use journal::Journal;
+use postponed::Postponed;
 use steppers::Steppers;
 use threads::{ThreadNames, Threads};
 
@@ -56,6 +58,7 @@ pub struct Collector {
     /// The threads that ended the steps in `window`.
     steppers: Steppers,
     batches: Batches,
+    postponed: Postponed,
     since_reset: Journal,
     /// Whether `since_reset` has a step log of its own. Until a part of the window is taken, it
     /// shares the window's log, so that each step is added only once.
@@ -79,9 +82,10 @@ impl Collector {
         Self { catalogue: Catalogue::of_program(), ..Self::default() }
     }
 
-    /// This also empties the batches, so call it before copying a journal.
+    /// This also brings the steps up to date, so call it before copying a journal.
     fn excerpt(&mut self) -> Excerpt {
         self.empty_batches();
+        self.describe_postponed();
         Excerpt {
             catalogue: self.catalogue.clone(),
             metadata: self.metadata.clone(),
@@ -123,6 +127,7 @@ impl Collector {
     /// Starts both journals anew, and returns that of everything since the last reset.
     fn restart(&mut self) -> Journal {
         self.recall_batches();
+        self.describe_postponed();
         // An open call's time is capped at the window's length, so the window's start is read
         // first.
         let (now_ns, now) = (clock::wall_ns(), clock::now());
@@ -156,6 +161,7 @@ impl Collector {
             std::mem::take(&mut self.window),
             std::mem::take(&mut self.steppers),
             std::mem::take(&mut self.batches),
+            std::mem::take(&mut self.postponed),
             std::mem::take(&mut self.since_reset),
             self.warmup.take(),
         ));

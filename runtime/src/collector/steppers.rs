@@ -38,14 +38,16 @@ fn remove(threads: &mut Vec<(ThreadId, StepLog)>, thread: ThreadId) -> Option<St
 }
 
 impl Steppers {
+    #[inline(always)]
+    pub fn is_only(&self, thread: ThreadId) -> bool {
+        matches!(*self, Self::One(only) if only == thread)
+    }
+
     /// The thread's own log, if it needs one beside the window's. Call it before adding the step to
     /// `window`, which it may have to copy.
     #[inline(always)]
     pub fn log_of(&mut self, thread: ThreadId, window: &StepLog) -> Option<&mut StepLog> {
-        match *self {
-            Self::One(only) if only == thread => None,
-            _ => self.log_of_another(thread, window),
-        }
+        if self.is_only(thread) { None } else { self.log_of_another(thread, window) }
     }
 
     #[inline(never)]

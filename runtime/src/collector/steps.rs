@@ -104,13 +104,23 @@ impl Collector {
     }
 
     /// Counts a step, unless it needs long work that must not be done under the lock. That is so if
-    /// it ends the warm-up, or if it is among the slowest and has not been described yet.
+    /// it ends the warm-up, or if it is among the slowest and must be described first.
     pub fn try_add_step(&mut self, ended: &EndedStep, described: Option<&Step>) -> Option<Turn> {
         let thread = ThreadId::current_or_folded();
         self.recall_batches_before_step(thread, ended.times.end);
         let is_slow = |log: &&mut StepLog| ended.times.duration_ns >= log.shortest_to_keep_ns();
         let is_ready = described.is_some() || !self.logs_of(thread).iter().flatten().any(is_slow);
-        (is_ready && self.steps_to_skip != 1).then(|| self.add_step(ended, described))
+        if self.steps_to_skip == 1 {
+            return None;
+        }
+        if is_ready {
+            return Some(self.add_step(ended, described));
+        }
+        self.may_postpone(thread, ended).then(|| {
+            let turn = self.add_step(ended, Some(&ended.outline()));
+            self.postpone(turn.number, ended);
+            turn
+        })
     }
 
     #[inline(never)]
@@ -145,6 +155,10 @@ impl Collector {
     /// The logs that a step of this thread belongs in.
     #[inline(always)]
     pub(super) fn logs_of(&mut self, thread: ThreadId) -> [Option<&mut StepLog>; 3] {
+        if !self.steppers.is_only(thread) {
+            // A second thread makes the first one's log a copy of the window's.
+            self.describe_postponed();
+        }
         let own = self.steppers.log_of(thread, &self.window.steps);
         let since_reset = self.has_own_steps.then_some(&mut self.since_reset.steps);
         [own, Some(&mut self.window.steps), since_reset]
@@ -164,14 +178,21 @@ impl EndedStep<'_> {
 
     #[inline(never)]
     fn describe(&self, breakdown: &Breakdown) -> Step {
-        let (mut step, times) = (Step::default(), &self.times);
+        let mut step = self.outline();
         step.label = self.label.text();
+        breakdown.fill(&mut step, self.ns_per_tick);
+        step
+    }
+
+    /// The step without its label and its paths, which is all that needs no allocation.
+    #[inline(never)]
+    fn outline(&self) -> Step {
+        let (mut step, times) = (Step::default(), &self.times);
         step.start_ns = clock::ticker().to_wall_ns(times.start, self.ns_per_tick);
         (step.duration_ns, step.covered_ns) = (times.duration_ns, times.covered_ns);
         step.waiting_ns = times.waiting_ns;
         step.other_blocked_ns = clock::to_ns(self.absence.blocked(), self.ns_per_tick);
         step.other_preempted_ns = clock::to_ns(self.absence.preempted(), self.ns_per_tick);
-        breakdown.fill(&mut step, self.ns_per_tick);
         step
     }
 }

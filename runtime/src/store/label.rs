@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Write};
 
 const MAX_BYTES: usize = 120;
 
+#[derive(Clone)]
 pub struct Label {
     bytes: [u8; MAX_BYTES],
     len: usize,

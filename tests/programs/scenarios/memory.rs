@@ -147,6 +147,18 @@ pub fn run(name: &str) {
             (0..1000).for_each(|key| time!(Phase::Forward, key = key, ()));
             println!("{}", BLOCKS.load(Relaxed) - before);
         }
+        "slowing-steps" => {
+            phasetime::configure(Config::new().clock(Clock::Custom(|| NOW.load(Relaxed))));
+            let run = |number| {
+                let _step = phasetime::step();
+                (0..20).for_each(|key| time!(Phase::Forward, key = key, spend()));
+                NOW.fetch_add(number, Relaxed);
+            };
+            (0..20).for_each(run);
+            let before = BLOCKS.load(Relaxed);
+            (20..220).for_each(run);
+            println!("{}", BLOCKS.load(Relaxed) - before);
+        }
         "many-threads" => in_two_parts(1000, |batch| {
             // Each batch has all its threads at once, so the first one needs as many storages as any.
             let all = Arc::new(Barrier::new(100));
