@@ -1,6 +1,7 @@
 //! Past the bound on memory, rows fold and per-section figures stay right.
 
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use phasetime::{
     Config, Key, Profile, TimedExt, configure, context, count, intern, record, reset, scope,
@@ -209,5 +210,37 @@ fn a_thread_keeps_fewer_of_its_own_slowest_steps_where_they_do_not_fit() {
         assert_eq!(own.count, 7);
         let kept = own.kept().map(|step| (step.duration_ns, step.phases.len()));
         assert_eq!(Vec::from_iter(kept), [(40, 200), (30, 200)]);
+    });
+}
+
+#[test]
+fn a_step_that_ends_during_a_reset_never_shows_a_later_key() {
+    static IS_RESETTING: AtomicBool = AtomicBool::new(false);
+    /// Holds the reset back after it has marked the nodes, so that the step's end has to wait for it.
+    fn stalling_clock() -> u64 {
+        if std::thread::current().name() == Some("resets") {
+            IS_RESETTING.store(true, SeqCst);
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        crate::support::now()
+    }
+    with_little_memory(|| {
+        configure(Config::new().clock(phasetime::Clock::Custom(stalling_clock)));
+        let open = step();
+        time!(A, key = 1, advance(100));
+        std::thread::spawn(|| (0..5000).for_each(|key| time!(B, key = key, ()))).join().unwrap();
+        let resetter = std::thread::Builder::new().name("resets".into()).spawn(reset).unwrap();
+        while !IS_RESETTING.load(SeqCst) {
+            std::thread::yield_now();
+        }
+        drop(open);
+        resetter.join().unwrap();
+        let open = step();
+        time!(A, key = 2, advance(5));
+        drop(open);
+        let steps = snapshot().steps;
+        let phases = steps.kept().flat_map(|step| &step.phases);
+        let later = phases.filter(|phase| phase.key == Some(Key::from(2)));
+        assert_eq!(Vec::from_iter(later.map(|phase| phase.total_ns)), [5]);
     });
 }

@@ -11,6 +11,7 @@ use super::steps::EndedStep;
 use crate::store::label::Label;
 use crate::store::node::PathNode;
 use crate::store::recent::Gain;
+use crate::store::room;
 use crate::store::storage::ThreadId;
 
 /// The steps are described under the collector's lock, which ten of this size hold for under 1 ms.
@@ -33,9 +34,13 @@ struct Undescribed {
 }
 
 impl Collector {
-    /// Whether the step is small, and the window's log is the only one that it belongs in.
+    /// Whether the step is small, its nodes will keep their keys, and the window's log is the only one
+    /// that it belongs in.
     pub(super) fn may_postpone(&self, thread: ThreadId, ended: &EndedStep) -> bool {
-        self.steppers.is_only(thread) && !self.has_own_steps && ended.gains.len() <= MOST_PATHS
+        // The first step may have been ending during the reset, and then ran on nodes that are now spare.
+        let may_lose_keys = self.window.steps.sums.count == 0 && room::given_back_at() > 0;
+        let has_one_log = self.steppers.is_only(thread) && !self.has_own_steps;
+        has_one_log && !may_lose_keys && ended.gains.len() <= MOST_PATHS
     }
 
     /// Keeps what is needed to describe the step, whose outline is now among the window's slowest.
