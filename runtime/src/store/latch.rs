@@ -1,4 +1,5 @@
-//! A lock that one thread takes very often and briefly, and another only rarely.
+//! A lock that one thread takes very often and briefly, and another only rarely. It is written here
+//! because a crate for it would be one more in every profiled build.
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
