@@ -2,7 +2,7 @@
 
 use phasetime::{Key, Stopwatch, count, enter, intern, record, scope, switch, take, time};
 
-use crate::support::{advance, ns, recording};
+use crate::support::{advance, in_own_process, ns, recording};
 use crate::{Event, Phase::*, assert_tree, figures, tree};
 
 #[test]
@@ -50,7 +50,7 @@ fn switched_phases_are_siblings_with_no_gap() {
 
 #[test]
 fn keys_that_share_their_low_64_bits_stay_apart() {
-    recording(|| {
+    in_own_process(|| {
         // Each pair has a small table of its own, so some pairs meet in one slot.
         for low in 1..=100_i128 {
             scope!(A, key = low);
