@@ -50,7 +50,7 @@ fn the_slowest_keep_their_paths_through_snapshots_and_when_a_second_thread_begin
             assert_phases(step, &[(&format!("a[{duration}]"), 1, duration, 0)]);
         }
     };
-    recording(|| {
+    in_own_process(|| {
         run(1..30);
         assert_kept(phasetime::snapshot(), 29);
         run(30..35);
