@@ -19,6 +19,13 @@ const PLAUSIBLE: f64 = 0.05;
 /// The part of the chance of a false alarm that the test of all gains against all losses may take.
 const NET_TEST: f64 = 0.05;
 
+/// Two builds lay out the same code differently, which makes a section up to about this much faster
+/// or slower. That is *drift*, and more runs do not average it out.
+const DRIFT: f64 = 0.1;
+
+/// The gains and losses balance if what is left over is under this part of the gains.
+const BALANCE: f64 = 0.2;
+
 /// How well the runs show a change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Proof {
@@ -30,14 +37,14 @@ enum Proof {
 /// One time across all the runs, in the unit of the whole, and how it changed.
 struct Account {
     by_run: Vec<f64>,
-    /// The median of the old runs, and how much greater that of the new runs is.
-    before: f64,
+    /// How much greater the median of the new runs is than that of the old.
     growth: f64,
     proof: Proof,
+    may_be_drift: bool,
 }
 
 impl Account {
-    fn new(by_run: Vec<f64>, old_runs: usize, standard: Standard) -> Self {
+    fn new(by_run: Vec<f64>, old_runs: usize, standard: Standard, calls_changed: bool) -> Self {
         let Standard { threshold, false_pass, .. } = standard;
         let (old, new) = by_run.split_at(old_runs);
         let [before, after] = [old, new].map(|side| median(side.iter().copied()).unwrap_or(0.0));
@@ -50,7 +57,9 @@ impl Account {
             Some(Shift { variance: None, size, .. }) if size.abs() > threshold => Proof::Plausible,
             _ => Proof::None,
         };
-        Self { before, growth: after - before, proof, by_run }
+        let growth = after - before;
+        let may_be_drift = !calls_changed && growth.abs() < threshold.min(DRIFT) * before;
+        Self { growth, proof, may_be_drift, by_run }
     }
 
     fn loss(&self) -> f64 {
@@ -61,6 +70,29 @@ impl Account {
 fn shift(by_run: &[f64], old_runs: usize) -> Option<Shift> {
     let logs: Vec<_> = by_run.iter().map(|&time| log(time)).collect();
     Shift::between(&logs[..old_runs], &logs[old_runs..])
+}
+
+/// By run, the sum of all the accounts.
+fn together(runs: usize, gains: &[(usize, Account)], losses: &[(usize, Account)]) -> Vec<f64> {
+    let accounts = || gains.iter().chain(losses).map(|(_, account)| &account.by_run);
+    (0..runs).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
+}
+
+/// How well the runs show that the sum of the gains and losses has not changed. It stays plausible
+/// until they show that it has.
+fn proof_of_balance(together: &[f64], old_runs: usize, gained: f64, standard: Standard) -> Proof {
+    let (old, new) = together.split_at(old_runs);
+    let Some(net) = Shift::between(old, new) else { return Proof::None };
+    let slack = BALANCE * gained;
+    if net.size.abs() > slack && net.chance_by_runs(0.0) < standard.false_alarm {
+        Proof::None
+    } else if net.size.abs() < slack
+        && net.chance_by_runs(slack.copysign(net.size)) < standard.false_pass
+    {
+        Proof::Sure
+    } else {
+        Proof::Plausible
+    }
 }
 
 /// What became of the own time of one section, or of the time in no section.
@@ -86,28 +118,30 @@ pub(super) struct Books {
 
 impl Books {
     pub fn new(lineup: &Lineup, rows: &[Change], measure: Measure, standard: Standard) -> Self {
-        let account = |by_run| Account::new(by_run, lineup.old_runs, standard);
+        let account =
+            |by_run, calls_changed| Account::new(by_run, lineup.old_runs, standard, calls_changed);
         let mut postings = Vec::new();
-        // Each gain comes with the position of its posting.
+        // Each gain and loss comes with the position of its posting.
         let (mut gains, mut losses) = (Vec::new(), Vec::new());
         let mut enter =
             |posting: Posting, own: Account, awaited: Option<Account>, is_slower: bool| {
                 let awaited = awaited.filter(|awaited| awaited.loss() > own.loss());
                 let lost = awaited.as_ref().unwrap_or(&own).loss();
+                let at = postings.len();
                 postings.push(Posting { kept: own.growth.max(0.0), lost, ..posting });
-                if own.growth > 0.0 && (own.proof > Proof::None || is_slower) {
-                    gains.push((postings.len() - 1, own));
+                if own.growth > 0.0 && !own.may_be_drift && (own.proof > Proof::None || is_slower) {
+                    gains.push((at, own));
                 } else if lost > 0.0 && awaited.is_none() {
-                    losses.push(own);
+                    losses.push((at, own));
                 }
-                losses.extend(awaited);
+                losses.extend(awaited.map(|awaited| (at, awaited)));
             };
 
         let blank =
             |row| Posting { row, kept: 0.0, unawaited: 0.0, lost: 0.0, is_foreground: true };
         let mut annotated = 0.0;
         if measure == Measure::Guard {
-            let mut unannotated = account(lineup.unannotated.clone());
+            let mut unannotated = account(lineup.unannotated.clone(), false);
             annotated = unannotated.loss();
             unannotated.growth = unannotated.growth.max(0.0);
             enter(blank(None), unannotated, None, false);
@@ -117,7 +151,7 @@ impl Books {
             let Some(scale) = lineup.scale(series.basis).filter(|_| is_member) else { continue };
             let of = |time: &dyn Fn(OwnTime) -> f64| {
                 let own = series.readings.iter().map(|run| run.unwrap_or_default().own);
-                account(own.map(|own| time(own) * scale).collect())
+                account(own.map(|own| time(own) * scale).collect(), rows[at].calls_changed)
             };
             let is_foreground = usually(series, lineup.old_runs, |own| own.is_foreground);
             let unawaited = |own: OwnTime| match own.is_idle {
@@ -149,26 +183,27 @@ impl Books {
             }
         }
 
+        // Among many sections, some always drift. So a loss that may be drift counts only as far as
+        // it is shown to balance the books.
+        let runs = lineup.unannotated.len();
         let gained: f64 = gains.iter().map(|(_, gain)| gain.growth).sum();
-        // Any rebuild makes a large section a little faster or slower. So a loss under the
-        // threshold does not prove a move if it is much larger than the gains.
-        for loss in losses.iter_mut().filter(|loss| loss.loss() > 2.0 * gained) {
-            if loss.loss() < standard.threshold * loss.before {
-                loss.proof = Proof::Plausible;
-            }
+        let balance =
+            proof_of_balance(&together(runs, &gains, &losses), lineup.old_runs, gained, standard);
+        for (at, loss) in losses.iter_mut().filter(|(_, loss)| loss.may_be_drift) {
+            loss.proof = loss.proof.min(balance);
+            postings[*at].lost = loss.loss();
         }
+        losses.retain(|(_, loss)| loss.proof > Proof::None);
         let covered_by = |proof| {
-            let lost = losses.iter().filter(|loss| loss.proof >= proof).map(Account::loss);
-            (lost.sum::<f64>() / gained.max(1e-9)).min(1.0)
+            let shown = losses.iter().filter(|(_, loss)| loss.proof >= proof);
+            (shown.map(|(_, loss)| loss.loss()).sum::<f64>() / gained.max(1e-9)).min(1.0)
         };
         let covered = covered_by(Proof::Plausible);
         gains.iter().for_each(|&(at, _)| postings[at].kept *= 1.0 - covered);
-        let accounts = || gains.iter().map(|(_, gain)| gain).chain(&losses);
-        let together = |run: usize| accounts().map(|account| account.by_run[run]).sum();
-        let together: Vec<_> = (0..lineup.unannotated.len()).map(together).collect();
-        let has_net_gain = shift(&together, lineup.old_runs).is_some_and(|shift| {
-            shift.size > 0.0 && shift.chance(0.0) < NET_TEST * standard.false_alarm
-        });
+        let has_net_gain =
+            shift(&together(runs, &gains, &losses), lineup.old_runs).is_some_and(|shift| {
+                shift.size > 0.0 && shift.chance(0.0) < NET_TEST * standard.false_alarm
+            });
         let is_doubtful = covered_by(Proof::Sure) < covered / 2.0;
         Self { postings, is_doubtful, has_net_gain }
     }

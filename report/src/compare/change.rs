@@ -39,6 +39,8 @@ pub enum Verdict {
     Background,
     /// It changed by more than the threshold, but noise could explain it.
     Unclear,
+    /// It changed by more than the threshold, but by so little time that a rebuild could explain it.
+    Negligible,
     /// It stayed within the threshold.
     Same,
 }
@@ -125,6 +127,11 @@ impl Change {
     pub(super) fn growth_ns(&self) -> f64 {
         let time = |side: Option<Side>| side.map_or(0.0, |side| side.time_ns);
         time(self.new) - time(self.old)
+    }
+
+    /// Whether it is longer by enough to count, be that noise or not.
+    pub(super) fn has_grown(&self) -> bool {
+        self.growth_ns() > 0.0 && !matches!(self.verdict, Verdict::Negligible | Verdict::Same)
     }
 
     /// The kind of its own time that makes up over half of a change, such as `CPU` or `blocked`.

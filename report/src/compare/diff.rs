@@ -3,7 +3,7 @@
 use std::{borrow::Cow, str::FromStr};
 
 use super::{
-    Change, Scope, Verdict,
+    Change, Scope,
     conditions::Conditions,
     judge::{Standard, judge},
     lineup::Lineup,
@@ -30,6 +30,10 @@ const FIRST_LOOK: usize = 3;
 /// A race that has found a slowdown goes on for up to this many rounds, while other sections may
 /// still prove slower too.
 const ROUNDS_TO_NAME_ALL: usize = 20;
+
+/// A section's slowdown shows sooner than the slight loss of a larger section from which the time
+/// moved. So unless the whole is slower too, a race fails no sooner than this.
+const ROUNDS_TO_SEE_A_MOVE: usize = 6;
 
 /// What times are divided by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -153,7 +157,9 @@ impl Diff {
                 && row.more_runs.is_some()
                 && row.change > Some(threshold / 2.0)
         };
-        let is_settled = rounds >= FIRST_LOOK
+        let fails_whole = changes.iter().any(|row| row.is_regression && row.scope.is_whole());
+        let may_be_a_move = decision == Decision::Slower && !fails_whole;
+        let is_settled = rounds >= if may_be_a_move { ROUNDS_TO_SEE_A_MOVE } else { FIRST_LOOK }
             && (rounds >= ROUNDS_TO_NAME_ALL || !changes.iter().any(is_suspect))
             && !matches!(decision, Decision::Undecided { .. })
             && decision == Decision::of(&look(EARLY_FALSE_ALARM * share, FALSE_PASS * share));
@@ -217,8 +223,7 @@ fn with_one_split<'a>(runs: &[&'a Profile]) -> Vec<Cow<'a, Profile>> {
 fn drop_needless_backstop(lineup: &Lineup, rows: &mut Vec<Change>) {
     let explains = |row: &Change| row.is_regression && !row.is_minor() && row.scope != Scope::Run;
     let is_explained = rows.iter().any(explains);
-    let has_grown = |row: &Change| row.verdict != Verdict::Same && row.growth_ns() > 0.0;
-    rows.retain(|row| !lineup.is_backstop(row.scope) || !is_explained && has_grown(row));
+    rows.retain(|row| !lineup.is_backstop(row.scope) || !is_explained && row.has_grown());
 }
 
 impl DiffOptions {

@@ -5,9 +5,9 @@ use super::{
     evidence::{self, BEYOND_NOISE, MEAN, MEDIAN_CALL, Shifts, Yardstick},
     lineup::{Lineup, Series},
     readings::Reading,
+    shares,
     significance::{Shift, log, median},
 };
-use crate::analysis::Measure;
 
 /// Rows under this part of the longest one are minor.
 pub(super) const MINOR: f64 = 0.01;
@@ -43,7 +43,7 @@ impl Standard {
 
 /// Judges each series, and returns their rows in the same order.
 pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
-    let weights = weights(&lineup.series);
+    let (weights, shares_of_work) = (shares::weights(lineup), shares::of_work(lineup));
     let levels = levels(&lineup.series, &weights, standard.false_alarm);
     let main = lineup.series.iter().zip(&weights).filter(|(_, weight)| **weight >= MINOR);
     let main: Vec<_> = main.map(|(series, _)| series).collect();
@@ -52,9 +52,20 @@ pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
     let change = |(at, series): (usize, &Series)| {
         let (old, new) = series.readings.split_at(lineup.old_runs);
         let [old, new] = [old, new].map(|side| side.iter().flatten().collect());
-        let (weight, level) = (weights[at], levels[at]);
+        let (weight, share_of_work, level) = (weights[at], shares_of_work[at], levels[at]);
         let (means, median_calls) = (means[at], median_calls[at]);
-        RowEvidence { series, old, new, weight, level, means, median_calls, standard }.change()
+        RowEvidence {
+            series,
+            old,
+            new,
+            weight,
+            share_of_work,
+            level,
+            means,
+            median_calls,
+            standard,
+        }
+        .change()
     };
     lineup.series.iter().enumerate().map(change).collect()
 }
@@ -82,6 +93,7 @@ struct RowEvidence<'a> {
     old: Vec<&'a Reading>,
     new: Vec<&'a Reading>,
     weight: f64,
+    share_of_work: f64,
     level: f64,
     means: Shifts,
     median_calls: Shifts,
@@ -99,15 +111,16 @@ impl RowEvidence<'_> {
             size * median_size > 0.0 && self.median_confirms(median_size)
         });
         let is_crowded = notable.is_some_and(|size| size > 0.0 && self.crowding_explains(size));
+        let calls_changed = size.is_some() && (all_fewer(old, new) || all_fewer(new, old));
         let verdict = match notable {
             _ if old.is_empty() => Verdict::Added,
             _ if new.is_empty() => Verdict::Removed,
             None => Verdict::Same,
+            Some(size) if !calls_changed && self.is_negligible(size) => Verdict::Negligible,
             Some(_) if is_crowded || !by_mean && !by_median => Verdict::Unclear,
             Some(size) if size > 0.0 => Verdict::Slower,
             Some(_) => Verdict::Faster,
         };
-        let calls_changed = size.is_some() && (all_fewer(old, new) || all_fewer(new, old));
         let reason = match verdict {
             Verdict::Added => Some(Reason::AddedWork),
             Verdict::Removed => Some(Reason::RemovedWork),
@@ -163,6 +176,18 @@ impl RowEvidence<'_> {
     fn median_confirms(&self, size: f64) -> bool {
         let is_resolved = self.weight >= MINOR && size.abs() > MEDIAN_RESOLUTION;
         is_resolved && self.standard.counts(size) && self.shifts_confirm(self.median_calls, size)
+    }
+
+    /// Where the linker puts a few instructions can change their time by tens of percent, in every
+    /// run of a build. So a row with a minor share of the work must double or halve, or else change
+    /// by as much time as the least main row would have to.
+    fn is_negligible(&self, size: f64) -> bool {
+        // The share is that of the slower side.
+        let changed = self.share_of_work * (1.0 - (-size.abs()).exp());
+        self.share_of_work < MINOR
+            && !self.series.scope.is_whole()
+            && size.abs() < BEYOND_NOISE.ln()
+            && changed < self.standard.threshold * MINOR
     }
 
     /// Whether a slowdown may be only a difference in how crowded the machine was.
@@ -234,23 +259,4 @@ fn side(readings: &[&Reading]) -> Option<Side> {
 fn all_fewer(fewer: &[&Reading], more: &[&Reading]) -> bool {
     let most = fewer.iter().map(|reading| reading.calls).fold(0.0, f64::max);
     more.iter().all(|reading| reading.calls > most)
-}
-
-/// Each row's weight: its time as a share of the longest row of its measure, in the run where that
-/// share is greatest.
-///
-/// The whole run does not count as the longest row, since a server's may be nearly all idle time.
-fn weights(series: &[Series]) -> Vec<f64> {
-    let mut weights = vec![0.0; series.len()];
-    for run in 0..series.first().map_or(0, |series| series.readings.len()) {
-        let total = |series: &Series| series.readings[run].map_or(0.0, |reading| reading.total);
-        let longest = Measure::ALL.map(|measure| {
-            let peers = series.iter().filter(|of| of.measure == measure && of.scope != Scope::Run);
-            peers.map(total).fold(1.0, f64::max)
-        });
-        for (weight, series) in weights.iter_mut().zip(series) {
-            *weight = (total(series) / longest[series.measure as usize]).clamp(*weight, 1.0);
-        }
-    }
-    weights
 }

@@ -16,6 +16,7 @@ mod paths;
 mod readings;
 mod report;
 mod run_name;
+mod shares;
 mod significance;
 
 pub use budget::{Budget, Outcome};

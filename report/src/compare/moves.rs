@@ -24,8 +24,7 @@ pub(super) fn revise_verdicts(lineup: &Lineup, rows: &mut [Change], standard: St
         let reviser = Reviser::new(lineup, rows, books, measure, standard.threshold);
         let mut sums = HashMap::new();
         for (row, series) in rows.iter_mut().zip(&lineup.series) {
-            let has_grown = row.growth_ns() > 0.0 && row.verdict != Verdict::Same;
-            if row.measure != measure || !has_grown {
+            if row.measure != measure || !row.has_grown() {
                 continue;
             }
             if let Some(scale) = lineup.scale(row.basis) {

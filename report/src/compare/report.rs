@@ -205,6 +205,7 @@ impl Verdict {
             Self::Moved => "moved",
             Self::Background => "background",
             Self::Unclear => "unclear",
+            Self::Negligible => "negligible",
             Self::Same => "same",
         }
     }

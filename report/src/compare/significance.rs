@@ -86,14 +86,23 @@ impl Shift {
     /// A machine has quiet and slow spells, so a few runs often agree by luck. The shift must
     /// therefore also stand clear of a least noise, which fades once there are enough runs.
     pub fn chance(&self, origin: f64) -> f64 {
-        let Some(variance) = self.variance else { return 1.0 };
         let [old, new] = self.runs;
-        let (freedom, leverage) = (old + new - 2, 1.0 / old as f64 + 1.0 / new as f64);
         let orders: f64 = (1..=new).map(|run| (old + run) as f64 / run as f64).product();
-        let fading = if orders.round() < ENOUGH_ORDERS { 1 } else { 1 + freedom };
+        let fading = if orders.round() < ENOUGH_ORDERS { 1 } else { old + new - 1 };
         let least = (LEAST_NOISE / fading as f64).powi(2) + self.known_variance;
-        let by_runs = chance(self.size - origin, variance * leverage, freedom);
-        by_runs.max(chance(self.size - origin, least * leverage, MAX_FREEDOM))
+        let by_least = chance(self.size - origin, least * self.leverage(), MAX_FREEDOM);
+        self.chance_by_runs(origin).max(by_least)
+    }
+
+    /// The same chance from the spread of the runs alone. It also serves for plain times.
+    pub fn chance_by_runs(&self, origin: f64) -> f64 {
+        let Some(variance) = self.variance else { return 1.0 };
+        chance(self.size - origin, variance * self.leverage(), self.runs[0] + self.runs[1] - 2)
+    }
+
+    /// The variance of the shift, where that of one run is one.
+    fn leverage(&self) -> f64 {
+        self.runs.iter().map(|&runs| 1.0 / runs as f64).sum()
     }
 
     /// The fewest more runs a side that would tell a shift of this size from `origin`.

@@ -31,7 +31,7 @@ impl Builder {
         &mut self.0.records.last_mut().unwrap().figures
     }
 
-    fn sleeps(&mut self) {
+    pub fn sleeps(&mut self) {
         self.last().self_blocked_ns = self.last().self_ns;
     }
 
@@ -135,16 +135,6 @@ fn time_that_moved_passes_and_time_that_grew_on_the_way_does_not() {
     assert_eq!(row(&moved(100), "plan").verdict, Verdict::Moved);
     assert!(text(&moved(100)).contains("Time only moved to plan +100.0% (from run)"));
     assert_eq!(slower(&moved(130)), ["plan"]);
-}
-
-#[test]
-fn the_drift_of_a_large_section_is_no_proof_that_time_moved() {
-    let with_big = |ms| {
-        let [old, new] = [(1000, 50), (ms, 70)]
-            .map(|(big, small)| vec![serial(&[("big", 1, big), ("small", 1, small)]).0; 30]);
-        row(&Diff::new(&old, &new, GATE).unwrap(), "small").verdict
-    };
-    assert_eq!([980, 940, 800].map(with_big), [Verdict::Moved, Verdict::Unclear, Verdict::Moved]);
 }
 
 #[test]
