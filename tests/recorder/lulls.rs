@@ -73,6 +73,30 @@ fn sleeps_between_brief_calls_do_not_go_to_a_long_call_after_them() {
 }
 
 #[test]
+fn nor_to_a_brief_section_that_then_computes_for_less_than_their_sum() {
+    // These habits end at different points of a lull.
+    for habit in [8, 12] {
+        on_real_clocks(|| {
+            make_nodes();
+            time!(A, {
+                for round in 0..habit + 3 {
+                    if round < habit {
+                        compute(GAP)
+                    } else {
+                        sleep(GAP)
+                    }
+                    time!(B, ());
+                }
+                time!(B, compute(2 * MS));
+            });
+            let profile = take();
+            assert_parts(&profile, A, 10.0 * f64::from(habit), 30.0);
+            assert!(parts(&profile, B).blocked < 1.0, "{:?}", parts(&profile, B));
+        });
+    }
+}
+
+#[test]
 fn a_long_sleep_does_not_go_to_a_brief_section_that_then_computes() {
     after_a_habit(
         || {

@@ -4,6 +4,7 @@
 
 use std::pin::pin;
 use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, sleep};
 use std::time::Duration;
 
@@ -136,6 +137,38 @@ fn threads_that_share_a_core_are_preempted_even_in_a_section_that_also_sleeps() 
         assert_parts(&profile, B, 160.0, 80.0);
         let [a, b] = [A, B].map(|section| parts(&profile, section));
         assert!(a.preempted > a.cpu && b.preempted > b.cpu && b.blocked < 120.0, "{a:?} {b:?}");
+    });
+}
+
+#[test]
+fn a_caller_keeps_its_sleeps_when_each_is_followed_by_a_wait_for_the_core() {
+    on_real_clocks(|| {
+        share_one_core();
+        let is_done = AtomicBool::new(false);
+        let used = thread::scope(|threads| {
+            for _ in 0..3 {
+                threads.spawn(|| {
+                    while !is_done.load(Relaxed) {
+                        std::hint::spin_loop()
+                    }
+                });
+            }
+            // Emptying the caches makes the checks costly, and so far apart.
+            let (mut lines, start) = (vec![[1u8; 64]; 1 << 16], cpu_time());
+            time!(
+                A,
+                for _ in 0..60 {
+                    time!(B, lines.iter_mut().for_each(|line| line[0] ^= 1));
+                    time!(C, ());
+                    sleep(3 * MS);
+                }
+            );
+            is_done.store(true, Relaxed);
+            (cpu_time() - start).as_secs_f64() * 1e3
+        });
+        let profile = take();
+        let [a, b] = [A, B].map(|section| parts(&profile, section));
+        assert!(a.cpu + b.cpu < used + 3.0 && a.blocked > 90.0, "{a:?} {b:?} of {used}");
     });
 }
 

@@ -133,7 +133,7 @@ fn settle(may_wait: bool) -> Edge {
         // Only the start of a call makes a detour, so this is not the host's own end.
         // Every boundary must now meet the lull's terms or come here.
         deadline = 0;
-        here.lull().begin(terms);
+        here.lull().begin(here.top(), terms);
     }
     stack::set_deadline(deadline);
     edge

@@ -11,7 +11,6 @@ use super::tally::Bookkeeping;
 /// All times are in ticks.
 #[derive(Clone, Copy)]
 pub struct LullTerms {
-    pub host: &'static Frame,
     /// When the lull began, or else its latest call.
     pub latest: u64,
     /// The least and the greatest time from the start of one call to the next, unless that is brief.
@@ -59,8 +58,8 @@ impl Lull {
     }
 
     #[inline(always)]
-    pub fn begin(&self, terms: LullTerms) {
-        self.host.set(terms.host);
+    pub fn begin(&self, host: &'static Frame, terms: LullTerms) {
+        self.host.set(host);
         self.latest.set(terms.latest);
         self.gaps.set(terms.gaps);
         self.calls.set(terms.calls);
@@ -123,9 +122,9 @@ impl Lull {
     /// Returns the terms as they stood, if there was a lull.
     #[inline(always)]
     pub fn end(&self) -> Option<LullTerms> {
-        let (host, latest, gaps) = (self.host.get(), self.latest.get(), self.gaps.get());
+        let (latest, gaps) = (self.latest.get(), self.gaps.get());
         let (calls, brief) = (self.calls.take(), self.brief.take());
-        (brief != 0).then_some(LullTerms { host, latest, gaps, calls, brief })
+        (brief != 0).then_some(LullTerms { latest, gaps, calls, brief })
     }
 
     /// Why the call that is starting was sent to the slow path, if this is such a boundary.

@@ -4,7 +4,7 @@
 use super::Switches;
 
 /// The thread's port. A `pthread_t` would dangle after the thread's exit, where a port only fails.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct OsThread(Option<libc::mach_port_t>);
 
 fn own_port() -> libc::mach_port_t {

@@ -5,7 +5,7 @@
 
 use super::Switches;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct OsThread;
 
 impl OsThread {

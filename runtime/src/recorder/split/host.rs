@@ -11,7 +11,8 @@
 //! claim to the absence.
 
 use super::pace::MIN_PERIOD_NS;
-use super::{Segment, ticks_in};
+use super::segment::Segment;
+use super::ticks_in;
 use crate::clock::absence::Found;
 use crate::store::absence::TimeAway;
 use crate::store::identity::NodeKind;
@@ -27,6 +28,9 @@ const LONGEST_LULL_NS: u64 = 500_000_000;
 const CALLEE_PARTS: u64 = 32;
 /// Interrupts and other threads may have taken one part in this many.
 const STOLEN_PARTS: u64 = 256;
+/// Interrupts in a lull count as sleep if there was one, so a sleep may seem longer than its call by
+/// one part in this many.
+const OVERRUN_PARTS: u64 = 8;
 /// A sleep rules out lulls for this many times its length, and at most for the next constant.
 const WARY_FACTOR: u64 = 256;
 const LONGEST_WARY_NS: u64 = 1_000_000_000;
@@ -73,25 +77,30 @@ impl Host {
     }
 
     #[inline(always)]
-    fn callees_ticks(&self) -> u64 {
+    pub fn is(&self, frame: &Frame) -> bool {
+        self.frame == frame
+    }
+
+    #[inline(always)]
+    pub fn callees_ticks(&self) -> u64 {
         self.frame.children.get().wrapping_sub(self.children)
     }
 
     /// The terms of a lull, if one may follow a check in `frame` that came at `now`. The check before
-    /// it was at `last`, and this one has been `due` since then.
+    /// it was at `last`, and this one has been `due` since then. The thread has used `cpu_ns` in all.
     #[inline(always)]
     pub fn offer_lull(
         &self,
         frame: &Frame,
         found: &Found,
         [last, due, now]: [u64; 3],
+        cpu_ns: u64,
         ended: Option<LullTerms>,
         ns_per_tick: f64,
     ) -> Option<LullTerms> {
         let (elapsed, ticks) = (now - last, |ns| ticks_in(ns, ns_per_tick));
         let has_stayed_on_core = found.absence.total() <= elapsed / STOLEN_PARTS;
-        let has_had_the_time =
-            self.frame == frame && self.callees_ticks() <= elapsed / CALLEE_PARTS;
+        let has_had_the_time = self.is(frame) && self.callees_ticks() <= elapsed / CALLEE_PARTS;
         if !(has_stayed_on_core && has_had_the_time && elapsed >= ticks(MIN_PERIOD_NS)) {
             return None;
         }
@@ -105,20 +114,40 @@ impl Host {
             Some(lull) => around(since(lull.latest), since(lull.latest).max(lull.gaps[1] / 2)),
         };
         let most = most.max(narrow(ticks(MIN_PERIOD_NS)));
-        let calls = (narrow(ticks(LONGEST_LULL_NS)) / most).min(MOST_CALLS);
-        Some(LullTerms { host: self.frame, latest: now, gaps: [least, most], calls, brief })
+        // A lull can hide as much sleep as it is long, which must not outweigh a young thread's work.
+        let calls = (narrow(ticks(LONGEST_LULL_NS.min(cpu_ns))) / most).min(MOST_CALLS);
+        Some(LullTerms { latest: now, gaps: [least, most], calls, brief })
     }
 
-    /// The part of `absence` that the innermost call can hold, if that is above the host and has overrun.
-    pub fn overruns_part(&self, top: &Frame, absence: TimeAway, brief: u32, end: u64) -> TimeAway {
+    /// The part of an absence that goes to the innermost call, if that is above the host and has overrun.
+    ///
+    /// Nothing tells when in a lull the thread slept, and the call that has changed is the likelier
+    /// sleeper. But more sleep than that call can hold shows that the host has changed too. Sleeps
+    /// that have the pace of its gaps are then the host's.
+    #[cold]
+    pub fn overruns_part(
+        &self,
+        top: &Frame,
+        found: &Found,
+        lull: &LullTerms,
+        end: u64,
+    ) -> TimeAway {
         let own = end.saturating_sub(top.start.get()).saturating_sub(top.children.get());
-        absence.at_most(if top != self.frame && own >= brief.into() { own } else { 0 })
+        if self.is(top) || own < lull.brief.into() {
+            return TimeAway::NONE;
+        }
+        let slept = found.absence.blocked();
+        let [least, most] = lull.gaps.map(|gap| found.sleeps.saturating_mul(gap.into()));
+        let is_hosts = slept > own + own / OVERRUN_PARTS && (found.sleeps == 1 || slept >= least);
+        // The greatest gap is half as long again as a usual one.
+        let hosts = TimeAway::explained(if is_hosts { most / 3 * 2 } else { 0 }, 0);
+        found.absence.less(hosts).at_most(own)
     }
 
-    /// The host's own time since the check at `last`, as if all its callees had run first.
+    /// The host's own time since the check at `last`.
     pub fn segment(&self, last: u64, end: u64) -> Segment {
-        let latest_start = last.saturating_add(self.callees_ticks());
-        Segment { frame: self.frame, earliest_start: last, latest_start, end }
+        let longest = end - last;
+        Segment { frame: self.frame, longest, elsewhere: self.callees_ticks().min(longest) }
     }
 }
 
@@ -135,13 +164,17 @@ mod tests {
     const MS: u64 = 1_000_000;
 
     /// The check before was at zero, and this one was due after half a millisecond.
-    fn terms_after(elapsed: u64, in_callees: u64, away: u64) -> Option<LullTerms> {
+    fn terms_with(cpu_ns: u64, elapsed: u64, in_callees: u64, away: u64) -> Option<LullTerms> {
         let frame = leak(Frame::new(&NOWHERE));
         frame.start.set(0);
         let host = Host::of(frame)?;
         frame.children.add(in_callees);
         let found = Found { absence: TimeAway::unexplained(away), ..Found::default() };
-        host.offer_lull(frame, &found, [0, MS / 2, elapsed], None, 1.0)
+        host.offer_lull(frame, &found, [0, MS / 2, elapsed], cpu_ns, None, 1.0)
+    }
+
+    fn terms_after(elapsed: u64, in_callees: u64, away: u64) -> Option<LullTerms> {
+        terms_with(u64::MAX, elapsed, in_callees, away)
     }
 
     #[test]
@@ -151,6 +184,27 @@ mod tests {
         assert!(terms_after(4 * MS, 0, MS).is_none());
         assert!(terms_after(4 * MS, MS, 0).is_none());
         assert!(terms_after(MS / 10, 0, 0).is_none());
+    }
+
+    #[test]
+    fn a_lull_is_no_longer_than_the_threads_work_so_far() {
+        assert_eq!(terms_with(20 * MS, 4 * MS, 0, 0).unwrap().calls, 3);
+    }
+
+    #[test]
+    fn a_call_that_overruns_gets_the_sleep_unless_that_shows_the_host_to_have_slept() {
+        let (terms, end) = (terms_after(4 * MS, 0, 0).unwrap(), 1_000 * MS);
+        let (host, callee) = (Host::of(leak(Frame::new(&NOWHERE))).unwrap(), Frame::new(&NOWHERE));
+        let part_ms = |own_ms, slept_ms, sleeps| {
+            callee.start.set(end - own_ms * MS);
+            let absence = TimeAway::explained(slept_ms * MS, 0);
+            let found = Found { absence, sleeps, ..Found::default() };
+            (host.overruns_part(&callee, &found, &terms, end).total() + MS / 2) / MS
+        };
+        assert_eq!([part_ms(40, 40, 1), part_ms(40, 41, 10), part_ms(40, 20, 5)], [40, 40, 20]);
+        assert_eq!([part_ms(30, 40, 10), part_ms(1, 3, 1)], [0, 0]);
+        // The host has slept in some gaps, and the callee once or many times.
+        assert_eq!([part_ms(30, 70, 11), part_ms(30, 40, 100)], [26, 30]);
     }
 
     #[test]
@@ -169,13 +223,14 @@ mod tests {
     #[test]
     fn a_lull_admits_only_brief_calls_after_usual_gaps_in_the_host() {
         let terms = terms_after(4 * MS, 0, 0).unwrap();
-        let callee = Frame::new(&NOWHERE);
+        let (host, callee) = (leak(Frame::new(&NOWHERE)), Frame::new(&NOWHERE));
+        host.start.set(0);
         callee.start.set(terms.latest);
         let admits = |terms, top: &Frame, gap, longest_call, is_this_window| {
             let node = PathNode::new(Identity::structural(NodeKind::Exact), TreePlace::TOP);
             node.tally.routine.set(0, longest_call);
             let lull = Lull::none();
-            lull.begin(terms);
+            lull.begin(host, terms);
             // Another test may end the window at any moment.
             loop {
                 let window = window::current();
@@ -189,7 +244,6 @@ mod tests {
                 }
             }
         };
-        let host = terms.host;
         assert!(admits(terms, host, 4 * MS, US, true) && admits(terms, host, US, US, true));
         assert!(!admits(terms, host, MS, US, true) && !admits(terms, host, 7 * MS, US, true));
         assert!(admits(terms, &callee, US, US, true) && !admits(terms, &callee, 4 * MS, US, true));

@@ -14,6 +14,7 @@
 
 mod host;
 mod pace;
+mod segment;
 mod suspects;
 
 use std::cell::{Cell, RefCell};
@@ -22,7 +23,7 @@ use phasetime_report::model::Split;
 
 use super::boundary::Edge;
 use super::resets;
-use crate::clock::absence::{self, Found, NOISE_NS};
+use crate::clock::absence::{self, Found, Makeup};
 use crate::clock::{self, TIME_SLICE_NS, Ticker};
 use crate::os::thread::OsThread;
 use crate::store::absence::{Checkpoint, Presence, TimeAway};
@@ -32,7 +33,8 @@ use crate::store::node::PathNode;
 use crate::store::stack::{self, Frame};
 use crate::store::tally::Bookkeeping;
 use host::{Host, Wariness};
-use pace::{BURST_PERIOD_NS, FIRST_PERIOD_NS, MAX_PERIOD_NS, Pace};
+use pace::{FIRST_PERIOD_NS, MAX_PERIOD_NS, Pace};
+use segment::Segment;
 use suspects::Suspects;
 
 /// A check that is this late may have an absence to place, so it is never put off to the next
@@ -138,7 +140,8 @@ pub fn check(
         let was_preempted =
             clock::to_ns(edge.start - edge.end, ticker.ns_per_tick()) >= TIME_SLICE_NS;
         if !(std::mem::take(&mut is_first) && was_preempted) {
-            return (edge, next_lull);
+            // The host of a lull is the top frame.
+            return (edge, next_lull.filter(|_| frame == stack::top()));
         }
         // The check took so long that the thread must have been preempted in it. A second check
         // charges that to the same call, so that the next call does not get it.
@@ -169,19 +172,19 @@ impl Checker {
         let ns_per_tick = ticker.ns_per_tick();
         let elapsed_ns = clock::to_ns(now - last, ns_per_tick);
         self.suspects.age(elapsed_ns);
-        let slept = if found.is_stolen { 0 } else { found.absence.total() };
+        let slept = if found.makeup == Makeup::Stolen { 0 } else { found.absence.total() };
         self.wariness.update(elapsed_ns, clock::to_ns(slept, ns_per_tick));
         if !found.absence.is_none() {
             let (absence, segment) = match host.zip(lull) {
                 Some((host, lull)) => {
-                    let part = host.overruns_part(frame, found.absence, lull.brief, now);
+                    let part = host.overruns_part(frame, &found, &lull, now);
                     charge_call(frame, part);
                     (found.absence.less(part), host.segment(last, now))
                 }
-                None => (found.absence, Segment::ending(frame, due, now)),
+                None => (found.absence, Segment::ending(frame, host, [last, due, now])),
             };
             PREEMPTED.set(PREEMPTED.get().wrapping_add(found.absence.preempted()));
-            self.charge(&Found { absence, ..found }, &segment, last, ns_per_tick);
+            self.charge(&Found { absence, ..found }, &segment, ns_per_tick);
         }
         self.suspects.share_out();
 
@@ -197,43 +200,37 @@ impl Checker {
         }
         presence.deadline.set(after + ticks_in(period_ns, ns_per_tick));
         let host = host.filter(|_| self.pace.is_usual() && self.wariness.allows_lull());
-        let next_lull = host
-            .and_then(|host| host.offer_lull(frame, &found, [last, due, now], lull, ns_per_tick));
+        let next_lull = host.and_then(|host| {
+            host.offer_lull(frame, &found, [last, due, now], checkpoint.cpu_ns, lull, ns_per_tick)
+        });
         (Edge { end: now, start: after }, next_lull)
     }
 
     #[cold]
     #[inline(never)]
-    fn charge(&mut self, found: &Found, segment: &Segment, last: u64, ns_per_tick: f64) {
-        match found.is_stolen {
+    fn charge(&mut self, found: &Found, segment: &Segment, ns_per_tick: f64) {
+        match found.makeup {
             _ if found.absence.is_none() => {}
             // Preemption and the deadline both fall at random, so a section meets the deadline about
             // as often as it is preempted. Charging the latest segment is thus right on average.
-            true => charge_call(segment.frame, found.absence),
-            false => self.place(found.absence, segment, last, ns_per_tick),
+            Makeup::Stolen => charge_call(segment.frame, found.absence),
+            _ => self.place(found, segment, ns_per_tick),
         }
     }
 
     /// Charges `segment` with the part of the absence that must lie in it, and leaves the rest to
-    /// the suspects. `last` is the tick of the previous check.
-    fn place(&mut self, absence: TimeAway, segment: &Segment, last: u64, ns_per_tick: f64) {
-        let since_check = |start: u64| start.clamp(last, segment.end);
-        let away = absence.total();
-        let away_ns = clock::to_ns(away, ns_per_tick);
-        let elsewhere_ns = clock::to_ns(since_check(segment.latest_start) - last, ns_per_tick);
-        let is_only_segment = self.pace.is_in_burst() || elsewhere_ns <= BURST_PERIOD_NS;
-        let is_here = is_only_segment || away_ns > elsewhere_ns + NOISE_NS;
-        let room = if is_here { segment.end - since_check(segment.earliest_start) } else { 0 };
-        // A preemption can make the absence long enough to be placed here, while the sleep in it
-        // would still fit an earlier segment. Such a sleep stays unplaced.
-        let is_sleep_here = is_only_segment
-            || clock::to_ns(absence.blocked(), ns_per_tick) > elsewhere_ns.min(away_ns / 2);
-        let here = absence.scaled([f64::from(is_sleep_here), 1.0, 1.0]).at_most(room);
+    /// the suspects.
+    fn place(&mut self, found: &Found, segment: &Segment, ns_per_tick: f64) {
+        let is_only_segment = self.pace.is_in_burst() || segment.is_alone(ns_per_tick);
+        let here = match is_only_segment {
+            true => found.absence.at_most(segment.longest),
+            false => segment.part_of(found, self.suspects.usual_sleep(), ns_per_tick),
+        };
         charge_call(segment.frame, here);
-        self.suspects.add_unplaced(absence.less(here));
+        self.suspects.add_unplaced(found.absence.less(here));
         if !is_only_segment {
             self.pace.ask_for_burst();
-        } else if self.pace.could_miss(away_ns) {
+        } else if self.pace.could_miss(clock::to_ns(found.absence.total(), ns_per_tick)) {
             self.suspects.add_sighting(segment.frame.node.get(), here);
         }
     }
@@ -242,26 +239,6 @@ impl Checker {
 #[inline]
 fn ticks_in(ns: u64, ns_per_tick: f64) -> u64 {
     (ns as f64 / ns_per_tick) as u64
-}
-
-/// The segment that has just ended. The fast paths do not note each boundary, so its start is known
-/// exactly only if its call has had no children.
-struct Segment {
-    frame: &'static Frame,
-    earliest_start: u64,
-    latest_start: u64,
-    end: u64,
-}
-
-impl Segment {
-    fn ending(frame: &'static Frame, deadline: u64, end: u64) -> Self {
-        let (earliest_start, latest_start) = match frame.start.get() {
-            Frame::UNCLOCKED => (0, deadline),
-            start if frame.children.get() == 0 => (start, start),
-            start => (start, deadline.max(start)),
-        };
-        Self { frame, earliest_start, latest_start, end }
-    }
 }
 
 /// Adds an absence to an open call. The frame keeps it until the call ends, so that it lands in the

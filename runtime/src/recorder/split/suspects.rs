@@ -23,6 +23,8 @@ pub struct Suspects {
     /// The time since the latest sighting, or since all was last forgotten.
     age_ns: u64,
     is_new_burst: bool,
+    /// The running mean of a sighting's ticks.
+    usual_sighting: u64,
     unplaced: TimeAway,
     /// The count of resets when these figures were gathered. Another reset discards them.
     resets: u64,
@@ -33,6 +35,7 @@ impl Suspects {
         seen: [None; MAX_SUSPECTS],
         age_ns: 0,
         is_new_burst: false,
+        usual_sighting: 0,
         unplaced: TimeAway::NONE,
         resets: 0,
     };
@@ -58,6 +61,7 @@ impl Suspects {
 
     pub fn add_sighting(&mut self, node: &'static PathNode, absence: TimeAway) {
         self.age_ns = 0;
+        self.usual_sighting = (7 * self.usual_sighting + absence.total()) / 8;
         let is_new_burst = std::mem::take(&mut self.is_new_burst);
         // The sighting goes to the node's own entry, or else replaces the entry with the least
         // absence.
@@ -74,6 +78,11 @@ impl Suspects {
         }
         let earlier = self.seen[place].filter(|(known, _)| *known == node);
         self.seen[place] = Some((node, earlier.map_or(absence, |(_, seen)| seen.plus(absence))));
+    }
+
+    /// The ticks that a short sleep has lately taken, with the wait for a core that follows it.
+    pub fn usual_sleep(&self) -> u64 {
+        self.usual_sighting
     }
 
     pub fn add_unplaced(&mut self, absence: TimeAway) {
