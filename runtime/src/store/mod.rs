@@ -4,6 +4,7 @@
 //! A node has one writer and no lock. Nothing here reads a clock.
 
 pub mod absence;
+mod atomic;
 pub mod audit;
 #[cfg(feature = "functions")]
 pub mod function_samples;
@@ -34,6 +35,3 @@ pub mod trace;
 pub mod tree;
 pub mod window;
 pub mod word;
-
-// The model checker compiles `word` and `tally` against its own atomics in place of these.
-use std::sync::atomic;
