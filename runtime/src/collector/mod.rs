@@ -149,6 +149,7 @@ impl Collector {
     pub fn reset(&mut self) {
         self.threads.names.forget_exited();
         self.warmup = None;
+        self.postponed.discard();
         self.restart();
     }
 

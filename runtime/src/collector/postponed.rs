@@ -33,6 +33,14 @@ struct Undescribed {
     ns_per_tick: f64,
 }
 
+impl Postponed {
+    /// Forgets the waiting steps, and keeps their buffers.
+    pub fn discard(&mut self) {
+        self.describe = None;
+        self.steps.iter_mut().for_each(|step| step.number = None);
+    }
+}
+
 impl Collector {
     /// Whether the step is small, its nodes will keep their keys, and the window's log is the only one
     /// that it belongs in.

@@ -26,6 +26,7 @@ impl RawKey {
     /// The integers are the bits of `u128` values.
     pub(crate) const UNSIGNED: u8 = 1 << 4;
 
+    #[inline(always)]
     pub(crate) const fn bare(shape: u8) -> Self {
         Self {
             integers: [0; 3],
@@ -41,12 +42,9 @@ impl RawKey {
     #[inline(always)]
     fn given(shape: u8) -> Self {
         Self {
-            integers: [0; 3],
-            text: "",
-            name: "",
-            shape,
             #[cfg(feature = "on-demand")]
             code: Some(&KEYS),
+            ..Self::bare(shape)
         }
     }
 }

@@ -32,38 +32,37 @@ impl Edge {
     }
 }
 
+/// The time, if the clock is the plain counter and that is before the deadline or `$may_pass` it. With a
+/// closure, the compiler would forget which of the two is rare.
+macro_rules! quick_reading {
+    ($here:expr $(, |$now:ident| $may_pass:expr)?) => {{
+        if !clock::is_plain() {
+            return None;
+        }
+        match clock::counter() {
+            now if now < $here.deadline() => Some(now),
+            $($now if rarely($may_pass) => Some($now),)?
+            _ => None,
+        }
+    }};
+}
+
 /// The time, if nothing else has to be done at this boundary.
 #[inline(always)]
 pub fn quick(here: &Here) -> Option<u64> {
-    if !clock::is_plain() {
-        return None;
-    }
-    let now = clock::counter();
-    if now < here.deadline() { Some(now) } else { None }
+    quick_reading!(here)
 }
 
 /// Like `quick`, at the start of a call of `node`, which a lull may let through.
 #[inline(always)]
 pub fn quick_start(here: &Here, node: &PathNode) -> Option<u64> {
-    if !clock::is_plain() {
-        return None;
-    }
-    let now = clock::counter();
-    if now < here.deadline() || rarely(here.lull().admit(here.top(), node, now)) {
-        Some(now)
-    } else {
-        None
-    }
+    quick_reading!(here, |now| here.lull().admit(here.top(), node, now))
 }
 
 /// Like `quick`, at the end of the call in `frame`, which a lull may let through.
 #[inline(always)]
 pub fn quick_end(here: &Here, frame: &Frame) -> Option<u64> {
-    if !clock::is_plain() {
-        return None;
-    }
-    let now = clock::counter();
-    if now < here.deadline() || rarely(here.lull().is_brief(frame, now)) { Some(now) } else { None }
+    quick_reading!(here, |now| here.lull().is_brief(frame, now))
 }
 
 #[inline(always)]

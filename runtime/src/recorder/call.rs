@@ -69,7 +69,7 @@ pub fn enter_unkeyed<Crate>(named: Named) -> Option<&'static Frame> {
             return open_exact(here, node, frame);
         }
     }
-    enter_slowly(named, (), None)
+    rarely(enter_displaced(named, ()))
 }
 
 #[inline(never)]
@@ -87,23 +87,27 @@ fn enter_displaced<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
     let (here, identity) =
         (&stack::here(), Identity { key: key.raw(), named, kind: NodeKind::Exact });
     match (here.top().node.get().known_child(&identity), here.top().above.get()) {
-        (Some(node), Some(frame)) => open_now(here, node, frame),
-        _ => enter_slowly(named, key, None),
+        (Some(node), Some(frame)) => open_exact(here, node, frame),
+        _ => enter_new(named, key),
     }
 }
 
-/// The result is always `Some`. It has the type that callers return, so that the cold call is a jump
-/// and the hot path saves no registers.
+/// Opens a call for which a search has found no node, or no frame.
+#[cold]
+#[inline(never)]
+fn enter_new<K: IntoKey>(named: Named, key: K) -> Option<&'static Frame> {
+    let slow = SlowPath::begin();
+    let node = slow.new_callee(&Identity { key: key.raw(), named, kind: NodeKind::Exact })?;
+    open_now(&stack::here(), node, frame_for(node)?)
+}
+
 #[inline(always)]
 pub fn open_now(
     here: &Here,
     node: &'static PathNode,
     frame: &'static Frame,
 ) -> Option<&'static Frame> {
-    match boundary::quick(here) {
-        Some(now) => Some(open(here, node, frame, now)),
-        None => open_carefully(node, frame),
-    }
+    open_with(here, node, frame, boundary::quick(here))
 }
 
 /// Like `open_now`, for a call that will end in `exit`.
@@ -113,7 +117,19 @@ fn open_exact(
     node: &'static PathNode,
     frame: &'static Frame,
 ) -> Option<&'static Frame> {
-    match boundary::quick_start(here, node) {
+    open_with(here, node, frame, boundary::quick_start(here, node))
+}
+
+/// Opens a call at the `quick` reading, if there is one. The result is always `Some`. It has the type
+/// that callers return, so that the cold call is a jump and the hot path saves no registers.
+#[inline(always)]
+fn open_with(
+    here: &Here,
+    node: &'static PathNode,
+    frame: &'static Frame,
+    quick: Option<u64>,
+) -> Option<&'static Frame> {
+    match quick {
         Some(now) => Some(open(here, node, frame, now)),
         None => open_carefully(node, frame),
     }
@@ -124,19 +140,6 @@ fn open_exact(
 fn open_carefully(node: &'static PathNode, frame: &'static Frame) -> Option<&'static Frame> {
     // The compiler must not learn that the result is `frame`, or the caller would keep its own copy.
     std::hint::black_box(Some(open(&stack::here(), node, frame, boundary::careful_for(node).start)))
-}
-
-/// Opens a call whose node or frame was not at hand. A switch has read the clock already, and
-/// passes that reading as `at`.
-#[cold]
-#[inline(never)]
-fn enter_slowly<K: IntoKey>(named: Named, key: K, at: Option<u64>) -> Option<&'static Frame> {
-    let kind = if at.is_some() { NodeKind::Switched } else { NodeKind::Exact };
-    let slow = SlowPath::begin();
-    let node = slow.find_callee(&Identity { key: key.raw(), named, kind })?;
-    let frame = frame_for(node)?;
-    let here = &stack::here();
-    at.map_or_else(|| open_now(here, node, frame), |now| Some(open(here, node, frame, now)))
 }
 
 #[inline(never)]
@@ -277,7 +280,7 @@ fn switch_at<K: IntoKey>(
     let identity = Identity { key: key.raw(), named, kind: NodeKind::Switched };
     match here.top().node.get().likely_child(&identity) {
         Some(node) => Some(open(here, node, frame, now)),
-        None => enter_slowly(named, key, Some(now)),
+        None => enter_switched(named, key, now),
     }
 }
 
@@ -290,7 +293,16 @@ fn switch_slowly<K: IntoKey>(
     now: u64,
 ) -> Option<&'static Frame> {
     exit_with_work(frame, now);
-    enter_slowly(named, key, Some(now))
+    enter_switched(named, key, now)
+}
+
+/// Opens the call that follows a switch at `now`, if its node was not at hand.
+#[cold]
+#[inline(never)]
+fn enter_switched<K: IntoKey>(named: Named, key: K, now: u64) -> Option<&'static Frame> {
+    let slow = SlowPath::begin();
+    let node = slow.find_callee(&Identity { key: key.raw(), named, kind: NodeKind::Switched })?;
+    Some(open(&stack::here(), node, frame_for(node)?, now))
 }
 
 #[inline(always)]

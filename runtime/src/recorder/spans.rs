@@ -24,7 +24,7 @@ pub fn holds_step(call: &Suspended) -> bool {
 pub fn stop_waiting(call: &mut Suspended) {
     if let Some(ticket) = call.ticket.take() {
         // Only the node's own thread can hand the ticket in. Dropping it does the same more slowly.
-        if thread::peek(|storage| storage.tree.owns(call.node)) == Some(true) {
+        if thread::owns(call.node) {
             ticket.redeem(call.node);
         }
     }

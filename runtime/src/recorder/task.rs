@@ -60,9 +60,7 @@ impl Suspended {
     /// The held poll, if it is on this thread's stack. A step's guard is not `Send`, so the future
     /// can be on another thread only if the guard was moved out of it.
     pub(super) fn held_here(&self) -> Option<OpenPoll> {
-        self.held.filter(|poll| {
-            thread::peek(|storage| storage.tree.owns(poll.frame.node.get())) == Some(true)
-        })
+        self.held.filter(|poll| thread::owns(poll.frame.node.get()))
     }
 
     /// Whether its next poll can reuse its node, with no step to put back on the stack.

@@ -89,8 +89,9 @@ impl SlowPath {
         caller.and_then(|caller| caller.known_child(identity)).or_else(|| self.new_callee(identity))
     }
 
+    /// Like `find_callee`, for a caller that has searched already.
     #[inline(never)]
-    fn new_callee(&self, identity: &Identity) -> Option<&'static PathNode> {
+    pub fn new_callee(&self, identity: &Identity) -> Option<&'static PathNode> {
         let mut identity = *identity;
         if identity.kind != NodeKind::Step {
             identity.named = session::resolve(identity.named, identity.kind == NodeKind::Counter)?;
@@ -151,6 +152,12 @@ pub fn peek<R>(work: impl FnOnce(&mut Storage) -> R) -> Option<R> {
     let result = stack::unrecorded(|| work(storage));
     STORAGE.set(Some(storage));
     Some(result)
+}
+
+/// Whether `node` is in this thread's tree, and that is not in use.
+#[inline]
+pub fn owns(node: &PathNode) -> bool {
+    peek(|storage| storage.tree.owns(node)) == Some(true)
 }
 
 /// Runs `work` against a tree that no reader knows of.
