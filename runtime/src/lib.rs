@@ -165,6 +165,8 @@ pub mod __private {
     pub use crate::api::spans::{OpenStay, SpanSection, Stays};
     pub use crate::input::Amounts;
     pub use crate::input::cue::DeviceCue;
+    #[cfg(feature = "std")]
+    pub use crate::input::latch::{Latch, Latched};
     pub use crate::input::spans::{StayTicks, TheirCalls};
     pub use crate::{
         __function as function, __label as label, __register_counters as register_counters,

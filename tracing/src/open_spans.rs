@@ -9,9 +9,9 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::{mem, process, thread};
+use std::{mem, process};
 
-use spin::mutex::{SpinMutex, SpinMutexGuard};
+use phasetime::__private::{Latch, Latched};
 
 const ROOTS: usize = 1 << 10;
 const BRANCHES: usize = 1 << 2;
@@ -39,7 +39,7 @@ pub struct Slot<T: Default> {
     next: [Link<T>; BRANCHES],
     /// The standard lock takes a second atomic exchange to unlock, which would be a quarter of what a
     /// future's span costs.
-    value: SpinMutex<T>,
+    value: Latch<T>,
 }
 
 impl<T: Default> OpenSpans<T> {
@@ -55,10 +55,10 @@ impl<T: Default> OpenSpans<T> {
 
     /// Gives a slot to a span that has none. The value is as `free` left it, or else the default.
     #[inline]
-    pub fn insert(&self, id: u64) -> Option<SpinMutexGuard<'_, T>> {
+    pub fn insert(&self, id: u64) -> Option<Latched<'_, T>> {
         let slots = self.path(id, |link| Some(&**link.get_or_init(Box::default)));
         slots.filter(|slot| slot.is_free() || slot.id.load(Relaxed) == id).find_map(|slot| {
-            let mut value = slot.value.try_lock()?;
+            let mut value = slot.value.try_hold()?;
             if !slot.is_free() {
                 slot.reclaim(id, &mut value)?;
             }
@@ -88,31 +88,23 @@ impl<T: Default> OpenSpans<T> {
 impl<T: Default> Slot<T> {
     /// Returns `None` if a fork has left the lock held. The span then has no slot any more.
     #[inline]
-    pub fn lock(&self) -> Option<SpinMutexGuard<'_, T>> {
-        self.value.try_lock().or_else(|| self.wait_for_lock())
+    pub fn lock(&self) -> Option<Latched<'_, T>> {
+        self.value.try_hold().or_else(|| self.wait_for_lock())
     }
 
-    /// It sleeps between rounds, since the holder may need this thread's core to go on.
     #[cold]
-    fn wait_for_lock(&self) -> Option<SpinMutexGuard<'_, T>> {
-        const TRIES: usize = 200;
-        let mut first_sleep = None;
-        loop {
-            for _ in 0..TRIES {
-                if let Some(value) =
-                    (!self.value.is_locked()).then(|| self.value.try_lock()).flatten()
-                {
-                    return Some(value);
-                }
-                std::hint::spin_loop();
+    fn wait_for_lock(&self) -> Option<Latched<'_, T>> {
+        let start = Instant::now();
+        while start.elapsed() <= PATIENCE_AFTER_FORK || !is_forked() {
+            if let Some(value) = self.value.hold_or_sleep() {
+                return Some(value);
             }
-            let waited = first_sleep.get_or_insert_with(Instant::now).elapsed();
-            if waited > PATIENCE_AFTER_FORK && is_forked() {
-                self.id.store(ABANDONED, Relaxed);
-                return None;
-            }
-            thread::sleep(Duration::from_micros(1));
         }
+        // This thread may itself have been stopped for all that time.
+        self.value.try_hold().or_else(|| {
+            self.id.store(ABANDONED, Relaxed);
+            None
+        })
     }
 
     /// Drops the value of an earlier span with this id. The layer was not told that it closed, as when
@@ -139,9 +131,7 @@ impl<T: Default> Slot<T> {
 impl<T: Default> Drop for Slot<T> {
     fn drop(&mut self) {
         // A fork has copied the value in the middle of a change.
-        if self.value.is_locked() {
-            mem::forget(mem::take(self.value.get_mut()));
-        }
+        mem::forget(self.value.if_abandoned().map(mem::take));
     }
 }
 

@@ -10,7 +10,7 @@ use phasetime_report::model::Steps;
 use super::Collector;
 use super::span::Coverage;
 use super::steps::{StepTimes, is_count_exact};
-use crate::store::latch::Latch;
+use crate::input::latch::{Latch, Latched};
 use crate::store::storage::ThreadId;
 use crate::store::window;
 
@@ -96,7 +96,7 @@ struct Loan {
     thread: ThreadId,
     batch: SharedBatch,
     /// This is always `empty_batch`, which a program without steps is thus linked without.
-    empty: fn(&mut Collector, ThreadId, SharedBatch),
+    empty: fn(&mut Collector, ThreadId, Latched<StepBatch>),
     /// The tick after which the batch takes no step, however many it holds.
     ends_at: u64,
 }
@@ -112,7 +112,7 @@ impl Collector {
     pub(super) fn empty_batches(&mut self) {
         for at in 0..self.batches.lent.len() {
             let Loan { thread, batch, empty, .. } = self.batches.lent[at];
-            empty(self, thread, batch);
+            empty(self, thread, batch.hold());
         }
     }
 
@@ -139,15 +139,17 @@ impl Collector {
     fn recall_where(&mut self, is_wanted: &dyn Fn(&Loan) -> bool) {
         while let Some(at) = self.batches.lent.iter().position(is_wanted) {
             let Loan { thread, batch, empty, .. } = self.batches.lent.remove(at);
-            batch.hold().terms = None;
-            empty(self, thread, batch);
+            let mut latched = batch.hold();
+            latched.terms = None;
+            empty(self, thread, latched);
             self.batches.spare.push(batch);
         }
     }
 
-    fn empty_batch(&mut self, thread: ThreadId, batch: SharedBatch) {
+    fn empty_batch(&mut self, thread: ThreadId, mut batch: Latched<StepBatch>) {
         let mut held = mem::take(&mut self.batches.empty);
-        mem::swap(&mut held, &mut batch.hold().held);
+        mem::swap(&mut held, &mut batch.held);
+        drop(batch);
         if held.sums.count > 0 {
             held.span.shorten_to(SPAN_PIECES);
             self.add_batch(thread, &held);

@@ -12,7 +12,6 @@ pub mod hints;
 mod histogram_charge;
 pub mod identity;
 pub mod label;
-pub mod latch;
 pub mod link;
 pub mod lull;
 pub mod node;

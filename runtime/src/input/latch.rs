@@ -1,5 +1,6 @@
 //! A lock that one thread takes very often and briefly, and another only rarely. It is written here
-//! because a crate for it would be one more in every profiled build.
+//! because a crate for it would be one more in every profiled build. `phasetime-tracing` uses it too,
+//! even with profiling off, which is why it is in this layer.
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
@@ -19,7 +20,7 @@ pub struct Latch<T> {
 // SAFETY: only the thread that holds the latch can reach the value.
 unsafe impl<T: Send> Sync for Latch<T> {}
 
-/// The marker gives it the thread-safety of the reference that it stands for.
+/// A latch that is being held. The marker gives it the thread-safety of the reference that it stands for.
 pub struct Latched<'a, T>(&'a Latch<T>, PhantomData<&'a mut T>);
 
 impl<T> Latch<T> {
@@ -38,14 +39,28 @@ impl<T> Latch<T> {
         })
     }
 
+    /// Waits for as long as it takes.
     pub fn hold(&self) -> Latched<'_, T> {
         loop {
-            match self.try_hold() {
-                Some(latched) => return latched,
-                // The holder has lost its core, and may need this one.
-                None => std::thread::sleep(Duration::from_micros(20)),
+            if let Some(latched) = self.hold_or_sleep() {
+                return latched;
             }
         }
+    }
+
+    /// One round of `hold`, for a caller that may give up.
+    #[inline(always)]
+    pub fn hold_or_sleep(&self) -> Option<Latched<'_, T>> {
+        self.try_hold().or_else(|| {
+            // The holder has lost its core, and may need this one.
+            std::thread::sleep(Duration::from_micros(20));
+            None
+        })
+    }
+
+    /// The value, if the latch is held though nothing borrows it. A fork can leave it so.
+    pub fn if_abandoned(&mut self) -> Option<&mut T> {
+        self.is_held.get_mut().then_some(self.value.get_mut())
     }
 }
 
