@@ -72,9 +72,12 @@ fn shift(by_run: &[f64], old_runs: usize) -> Option<Shift> {
     Shift::between(&logs[..old_runs], &logs[old_runs..])
 }
 
+/// A gain or a loss, with the position of its posting.
+type Entry = (usize, Account);
+
 /// By run, the sum of all the accounts.
-fn together(runs: usize, gains: &[(usize, Account)], losses: &[(usize, Account)]) -> Vec<f64> {
-    let accounts = || gains.iter().chain(losses).map(|(_, account)| &account.by_run);
+fn together(runs: usize, entries: &[&[Entry]]) -> Vec<f64> {
+    let accounts = || entries.iter().copied().flatten().map(|(_, account)| &account.by_run);
     (0..runs).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
 }
 
@@ -121,16 +124,16 @@ impl Books {
         let account =
             |by_run, calls_changed| Account::new(by_run, lineup.old_runs, standard, calls_changed);
         let mut postings = Vec::new();
-        // Each gain and loss comes with the position of its posting.
-        let (mut gains, mut losses) = (Vec::new(), Vec::new());
+        // The slight gains are those that may be drift.
+        let (mut gains, mut slight_gains, mut losses) = (Vec::new(), Vec::new(), Vec::new());
         let mut enter =
             |posting: Posting, own: Account, awaited: Option<Account>, is_slower: bool| {
                 let awaited = awaited.filter(|awaited| awaited.loss() > own.loss());
                 let lost = awaited.as_ref().unwrap_or(&own).loss();
                 let at = postings.len();
                 postings.push(Posting { kept: own.growth.max(0.0), lost, ..posting });
-                if own.growth > 0.0 && !own.may_be_drift && (own.proof > Proof::None || is_slower) {
-                    gains.push((at, own));
+                if own.growth > 0.0 && (own.proof > Proof::None || is_slower) {
+                    if own.may_be_drift { &mut slight_gains } else { &mut gains }.push((at, own));
                 } else if lost > 0.0 && awaited.is_none() {
                     losses.push((at, own));
                 }
@@ -184,24 +187,33 @@ impl Books {
         }
 
         // Among many sections, some always drift. So a loss that may be drift counts only as far as
-        // it is shown to balance the books.
+        // it is shown to balance the books, with or without the slight gains.
         let runs = lineup.unannotated.len();
-        let gained: f64 = gains.iter().map(|(_, gain)| gain.growth).sum();
-        let balance =
-            proof_of_balance(&together(runs, &gains, &losses), lineup.old_runs, gained, standard);
+        let [gained, slightly_gained] = [&gains, &slight_gains]
+            .map(|gains| gains.iter().map(|(_, gain)| gain.growth).sum::<f64>());
+        let balance_of = |entries: &[&[Entry]], gained| {
+            proof_of_balance(&together(runs, entries), lineup.old_runs, gained, standard)
+        };
+        let balance = balance_of(&[&gains, &losses], gained)
+            .max(balance_of(&[&gains, &slight_gains, &losses], gained + slightly_gained));
         for (at, loss) in losses.iter_mut().filter(|(_, loss)| loss.may_be_drift) {
             loss.proof = loss.proof.min(balance);
             postings[*at].lost = loss.loss();
         }
         losses.retain(|(_, loss)| loss.proof > Proof::None);
-        let covered_by = |proof| {
+        let lost_by = |proof| {
             let shown = losses.iter().filter(|(_, loss)| loss.proof >= proof);
-            (shown.map(|(_, loss)| loss.loss()).sum::<f64>() / gained.max(1e-9)).min(1.0)
+            shown.map(|(_, loss)| loss.loss()).sum::<f64>()
         };
+        let part = |paid: f64, gained: f64| (paid / gained.max(1e-9)).clamp(0.0, 1.0);
+        let covered_by = |proof| part(lost_by(proof), gained);
         let covered = covered_by(Proof::Plausible);
         gains.iter().for_each(|&(at, _)| postings[at].kept *= 1.0 - covered);
+        // A slight gain may lie all in one path, so what is left of the losses pays for those.
+        let slightly_covered = part(lost_by(Proof::Plausible) - gained, slightly_gained);
+        slight_gains.iter().for_each(|&(at, _)| postings[at].kept *= 1.0 - slightly_covered);
         let has_net_gain =
-            shift(&together(runs, &gains, &losses), lineup.old_runs).is_some_and(|shift| {
+            shift(&together(runs, &[&gains, &losses]), lineup.old_runs).is_some_and(|shift| {
                 shift.size > 0.0 && shift.chance(0.0) < NET_TEST * standard.false_alarm
             });
         let is_doubtful = covered_by(Proof::Sure) < covered / 2.0;

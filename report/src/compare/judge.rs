@@ -43,7 +43,7 @@ impl Standard {
 
 /// Judges each series, and returns their rows in the same order.
 pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
-    let (weights, shares_of_work) = (shares::weights(lineup), shares::of_work(lineup));
+    let weights = shares::weights(lineup);
     let levels = levels(&lineup.series, &weights, standard.false_alarm);
     let main = lineup.series.iter().zip(&weights).filter(|(_, weight)| **weight >= MINOR);
     let main: Vec<_> = main.map(|(series, _)| series).collect();
@@ -52,22 +52,41 @@ pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
     let change = |(at, series): (usize, &Series)| {
         let (old, new) = series.readings.split_at(lineup.old_runs);
         let [old, new] = [old, new].map(|side| side.iter().flatten().collect());
-        let (weight, share_of_work, level) = (weights[at], shares_of_work[at], levels[at]);
+        let (weight, level) = (weights[at], levels[at]);
         let (means, median_calls) = (means[at], median_calls[at]);
-        RowEvidence {
-            series,
-            old,
-            new,
-            weight,
-            share_of_work,
-            level,
-            means,
-            median_calls,
-            standard,
-        }
-        .change()
+        RowEvidence { series, old, new, weight, level, means, median_calls, standard }.change()
     };
-    lineup.series.iter().enumerate().map(change).collect()
+    let mut rows: Vec<_> = lineup.series.iter().enumerate().map(change).collect();
+    mark_negligible(&mut rows, &shares::of_work(lineup), standard.threshold);
+    rows
+}
+
+/// Where the linker puts a few instructions can change their time by tens of percent, in every run
+/// of a build. So a row with a minor share of the work must double or halve, or else change by as
+/// much time as the least main row would have to.
+fn mark_negligible(rows: &mut [Change], shares_of_work: &[f64], threshold: f64) {
+    let mut slight = Vec::new();
+    for (row, &share) in rows.iter_mut().zip(shares_of_work) {
+        let ratio = 1.0 + row.change.unwrap_or(0.0);
+        // The share is that of the slower side.
+        let gain = share * (ratio - 1.0) / ratio.max(1.0);
+        if matches!(row.verdict, Verdict::Slower | Verdict::Faster)
+            && !row.calls_changed
+            && !row.scope.is_whole()
+            && share < MINOR
+            && ratio.max(1.0 / ratio) < BEYOND_NOISE
+            && gain.abs() < threshold * MINOR
+        {
+            slight.push((row, gain));
+        }
+    }
+    // Drift goes both ways, so it does not add up over many sections.
+    let sections = slight.iter().filter(|(row, _)| row.scope == Scope::Section);
+    if sections.map(|(_, gain)| gain).sum::<f64>() <= threshold {
+        for (row, _) in slight {
+            (row.verdict, row.is_regression) = (Verdict::Negligible, false);
+        }
+    }
 }
 
 /// The chance of a false alarm that each test of each row may take.
@@ -93,7 +112,6 @@ struct RowEvidence<'a> {
     old: Vec<&'a Reading>,
     new: Vec<&'a Reading>,
     weight: f64,
-    share_of_work: f64,
     level: f64,
     means: Shifts,
     median_calls: Shifts,
@@ -116,7 +134,6 @@ impl RowEvidence<'_> {
             _ if old.is_empty() => Verdict::Added,
             _ if new.is_empty() => Verdict::Removed,
             None => Verdict::Same,
-            Some(size) if !calls_changed && self.is_negligible(size) => Verdict::Negligible,
             Some(_) if is_crowded || !by_mean && !by_median => Verdict::Unclear,
             Some(size) if size > 0.0 => Verdict::Slower,
             Some(_) => Verdict::Faster,
@@ -176,18 +193,6 @@ impl RowEvidence<'_> {
     fn median_confirms(&self, size: f64) -> bool {
         let is_resolved = self.weight >= MINOR && size.abs() > MEDIAN_RESOLUTION;
         is_resolved && self.standard.counts(size) && self.shifts_confirm(self.median_calls, size)
-    }
-
-    /// Where the linker puts a few instructions can change their time by tens of percent, in every
-    /// run of a build. So a row with a minor share of the work must double or halve, or else change
-    /// by as much time as the least main row would have to.
-    fn is_negligible(&self, size: f64) -> bool {
-        // The share is that of the slower side.
-        let changed = self.share_of_work * (1.0 - (-size.abs()).exp());
-        self.share_of_work < MINOR
-            && !self.series.scope.is_whole()
-            && size.abs() < BEYOND_NOISE.ln()
-            && changed < self.standard.threshold * MINOR
     }
 
     /// Whether a slowdown may be only a difference in how crowded the machine was.

@@ -44,6 +44,8 @@ pub(super) struct Lineup {
     pub series: Vec<Series>,
     pub old_runs: usize,
     pub whole: Option<Whole>,
+    /// By run: how long it lasted.
+    pub walls: Vec<f64>,
     /// By run: the time of the whole that lies in no section, in the whole's unit.
     pub unannotated: Vec<f64>,
     /// The steps of a run, if the whole is a step.
@@ -90,7 +92,8 @@ impl Lineup {
             unannotated.fill(0.0);
         }
         let steps = median(counts().map(|count| count as f64)).filter(|_| basis == Basis::Step);
-        Self { series, old_runs, whole, unannotated, steps, calls }
+        let walls = runs.iter().map(|run| run.wall_ns as f64).collect();
+        Self { series, old_runs, whole, walls, unannotated, steps, calls }
     }
 
     /// The factor that brings a time of this basis to the unit of the whole. A time per call has

@@ -106,7 +106,8 @@ impl<'a> Reviser<'a> {
         let mut donors: Vec<_> = losers.map(|posting| (name(posting), posting.lost)).collect();
         let mut emptied = Vec::new();
         for (row, series) in rows.iter().zip(&lineup.series) {
-            let has_lost = matches!(row.verdict, Verdict::Faster | Verdict::Removed);
+            let has_lost = row.growth_ns() < 0.0
+                && matches!(row.verdict, Verdict::Faster | Verdict::Negligible | Verdict::Removed);
             if has_lost && row.scope == Scope::Path && row.measure == measure {
                 let loss = lineup.scale(row.basis).map(|scale| -row.growth_ns() * scale);
                 emptied.extend(loss.map(|loss| (&*series.name, loss)));

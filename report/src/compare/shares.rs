@@ -4,38 +4,49 @@ use std::{collections::HashMap, hash::Hash};
 
 use super::{
     Scope,
-    evidence::Yardstick,
     lineup::{Lineup, Series},
     readings::Reading,
     significance::median,
 };
 use crate::analysis::arithmetic::divide;
 
-/// Each row's time as a share of the longest row of its measure.
+/// Each row's time as a share of the longest row of its measure. The whole run does not count as
+/// the longest, since a server's may be nearly all idle time.
 pub(super) fn weights(lineup: &Lineup) -> Vec<f64> {
-    shares(lineup, |series| series.measure, |reading| reading.total)
+    let length =
+        |scope, reading: &Reading, _| if scope == Scope::Run { 0.0 } else { reading.total };
+    shares(lineup, |series| series.measure, length)
 }
 
-/// Each row's time as a share of the most work in any row of its measure and basis. Unlike a
-/// weight, it is not dwarfed by a long wait, nor inside steps by a long start.
+/// Each row's time as a share of the most work in any section of its measure and basis. Unlike a
+/// weight, it is not dwarfed by a long wait, by many threads, nor inside steps by a long start.
 pub(super) fn of_work(lineup: &Lineup) -> Vec<f64> {
-    let work = |of: &Reading| of.total * (1.0 - divide(of.asleep, of.time).unwrap_or(0.0));
+    let work = |scope, reading: &Reading, run: usize| {
+        // Time that is not split, like that of a step or a device, may be one long wait.
+        let [cpu, ..] = reading.kinds;
+        if scope != Scope::Section || cpu.is_none() || reading.own.is_idle {
+            return 0.0;
+        }
+        let awake = 1.0 - divide(reading.asleep, reading.time).unwrap_or(0.0);
+        (reading.total * awake).min(lineup.walls[run])
+    };
     shares(lineup, |series| (series.measure, series.basis), work)
 }
 
 /// Each row's time over the greatest `size` in its family, on the side where that share is greater.
 /// A side's share is the median over its runs, so that one stall makes no row large.
-///
-/// The whole run is never the greatest, since a server's may be nearly all idle time.
-fn shares<F: Eq + Hash>(lineup: &Lineup, family: fn(&Series) -> F, size: Yardstick) -> Vec<f64> {
-    let runs = lineup.unannotated.len();
+fn shares<F: Eq + Hash>(
+    lineup: &Lineup,
+    family: fn(&Series) -> F,
+    size: impl Fn(Scope, &Reading, usize) -> f64,
+) -> Vec<f64> {
+    let runs = lineup.walls.len();
     let mut greatest = HashMap::new();
     for series in &lineup.series {
         let by_run = greatest.entry(family(series)).or_insert_with(|| vec![1.0; runs]);
-        if series.scope != Scope::Run {
-            for (greatest, reading) in by_run.iter_mut().zip(&series.readings) {
-                *greatest = reading.as_ref().map_or(0.0, size).max(*greatest);
-            }
+        for (run, reading) in series.readings.iter().enumerate() {
+            let size = reading.as_ref().map_or(0.0, |reading| size(series.scope, reading, run));
+            by_run[run] = size.max(by_run[run]);
         }
     }
     let share = |series: &Series| {

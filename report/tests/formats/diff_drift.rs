@@ -4,13 +4,13 @@ use fastrand::Rng;
 use phasetime_report::{
     Profile,
     compare::{Decision, Diff, DiffOptions, Verdict},
-    model::StepRole,
+    model::{Split, StepRole},
 };
 
 use crate::{
     diff::{GATE, compared, row, slower, stepping, text},
     diff_verdicts::{assert_passes, serial},
-    samples::{Builder, MS},
+    samples::{Builder, MS, with},
 };
 
 /// Compares 30 runs a side, in which `small` goes from 50 ms to 70 ms beside these other sections.
@@ -60,9 +60,51 @@ fn drift_beside_a_move_does_not_spoil_it() {
     }
 }
 
+#[test]
+fn a_slight_loss_may_be_shared_by_a_large_section_and_a_small_one() {
+    let with_each = |donor, taker| {
+        let old = [("donor", 1, 1000), ("taker", 1, 500)];
+        beside(&old, &[("donor", 1, donor), ("taker", 1, taker)], GATE)
+    };
+    assert_passes(&with_each(960, 520));
+    assert_eq!(slower(&with_each(950, 549)), ["small"]);
+}
+
+#[test]
+fn work_may_move_into_one_path_of_a_large_section() {
+    let run = |donor_ms, gemm_ms| {
+        let mut run = serial(&[("donor", 1, donor_ms), ("a", 1, 1000), ("b", 1, 10 + gemm_ms)]);
+        run.calls(Some(1), "gemm", None, &[990 * MS]);
+        run.calls(Some(2), "gemm", None, &[gemm_ms * MS]);
+        run.0
+    };
+    let diff =
+        |old, new| Diff::new(&vec![run(old, 20); 30], &vec![run(new, 60); 30], GATE).unwrap();
+    assert_passes(&diff(100, 60));
+    assert_passes(&diff(1000, 960));
+    assert_eq!(slower(&diff(1000, 920)), ["b", "b / gemm"]);
+}
+
+#[test]
+fn work_may_move_from_many_tiny_keys_to_one() {
+    let [old, new] = [(10_000, 2000), (34_500, 1500)].map(|(first_us, other_us)| {
+        let mut run = serial(&[("big", 1, 1000)]);
+        for key in 0..50 {
+            let ns = 1000 * if key == 0 { first_us } else { other_us };
+            run.calls(None, "shard", Some(key.into()), &[ns]);
+            run.0.wall_ns += ns;
+        }
+        run.0
+    });
+    let diff = compared(&old, &new, GATE);
+    assert_eq!(row(&diff, "shard [1]").verdict, Verdict::Negligible);
+    assert_eq!(row(&diff, "shard [0]").verdict, Verdict::Moved);
+}
+
 /// A run whose one step calls `big` for 100 ms, and `tiny` so many times for so many microseconds.
 fn with_tiny(calls: usize, us: u64) -> Profile {
-    stepping(5, &[("big", 1, 100 * MS), ("tiny", calls, us * 1000)])
+    let run = stepping(5, &[("big", 1, 100 * MS), ("tiny", calls, us * 1000)]);
+    with(run, |run| run.split = Split::Whole)
 }
 
 #[test]
@@ -93,10 +135,66 @@ fn a_long_wait_or_a_long_start_makes_no_work_negligible() {
         let mut run = Builder(stepping(5, &[("draw", 1, ms * MS)]));
         run.root("load", &[100_000 * MS]);
         run.0.records.last_mut().unwrap().step = StepRole::Outside;
-        run.0.wall_ns += 100_000 * MS;
+        (run.0.wall_ns, run.0.split) = (101_000 * MS, Split::Whole);
         run.0
     });
     assert_eq!(slower(&compared(&old, &new, GATE)), ["step", "draw"]);
+}
+
+#[test]
+fn only_time_that_is_known_to_be_work_makes_a_row_negligible() {
+    let fails =
+        |build: &dyn Fn(u64) -> Builder| !compared(&build(50).0, &build(90).0, GATE).passes();
+    let server = |ms| serial(&[("handle", 1, ms), ("accept", 1, 100_000)]);
+    assert!(!fails(&server), "it computes in `accept`");
+    assert!(fails(&|ms| with(server(ms), |run| run.0.split = Split::Unknown)));
+    assert!(fails(&|ms| with(server(ms), |run| run.0.sections[1].category = Some("idle".into()))));
+    assert!(fails(&|ms| with(server(50), |run| {
+        run.external("queue", &[100_000 * MS]);
+        run.external("disk", &[ms * MS]);
+    })));
+}
+
+#[test]
+fn steps_that_wait_side_by_side_make_no_work_negligible() {
+    let [old, new] = [8000, 14_000].map(|parse_ns| {
+        let mut run = Builder::default();
+        (run.0.wall_ns, run.0.split) = (20_000 * MS, Split::Whole);
+        run.steps(&[100 * MS + parse_ns; 1000]);
+        run.root("parse", &[parse_ns; 1000]);
+        run.root("query", &[1000; 1000]);
+        run.last().waiting_ns = 1000 * 100 * MS;
+        run.0
+    });
+    assert_eq!(slower(&compared(&old, &new, GATE)), ["parse"]);
+}
+
+#[test]
+fn the_work_of_many_threads_makes_no_serial_part_negligible() {
+    let [old, new] = [120, 175].map(|ms| {
+        let mut run = serial(&[("plan", 1, ms), ("join", 1, 1000)]);
+        run.sleeps();
+        run.on_another_thread("work", &[1000 * MS; 64]);
+        (run.0.run.cores, run.0.threads[1].count) = (64, 64);
+        run.0
+    });
+    assert_eq!(slower(&compared(&old, &new, GATE)), ["plan"]);
+}
+
+#[test]
+fn many_tiny_slowdowns_add_up_in_a_run_of_a_set_length() {
+    let failures = |sections: usize| {
+        let [old, new] = [1500, 2400].map(|us| {
+            let mut run = serial(&[("big", 1, 1000)]);
+            run.0.wall_ns = 10_000 * MS;
+            for number in 0..sections {
+                run.root(&format!("tiny {number}"), &[us * 1000]);
+            }
+            run.0
+        });
+        compared(&old, &new, GATE).regressions().count()
+    };
+    assert_eq!([100, 120].map(failures), [0, 120]);
 }
 
 #[test]
@@ -106,7 +204,7 @@ fn one_stall_does_not_make_a_tiny_section_a_main_one() {
     new[0] = with_tiny(10, 500);
     let diff = Diff::new(&old, &new, GATE).unwrap();
     assert_passes(&diff);
-    assert_eq!(row(&diff, "tiny").verdict, Verdict::Negligible);
+    assert!(row(&diff, "tiny").is_minor());
 }
 
 /// Races a build against one in which `small` is slower by `gain` and `big` by `drift`, both in

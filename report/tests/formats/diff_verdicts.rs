@@ -27,7 +27,7 @@ fn diff(old: &[(&str, usize, u64)], new: &[(&str, usize, u64)]) -> Diff {
 }
 
 impl Builder {
-    fn last(&mut self) -> &mut Figures {
+    pub fn last(&mut self) -> &mut Figures {
         &mut self.0.records.last_mut().unwrap().figures
     }
 
@@ -35,7 +35,7 @@ impl Builder {
         self.last().self_blocked_ns = self.last().self_ns;
     }
 
-    fn on_another_thread(&mut self, label: &str, ns: &[u64]) {
+    pub fn on_another_thread(&mut self, label: &str, ns: &[u64]) {
         self.root(label, ns);
         self.0.records.last_mut().unwrap().thread = self.0.threads.len();
         self.0.threads.push(Thread { name: "worker".into(), count: 1 });
