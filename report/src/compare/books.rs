@@ -23,7 +23,7 @@ const NET_TEST: f64 = 0.05;
 /// or slower. That is *drift*, and more runs do not average it out.
 const DRIFT: f64 = 0.1;
 
-/// The gains and losses balance if what is left over is under this part of the gains.
+/// The gains and losses balance if what is left over is under this part of the slight losses.
 const BALANCE: f64 = 0.2;
 
 /// How well the runs show a change.
@@ -81,12 +81,11 @@ fn together(runs: usize, entries: &[&[Entry]]) -> Vec<f64> {
     (0..runs).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
 }
 
-/// How well the runs show that the sum of the gains and losses has not changed. It stays plausible
-/// until they show that it has.
-fn proof_of_balance(together: &[f64], old_runs: usize, gained: f64, standard: Standard) -> Proof {
+/// How well the runs show that the sum of the gains and losses changed by less than `slack`. That
+/// stays plausible until they show a change.
+fn proof_of_balance(together: &[f64], old_runs: usize, slack: f64, standard: Standard) -> Proof {
     let (old, new) = together.split_at(old_runs);
     let Some(net) = Shift::between(old, new) else { return Proof::None };
-    let slack = BALANCE * gained;
     if net.size.abs() > slack && net.chance_by_runs(0.0) < standard.false_alarm {
         Proof::None
     } else if net.size.abs() < slack
@@ -191,11 +190,13 @@ impl Books {
         let runs = lineup.unannotated.len();
         let [gained, slightly_gained] = [&gains, &slight_gains]
             .map(|gains| gains.iter().map(|(_, gain)| gain.growth).sum::<f64>());
-        let balance_of = |entries: &[&[Entry]], gained| {
-            proof_of_balance(&together(runs, entries), lineup.old_runs, gained, standard)
+        let slight_losses = losses.iter().filter(|(_, loss)| loss.may_be_drift);
+        let slack = BALANCE * slight_losses.map(|(_, loss)| loss.loss()).sum::<f64>();
+        let balance_of = |entries: &[&[Entry]]| {
+            proof_of_balance(&together(runs, entries), lineup.old_runs, slack, standard)
         };
-        let balance = balance_of(&[&gains, &losses], gained)
-            .max(balance_of(&[&gains, &slight_gains, &losses], gained + slightly_gained));
+        let balance =
+            balance_of(&[&gains, &losses]).max(balance_of(&[&gains, &slight_gains, &losses]));
         for (at, loss) in losses.iter_mut().filter(|(_, loss)| loss.may_be_drift) {
             loss.proof = loss.proof.min(balance);
             postings[*at].lost = loss.loss();

@@ -12,6 +12,10 @@ use super::{
 /// Rows under this part of the longest one are minor.
 pub(super) const MINOR: f64 = 0.01;
 
+/// A rebuild can take a row under this part of the work past a usual threshold. With more than twice
+/// `MINOR`, a main row could be slower by twice the threshold and still pass.
+const SMALL: f64 = 0.02;
+
 /// Each median is known only to within 2%, so a smaller difference between two may come from the
 /// edge of a histogram's bucket.
 const MEDIAN_RESOLUTION: f64 = 0.04;
@@ -62,8 +66,8 @@ pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
 }
 
 /// Where the linker puts a few instructions can change their time by tens of percent, in every run
-/// of a build. So a row with a minor share of the work must double or halve, or else change by as
-/// much time as the least main row would have to.
+/// of a build. So a small row must double or halve, or else change by as much time as the least
+/// row that is not small would have to.
 fn mark_negligible(rows: &mut [Change], shares_of_work: &[f64], threshold: f64) {
     let mut slight = Vec::new();
     for (row, &share) in rows.iter_mut().zip(shares_of_work) {
@@ -73,9 +77,9 @@ fn mark_negligible(rows: &mut [Change], shares_of_work: &[f64], threshold: f64) 
         if matches!(row.verdict, Verdict::Slower | Verdict::Faster)
             && !row.calls_changed
             && !row.scope.is_whole()
-            && share < MINOR
+            && share < SMALL
             && ratio.max(1.0 / ratio) < BEYOND_NOISE
-            && gain.abs() < threshold * MINOR
+            && gain.abs() < threshold * SMALL
         {
             slight.push((row, gain));
         }

@@ -41,6 +41,13 @@ fn the_slight_losses_of_several_sections_may_add_up_to_a_move() {
 }
 
 #[test]
+fn drift_does_not_pay_for_what_a_renamed_section_gained() {
+    let [old, new] = [[("big", 1, 1000), ("lex", 10, 10)], [("big", 1, 950), ("scan", 10, 13)]]
+        .map(|sections| vec![serial(&sections).0; 30]);
+    assert_eq!(slower(&Diff::new(&old, &new, GATE).unwrap()), ["scan"]);
+}
+
+#[test]
 fn fewer_calls_are_no_drift() {
     let verdict = |new| row(&beside(&[("big", 50, 20)], &[new], GATE), "small").verdict;
     assert_eq!([("big", 50, 19), ("big", 47, 20)].map(verdict), [Verdict::Slower, Verdict::Moved]);
@@ -119,7 +126,7 @@ fn a_tiny_section_must_change_by_more_than_a_rebuild_explains() {
     assert_eq!([((10, 10), (10, 15)), ((10, 15), (10, 10))].map(verdict), [Negligible; 2]);
     assert_eq!([((10, 4), (10, 9)), ((10, 9), (10, 4))].map(verdict), [Slower, Faster]);
     assert_eq!(verdict(((10, 10), (12, 10))), Slower, "it has more calls");
-    assert_eq!([((10, 50), (10, 58)), ((10, 50), (10, 62))].map(verdict), [Negligible, Slower]);
+    assert_eq!([((10, 150), (10, 168)), ((10, 150), (10, 172))].map(verdict), [Negligible, Slower]);
 }
 
 #[test]
