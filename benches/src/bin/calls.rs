@@ -236,12 +236,17 @@ fn steps_of_8_paths(groups: u64) {
         sections(group)
     };
     repeat(256, in_step);
-    // Each batch pushes the other's nodes out of the cache, so they are long enough to hide that.
+    // Sections outside steps have other nodes, which may fare better or worse in the caches. So the
+    // sections to compare with are in a step too, one for the whole batch.
+    let in_one_step = |calls, work: &dyn Fn(u64) -> u64| {
+        let _step = phasetime::step();
+        repeat(calls, |x| work(x % groups));
+    };
     measure_sized(
         50,
         8192,
-        |calls| repeat(calls, |x| sections(x % groups)),
-        |calls| repeat(calls, |x| between_reads(|| sections(x % groups))),
+        |calls| in_one_step(calls, &sections),
+        |calls| in_one_step(calls, &|group| between_reads(|| sections(group))),
         |calls| repeat(calls, |x| in_step(x % groups)),
     );
 }
