@@ -3,82 +3,27 @@
 
 use super::{
     Change, Scope, Verdict,
+    account::{Account, Proof, shift},
     judge::Standard,
     lineup::{Lineup, Series},
     readings::OwnTime,
-    significance::{Shift, log, median},
+    significance::{Shift, median},
 };
 use crate::analysis::Measure;
-
-/// A gain or a loss is sure if noise would cause it less often than this part of the chance of a
-/// false pass. That is strict because a loss that is only noise would excuse a real slowdown.
-const SURE: f64 = 0.1;
-/// A gain or a loss is plausible if noise would cause it less often than this.
-const PLAUSIBLE: f64 = 0.05;
 
 /// The part of the chance of a false alarm that the test of all gains against all losses may take.
 const NET_TEST: f64 = 0.05;
 
-/// Two builds lay out the same code differently, which makes a section up to about this much faster
-/// or slower. That is *drift*, and more runs do not average it out.
-const DRIFT: f64 = 0.1;
-
 /// The gains and losses balance if what is left over is under this part of the slight losses.
 const BALANCE: f64 = 0.2;
-
-/// How well the runs show a change.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Proof {
-    None,
-    Plausible,
-    Sure,
-}
-
-/// One time across all the runs, in the unit of the whole, and how it changed.
-struct Account {
-    by_run: Vec<f64>,
-    /// How much greater the median of the new runs is than that of the old.
-    growth: f64,
-    proof: Proof,
-    may_be_drift: bool,
-}
-
-impl Account {
-    fn new(by_run: Vec<f64>, old_runs: usize, standard: Standard, calls_changed: bool) -> Self {
-        let Standard { threshold, false_pass, .. } = standard;
-        let (old, new) = by_run.split_at(old_runs);
-        let [before, after] = [old, new].map(|side| median(side.iter().copied()).unwrap_or(0.0));
-        let (low, high) = if after > before { (old, new) } else { (new, old) };
-        let most = low.iter().copied().fold(0.0, f64::max);
-        let proof = match shift(&by_run, old_runs) {
-            _ if high.iter().all(|&time| time > 2.0 * most) => Proof::Sure,
-            Some(shift) if shift.chance(0.0) < SURE * false_pass => Proof::Sure,
-            Some(shift) if shift.chance(0.0) < PLAUSIBLE => Proof::Plausible,
-            Some(Shift { variance: None, size, .. }) if size.abs() > threshold => Proof::Plausible,
-            _ => Proof::None,
-        };
-        let growth = after - before;
-        let may_be_drift = !calls_changed && growth.abs() < threshold.min(DRIFT) * before;
-        Self { growth, proof, may_be_drift, by_run }
-    }
-
-    fn loss(&self) -> f64 {
-        if self.proof == Proof::None { 0.0 } else { (-self.growth).max(0.0) }
-    }
-}
-
-fn shift(by_run: &[f64], old_runs: usize) -> Option<Shift> {
-    let logs: Vec<_> = by_run.iter().map(|&time| log(time)).collect();
-    Shift::between(&logs[..old_runs], &logs[old_runs..])
-}
 
 /// A gain or a loss, with the position of its posting.
 type Entry = (usize, Account);
 
 /// By run, the sum of all the accounts.
-fn together(runs: usize, entries: &[&[Entry]]) -> Vec<f64> {
+fn together(lineup: &Lineup, entries: &[&[Entry]]) -> Vec<f64> {
     let accounts = || entries.iter().copied().flatten().map(|(_, account)| &account.by_run);
-    (0..runs).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
+    (0..lineup.walls.len()).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
 }
 
 /// How well the runs show that the sum of the gains and losses changed by less than `slack`. That
@@ -122,31 +67,14 @@ impl Books {
     pub fn new(lineup: &Lineup, rows: &[Change], measure: Measure, standard: Standard) -> Self {
         let account =
             |by_run, calls_changed| Account::new(by_run, lineup.old_runs, standard, calls_changed);
-        let mut postings = Vec::new();
-        // The slight gains are those that may be drift.
-        let (mut gains, mut slight_gains, mut losses) = (Vec::new(), Vec::new(), Vec::new());
-        let mut enter =
-            |posting: Posting, own: Account, awaited: Option<Account>, is_slower: bool| {
-                let awaited = awaited.filter(|awaited| awaited.loss() > own.loss());
-                let lost = awaited.as_ref().unwrap_or(&own).loss();
-                let at = postings.len();
-                postings.push(Posting { kept: own.growth.max(0.0), lost, ..posting });
-                if own.growth > 0.0 && (own.proof > Proof::None || is_slower) {
-                    if own.may_be_drift { &mut slight_gains } else { &mut gains }.push((at, own));
-                } else if lost > 0.0 && awaited.is_none() {
-                    losses.push((at, own));
-                }
-                losses.extend(awaited.map(|awaited| (at, awaited)));
-            };
-
         let blank =
             |row| Posting { row, kept: 0.0, unawaited: 0.0, lost: 0.0, is_foreground: true };
-        let mut annotated = 0.0;
+        let (mut journal, mut annotated) = (Journal::default(), 0.0);
         if measure == Measure::Guard {
             let mut unannotated = account(lineup.unannotated.clone(), false);
             annotated = unannotated.loss();
             unannotated.growth = unannotated.growth.max(0.0);
-            enter(blank(None), unannotated, None, false);
+            journal.enter(blank(None), unannotated, None, false);
         }
         for (at, series) in lineup.series.iter().enumerate() {
             let is_member = series.scope == Scope::Section && series.measure == measure;
@@ -162,7 +90,7 @@ impl Books {
                 false => own.waiting,
             };
             let unawaited_gain = of(&unawaited).growth.max(0.0);
-            enter(
+            journal.enter(
                 Posting { unawaited: unawaited_gain, is_foreground, ..blank(Some(at)) },
                 of(&|own| own.working + own.waiting - unawaited(own)),
                 // Work that moves to a background thread keeps its own time, but is no longer
@@ -171,37 +99,74 @@ impl Books {
                 rows[at].verdict == Verdict::Slower,
             );
         }
+        journal.pay_for_new_sections(annotated, rows, lineup.old_runs);
+        journal.discount_drift(lineup, standard);
+        journal.close(lineup, standard)
+    }
+}
 
-        // Time in no section may be idle time, which shrinks whenever a section gets slower in a
-        // run of a fixed length. So its loss pays only for new sections, which may be new
-        // annotations on old work.
-        for (at, gain) in &mut gains {
-            if annotated > 0.0 && postings[*at].row.is_some_and(|row| rows[row].old.is_none()) {
+/// The books while the losses have yet to pay for the gains.
+#[derive(Default)]
+struct Journal {
+    postings: Vec<Posting>,
+    gains: Vec<Entry>,
+    /// The gains that may be drift.
+    slight_gains: Vec<Entry>,
+    losses: Vec<Entry>,
+}
+
+impl Journal {
+    fn enter(&mut self, posting: Posting, own: Account, awaited: Option<Account>, is_slower: bool) {
+        let awaited = awaited.filter(|awaited| awaited.loss() > own.loss());
+        let lost = awaited.as_ref().unwrap_or(&own).loss();
+        let at = self.postings.len();
+        self.postings.push(Posting { kept: own.growth.max(0.0), lost, ..posting });
+        if own.growth > 0.0 && (own.proof > Proof::None || is_slower) {
+            let gains = if own.may_be_drift { &mut self.slight_gains } else { &mut self.gains };
+            gains.push((at, own));
+        } else if lost > 0.0 && awaited.is_none() {
+            self.losses.push((at, own));
+        }
+        self.losses.extend(awaited.map(|awaited| (at, awaited)));
+    }
+
+    /// Time in no section may be idle time, which shrinks whenever a section gets slower in a run
+    /// of a fixed length. So its loss pays only for new sections, which may be new annotations on
+    /// old work.
+    fn pay_for_new_sections(&mut self, mut annotated: f64, rows: &[Change], old_runs: usize) {
+        for (at, gain) in &mut self.gains {
+            if annotated > 0.0 && self.postings[*at].row.is_some_and(|row| rows[row].old.is_none())
+            {
                 let paid = gain.growth.min(annotated);
-                gain.by_run[lineup.old_runs..].iter_mut().for_each(|time| *time -= paid);
+                gain.by_run[old_runs..].iter_mut().for_each(|time| *time -= paid);
                 (gain.growth, annotated) = (gain.growth - paid, annotated - paid);
-                postings[*at].kept -= paid;
-                postings[0].lost += paid;
+                self.postings[*at].kept -= paid;
+                self.postings[0].lost += paid;
             }
         }
+    }
 
-        // Among many sections, some always drift. So a loss that may be drift counts only as far as
-        // it is shown to balance the books, with or without the slight gains.
-        let runs = lineup.unannotated.len();
-        let [gained, slightly_gained] = [&gains, &slight_gains]
-            .map(|gains| gains.iter().map(|(_, gain)| gain.growth).sum::<f64>());
+    /// Among many sections, some always drift. So a loss that may be drift counts only as far as it
+    /// is shown to balance the books, with or without the slight gains.
+    fn discount_drift(&mut self, lineup: &Lineup, standard: Standard) {
+        let Self { postings, gains, slight_gains, losses } = self;
         let slight_losses = losses.iter().filter(|(_, loss)| loss.may_be_drift);
         let slack = BALANCE * slight_losses.map(|(_, loss)| loss.loss()).sum::<f64>();
         let balance_of = |entries: &[&[Entry]]| {
-            proof_of_balance(&together(runs, entries), lineup.old_runs, slack, standard)
+            proof_of_balance(&together(lineup, entries), lineup.old_runs, slack, standard)
         };
-        let balance =
-            balance_of(&[&gains, &losses]).max(balance_of(&[&gains, &slight_gains, &losses]));
+        let balance = balance_of(&[gains, losses]).max(balance_of(&[gains, slight_gains, losses]));
         for (at, loss) in losses.iter_mut().filter(|(_, loss)| loss.may_be_drift) {
             loss.proof = loss.proof.min(balance);
             postings[*at].lost = loss.loss();
         }
         losses.retain(|(_, loss)| loss.proof > Proof::None);
+    }
+
+    fn close(self, lineup: &Lineup, standard: Standard) -> Books {
+        let Self { mut postings, gains, slight_gains, losses } = self;
+        let [gained, slightly_gained] = [&gains, &slight_gains]
+            .map(|gains| gains.iter().map(|(_, gain)| gain.growth).sum::<f64>());
         let lost_by = |proof| {
             let shown = losses.iter().filter(|(_, loss)| loss.proof >= proof);
             shown.map(|(_, loss)| loss.loss()).sum::<f64>()
@@ -213,12 +178,12 @@ impl Books {
         // A slight gain may lie all in one path, so what is left of the losses pays for those.
         let slightly_covered = part(lost_by(Proof::Plausible) - gained, slightly_gained);
         slight_gains.iter().for_each(|&(at, _)| postings[at].kept *= 1.0 - slightly_covered);
-        let has_net_gain =
-            shift(&together(runs, &[&gains, &losses]), lineup.old_runs).is_some_and(|shift| {
+        let has_net_gain = shift(&together(lineup, &[&gains, &losses]), lineup.old_runs)
+            .is_some_and(|shift| {
                 shift.size > 0.0 && shift.chance(0.0) < NET_TEST * standard.false_alarm
             });
         let is_doubtful = covered_by(Proof::Sure) < covered / 2.0;
-        Self { postings, is_doubtful, has_net_gain }
+        Books { postings, is_doubtful, has_net_gain }
     }
 }
 

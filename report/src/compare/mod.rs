@@ -1,5 +1,6 @@
 //! Working with saved profiles: merging, filtering, comparing and holding them to budgets.
 
+mod account;
 mod books;
 mod budget;
 mod calls;

@@ -1,0 +1,62 @@
+//! One time across all the runs, and how well they show that it changed.
+
+use super::{
+    judge::Standard,
+    significance::{Shift, log, median},
+};
+
+/// A gain or a loss is sure if noise would cause it less often than this part of the chance of a
+/// false pass. That is strict because a loss that is only noise would excuse a real slowdown.
+const SURE: f64 = 0.1;
+/// A gain or a loss is plausible if noise would cause it less often than this.
+const PLAUSIBLE: f64 = 0.05;
+
+/// Two builds lay out the same code differently, which makes a section up to about this much faster
+/// or slower. That is *drift*, and more runs do not average it out.
+const DRIFT: f64 = 0.1;
+
+/// How well the runs show a change.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Proof {
+    None,
+    Plausible,
+    Sure,
+}
+
+/// One time across all the runs, in the unit of the whole, and how it changed.
+pub(super) struct Account {
+    pub by_run: Vec<f64>,
+    /// How much greater the median of the new runs is than that of the old.
+    pub growth: f64,
+    pub proof: Proof,
+    pub may_be_drift: bool,
+}
+
+impl Account {
+    pub fn new(by_run: Vec<f64>, old_runs: usize, standard: Standard, calls_changed: bool) -> Self {
+        let Standard { threshold, false_pass, .. } = standard;
+        let (old, new) = by_run.split_at(old_runs);
+        let [before, after] = [old, new].map(|side| median(side.iter().copied()).unwrap_or(0.0));
+        let (low, high) = if after > before { (old, new) } else { (new, old) };
+        let most = low.iter().copied().fold(0.0, f64::max);
+        let proof = match shift(&by_run, old_runs) {
+            _ if high.iter().all(|&time| time > 2.0 * most) => Proof::Sure,
+            Some(shift) if shift.chance(0.0) < SURE * false_pass => Proof::Sure,
+            Some(shift) if shift.chance(0.0) < PLAUSIBLE => Proof::Plausible,
+            Some(Shift { variance: None, size, .. }) if size.abs() > threshold => Proof::Plausible,
+            _ => Proof::None,
+        };
+        let growth = after - before;
+        let may_be_drift = !calls_changed && growth.abs() < threshold.min(DRIFT) * before;
+        Self { growth, proof, may_be_drift, by_run }
+    }
+
+    pub fn loss(&self) -> f64 {
+        if self.proof == Proof::None { 0.0 } else { (-self.growth).max(0.0) }
+    }
+}
+
+pub(super) fn shift(by_run: &[f64], old_runs: usize) -> Option<Shift> {
+    let logs: Vec<_> = by_run.iter().map(|&time| log(time)).collect();
+    Shift::between(&logs[..old_runs], &logs[old_runs..])
+}
