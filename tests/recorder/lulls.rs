@@ -72,6 +72,18 @@ fn sleeps_between_brief_calls_do_not_go_to_a_long_call_after_them() {
     );
 }
 
+/// Computes in this many gaps, and then sleeps in three.
+fn turn_to_sleeping(habit: u32) {
+    for round in 0..habit + 3 {
+        if round < habit {
+            compute(GAP)
+        } else {
+            sleep(GAP)
+        }
+        time!(B, ());
+    }
+}
+
 #[test]
 fn nor_to_a_brief_section_that_then_computes_for_less_than_their_sum() {
     // These habits end at different points of a lull.
@@ -79,19 +91,28 @@ fn nor_to_a_brief_section_that_then_computes_for_less_than_their_sum() {
         on_real_clocks(|| {
             make_nodes();
             time!(A, {
-                for round in 0..habit + 3 {
-                    if round < habit {
-                        compute(GAP)
-                    } else {
-                        sleep(GAP)
-                    }
-                    time!(B, ());
-                }
+                turn_to_sleeping(habit);
                 time!(B, compute(2 * MS));
             });
             let profile = take();
             assert_parts(&profile, A, 10.0 * f64::from(habit), 30.0);
             assert!(parts(&profile, B).blocked < 1.0, "{:?}", parts(&profile, B));
+        });
+    }
+}
+
+#[test]
+fn a_brief_section_that_then_sleeps_at_their_pace_keeps_its_own_sleeps() {
+    for habit in [8, 12] {
+        on_real_clocks(|| {
+            make_nodes();
+            time!(A, {
+                turn_to_sleeping(habit);
+                time!(B, (0..15).for_each(|_| sleep(GAP)));
+            });
+            let profile = take();
+            assert_parts(&profile, A, 10.0 * f64::from(habit), 30.0);
+            assert_parts(&profile, B, 0.0, 150.0);
         });
     }
 }

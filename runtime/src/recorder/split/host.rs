@@ -123,14 +123,14 @@ impl Host {
     ///
     /// Nothing tells when in a lull the thread slept, and the call that has changed is the likelier
     /// sleeper. But more sleep than that call can hold shows that the host has changed too. Sleeps
-    /// that have the pace of its gaps are then the host's.
+    /// that have the pace of its gaps are then the host's, if it can hold them.
     #[cold]
     pub fn overruns_part(
         &self,
         top: &Frame,
         found: &Found,
         lull: &LullTerms,
-        end: u64,
+        [last, end]: [u64; 2],
     ) -> TimeAway {
         let own = end.saturating_sub(top.start.get()).saturating_sub(top.children.get());
         if self.is(top) || own < lull.brief.into() {
@@ -138,9 +138,13 @@ impl Host {
         }
         let slept = found.absence.blocked();
         let [least, most] = lull.gaps.map(|gap| found.sleeps.saturating_mul(gap.into()));
-        let is_hosts = slept > own + own / OVERRUN_PARTS && (found.sleeps == 1 || slept >= least);
         // The greatest gap is half as long again as a usual one.
-        let hosts = TimeAway::explained(if is_hosts { most / 3 * 2 } else { 0 }, 0);
+        let at_pace = slept.min(most / 3 * 2);
+        let in_host = top.start.get().saturating_sub(last).saturating_sub(self.callees_ticks());
+        let fits = |sleep, room: u64| sleep <= room + room / OVERRUN_PARTS;
+        let has_pace = found.sleeps == 1 || slept >= least;
+        let is_hosts = !fits(slept, own) && has_pace && fits(at_pace, in_host);
+        let hosts = TimeAway::explained(if is_hosts { at_pace } else { 0 }, 0);
         found.absence.less(hosts).at_most(own)
     }
 
@@ -193,18 +197,20 @@ mod tests {
 
     #[test]
     fn a_call_that_overruns_gets_the_sleep_unless_that_shows_the_host_to_have_slept() {
-        let (terms, end) = (terms_after(4 * MS, 0, 0).unwrap(), 1_000 * MS);
+        let (terms, end) = (terms_after(4 * MS, 0, 0).unwrap(), 100 * MS);
         let (host, callee) = (Host::of(leak(Frame::new(&NOWHERE))).unwrap(), Frame::new(&NOWHERE));
         let part_ms = |own_ms, slept_ms, sleeps| {
             callee.start.set(end - own_ms * MS);
             let absence = TimeAway::explained(slept_ms * MS, 0);
             let found = Found { absence, sleeps, ..Found::default() };
-            (host.overruns_part(&callee, &found, &terms, end).total() + MS / 2) / MS
+            (host.overruns_part(&callee, &found, &terms, [0, end]).total() + MS / 2) / MS
         };
         assert_eq!([part_ms(40, 40, 1), part_ms(40, 41, 10), part_ms(40, 20, 5)], [40, 40, 20]);
         assert_eq!([part_ms(30, 40, 10), part_ms(1, 3, 1)], [0, 0]);
         // The host has slept in some gaps, and the callee once or many times.
         assert_eq!([part_ms(30, 70, 11), part_ms(30, 40, 100)], [26, 30]);
+        // Both have slept at the host's pace, for longer than the host has had.
+        assert_eq!(part_ms(60, 80, 20), 60);
     }
 
     #[test]

@@ -177,7 +177,7 @@ impl Checker {
         if !found.absence.is_none() {
             let (absence, segment) = match host.zip(lull) {
                 Some((host, lull)) => {
-                    let part = host.overruns_part(frame, &found, &lull, now);
+                    let part = host.overruns_part(frame, &found, &lull, [last, now]);
                     charge_call(frame, part);
                     (found.absence.less(part), host.segment(last, now))
                 }
