@@ -51,7 +51,7 @@ pub enum Makeup {
     Sleeps,
     /// Sleeps and preemptions, which a reading of the run queue has just told apart.
     MeasuredMix,
-    /// Sleeps and preemptions, in the shares of earlier absences.
+    /// Sleeps and preemptions, divided by what earlier absences had.
     GuessedMix,
 }
 
@@ -139,7 +139,7 @@ impl Checkpoint {
             (false, true) => AbsenceCause::Preemption,
             (false, false) => AbsenceCause::NoSwitch,
         };
-        self.queue.add(cause, away_ns);
+        self.queue.add(cause, away_ns, found.sleeps);
         let is_read = self.queue.wants_reading(cause, away_ns, budget);
         if is_read {
             found.queue_cost_ns = self.read_queue(thread, ticker);
@@ -150,8 +150,7 @@ impl Checkpoint {
             AbsenceCause::Both if is_read => Makeup::MeasuredMix,
             AbsenceCause::Sleep | AbsenceCause::Both => Makeup::GuessedMix,
         };
-        if let Some(share) = self.queue.share(cause) {
-            let queued_ns = ((away_ns as f64 * f64::from(share)) as u64).min(away_ns);
+        if let Some(queued_ns) = self.queue.queued_ns(cause, away_ns, found.sleeps) {
             found.absence = TimeAway::explained(away_ns - queued_ns, queued_ns);
         }
         found

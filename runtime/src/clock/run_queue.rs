@@ -1,8 +1,8 @@
 //! Divides an absence that has a sleep in it into the sleep and the wait for a core.
 //!
 //! The system gives only the sum of a thread's waits on the run queue, and reading that can take
-//! tens of microseconds. So it is read when it matters most, and other absences get the share that
-//! the latest reading found.
+//! tens of microseconds. So it is read when it matters most, and other absences are divided by
+//! what the latest reading found.
 
 use std::mem::{replace, take};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -45,8 +45,9 @@ pub enum QueueBudget {
 }
 
 impl QueueAccount {
-    pub(super) fn add(&mut self, cause: AbsenceCause, away_ns: u64) {
+    pub(super) fn add(&mut self, cause: AbsenceCause, away_ns: u64, sleeps: u64) {
         let is_slice = away_ns >= TIME_SLICE_NS;
+        self.unread_sleeps = self.unread_sleeps.saturating_add(sleeps as u32);
         match cause {
             AbsenceCause::Sleep | AbsenceCause::Both => self.unread_ns[cause as usize] += away_ns,
             AbsenceCause::Preemption => self.explained_ns += away_ns,
@@ -88,7 +89,7 @@ impl QueueAccount {
     /// Updates the shares from a new reading of the sum. Its growth goes first to the absences that
     /// had a preemption in them, and the rest to plain sleeps.
     pub(super) fn settle(&mut self, queued_ns: Option<u64>) {
-        let unread_ns = take(&mut self.unread_ns);
+        let (unread_ns, sleeps) = (take(&mut self.unread_ns), take(&mut self.unread_sleeps));
         let Some(queued_ns) = queued_ns else { return };
         let mut rest_ns = queued_ns.saturating_sub(replace(&mut self.explained_ns, queued_ns));
         // The first reading also holds waits from before the thread recorded, so plain sleeps ignore it.
@@ -97,15 +98,30 @@ impl QueueAccount {
         } else {
             &[AbsenceCause::Both]
         };
+        let mut slept_ns = unread_ns[0] + unread_ns[1];
         for at in served.iter().map(|&cause| cause as usize).filter(|&at| unread_ns[at] > 0) {
             let part_ns = rest_ns.min(unread_ns[at]);
-            rest_ns -= part_ns;
+            (rest_ns, slept_ns) = (rest_ns - part_ns, slept_ns - part_ns);
             self.shares[at] = Some(part_ns as f32 / unread_ns[at] as f32);
+        }
+        if let Some(mean_ns) = slept_ns.checked_div(sleeps.into()) {
+            self.sleep_ns = mean_ns.try_into().unwrap_or(u32::MAX);
         }
     }
 
+    /// The part of the latest absence that was preemption, if that is known.
+    pub(super) fn queued_ns(&self, cause: AbsenceCause, away_ns: u64, sleeps: u64) -> Option<u64> {
+        let share = self.share(cause)?;
+        if cause == AbsenceCause::Both && self.unread_ns[cause as usize] > 0 {
+            // No reading has covered it. Preemptions vary far more than sleeps do, so a share of a
+            // long one would be taken for a long sleep.
+            return Some(away_ns.saturating_sub(sleeps.saturating_mul(self.sleep_ns.into())));
+        }
+        Some(((away_ns as f64 * f64::from(share)) as u64).min(away_ns))
+    }
+
     /// The share of an absence that was preemption, if that is known.
-    pub(super) fn share(&self, cause: AbsenceCause) -> Option<f32> {
+    fn share(&self, cause: AbsenceCause) -> Option<f32> {
         match cause {
             AbsenceCause::Sleep => self.shares[cause as usize].or(Some(0.0)),
             AbsenceCause::Both => self.shares[cause as usize],
@@ -126,14 +142,25 @@ mod tests {
             [Some(0.0), None]
         );
         account.settle(Some(7_000));
-        account.add(AbsenceCause::Preemption, 3_000);
-        account.add(AbsenceCause::Both, 4_000);
+        account.add(AbsenceCause::Preemption, 3_000, 0);
+        account.add(AbsenceCause::Both, 4_000, 1);
         account.settle(Some(11_000));
-        account.add(AbsenceCause::Sleep, 8_000);
+        account.add(AbsenceCause::Sleep, 8_000, 1);
         account.settle(Some(15_000));
         assert_eq!(
             [AbsenceCause::Sleep, AbsenceCause::Both].map(|cause| account.share(cause)),
             [Some(0.5), Some(0.25)]
         );
+    }
+
+    #[test]
+    fn a_long_preemption_does_not_lengthen_the_sleep_beside_it() {
+        let mut account = QueueAccount::default();
+        account.settle(Some(0));
+        account.add(AbsenceCause::Both, 2_000, 10);
+        account.settle(Some(1_000));
+        assert_eq!(account.queued_ns(AbsenceCause::Both, 2_000, 10), Some(1_000));
+        account.add(AbsenceCause::Both, 6_000, 2);
+        assert_eq!(account.queued_ns(AbsenceCause::Both, 6_000, 2), Some(5_800));
     }
 }

@@ -101,15 +101,25 @@ pub struct QueueAccount {
     pub unread_ns: [u64; 2],
     /// For each of those two kinds, the share that was spent on the run queue, as last measured.
     pub shares: [Option<f32>; 2],
+    /// The number of sleeps in the unread absences, and the mean length of one, as last measured.
+    pub unread_sleeps: u32,
+    pub sleep_ns: u32,
     pub has_been_read: bool,
 }
 
 impl Checkpoint {
-    const WORDS: usize = 10;
+    const WORDS: usize = 11;
 
     #[inline(always)]
     fn to_words(self) -> [u64; Self::WORDS] {
-        let QueueAccount { explained_ns, unread_ns, shares, has_been_read } = self.queue;
+        let QueueAccount {
+            explained_ns,
+            unread_ns,
+            shares,
+            unread_sleeps,
+            sleep_ns,
+            has_been_read,
+        } = self.queue;
         let share = |at: usize| shares[at].map_or(u64::MAX, |share| share.to_bits().into());
         [
             self.ticks,
@@ -122,6 +132,7 @@ impl Checkpoint {
             share(0),
             share(1),
             has_been_read.into(),
+            u64::from(unread_sleeps) << 32 | u64::from(sleep_ns),
         ]
     }
 
@@ -134,6 +145,8 @@ impl Checkpoint {
             unread_ns: [words[5], words[6]],
             shares: [share(7), share(8)],
             has_been_read: words[9] != 0,
+            unread_sleeps: (words[10] >> 32) as u32,
+            sleep_ns: words[10] as u32,
         };
         Self { ticks, cpu_ns, voluntary_switches, involuntary_switches, queue }
     }
