@@ -21,8 +21,8 @@ const BALANCE: f64 = 0.2;
 type Entry = (usize, Account);
 
 /// By run, the sum of all the accounts.
-fn together(lineup: &Lineup, entries: &[&[Entry]]) -> Vec<f64> {
-    let accounts = || entries.iter().copied().flatten().map(|(_, account)| &account.by_run);
+fn together<'a>(lineup: &Lineup, entries: impl Iterator<Item = &'a Entry> + Clone) -> Vec<f64> {
+    let accounts = || entries.clone().map(|(_, account)| &account.by_run);
     (0..lineup.walls.len()).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
 }
 
@@ -153,7 +153,10 @@ impl Journal {
         let slight_losses = losses.iter().filter(|(_, loss)| loss.may_be_drift);
         let slack = BALANCE * slight_losses.map(|(_, loss)| loss.loss()).sum::<f64>();
         let balance_of = |entries: &[&[Entry]]| {
-            proof_of_balance(&together(lineup, entries), lineup.old_runs, slack, standard)
+            // In a run of a fixed length, time in no section takes up whatever the sections lose.
+            let entries = entries.iter().copied().flatten();
+            let of_sections = entries.filter(|(at, _)| postings[*at].row.is_some());
+            proof_of_balance(&together(lineup, of_sections), lineup.old_runs, slack, standard)
         };
         let balance = balance_of(&[gains, losses]).max(balance_of(&[gains, slight_gains, losses]));
         for (at, loss) in losses.iter_mut().filter(|(_, loss)| loss.may_be_drift) {
@@ -178,7 +181,7 @@ impl Journal {
         // A slight gain may lie all in one path, so what is left of the losses pays for those.
         let slightly_covered = part(lost_by(Proof::Plausible) - gained, slightly_gained);
         slight_gains.iter().for_each(|&(at, _)| postings[at].kept *= 1.0 - slightly_covered);
-        let has_net_gain = shift(&together(lineup, &[&gains, &losses]), lineup.old_runs)
+        let has_net_gain = shift(&together(lineup, gains.iter().chain(&losses)), lineup.old_runs)
             .is_some_and(|shift| {
                 shift.size > 0.0 && shift.chance(0.0) < NET_TEST * standard.false_alarm
             });

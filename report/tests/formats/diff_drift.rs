@@ -41,6 +41,18 @@ fn the_slight_losses_of_several_sections_may_add_up_to_a_move() {
 }
 
 #[test]
+fn the_idle_time_in_a_run_of_a_set_length_balances_no_drift() {
+    let verdict = |big_ms| {
+        let [old, new] = [(1000, 50), (big_ms, 70)].map(|(big_ms, small_ms)| {
+            let run = serial(&[("big", 1, big_ms), ("small", 1, small_ms)]).0;
+            vec![with(run, |run| run.wall_ns = 2000 * MS); 30]
+        });
+        row(&Diff::new(&old, &new, GATE).unwrap(), "small").verdict
+    };
+    assert_eq!([940, 980].map(verdict), [Verdict::Slower, Verdict::Moved]);
+}
+
+#[test]
 fn drift_does_not_pay_for_what_a_renamed_section_gained() {
     let [old, new] = [[("big", 1, 1000), ("lex", 10, 10)], [("big", 1, 950), ("scan", 10, 13)]]
         .map(|sections| vec![serial(&sections).0; 30]);
