@@ -11,10 +11,6 @@ const SURE: f64 = 0.1;
 /// A gain or a loss is plausible if noise would cause it less often than this.
 const PLAUSIBLE: f64 = 0.05;
 
-/// Two builds lay out the same code differently, which makes a section up to about this much faster
-/// or slower. That is *drift*, and more runs do not average it out.
-const DRIFT: f64 = 0.1;
-
 /// How well the runs show a change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Proof {
@@ -39,15 +35,21 @@ impl Account {
         let [before, after] = [old, new].map(|side| median(side.iter().copied()).unwrap_or(0.0));
         let (low, high) = if after > before { (old, new) } else { (new, old) };
         let most = low.iter().copied().fold(0.0, f64::max);
-        let proof = match shift(&by_run, old_runs) {
+        let shift = shift(&by_run, old_runs);
+        let proof = match shift {
             _ if high.iter().all(|&time| time > 2.0 * most) => Proof::Sure,
             Some(shift) if shift.chance(0.0) < SURE * false_pass => Proof::Sure,
             Some(shift) if shift.chance(0.0) < PLAUSIBLE => Proof::Plausible,
             Some(Shift { variance: None, size, .. }) if size.abs() > threshold => Proof::Plausible,
             _ => Proof::None,
         };
-        let growth = after - before;
-        let may_be_drift = !calls_changed && growth.abs() < threshold.min(DRIFT) * before;
+        let (growth, drift) = (after - before, standard.drift());
+        // Noise can take a loss that is only drift past the limit, so the runs must show that it is more.
+        let limit = (-drift).ln_1p();
+        let may_be_less = shift
+            .filter(|shift| growth < 0.0 && shift.variance.is_some())
+            .is_some_and(|shift| shift.size > limit || shift.chance_by_runs(limit) >= false_pass);
+        let may_be_drift = !calls_changed && (growth.abs() < drift * before || may_be_less);
         Self { growth, proof, may_be_drift, by_run }
     }
 

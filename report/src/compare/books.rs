@@ -31,7 +31,7 @@ fn together<'a>(lineup: &Lineup, entries: impl Iterator<Item = &'a Entry> + Clon
 fn proof_of_balance(together: &[f64], old_runs: usize, slack: f64, standard: Standard) -> Proof {
     let (old, new) = together.split_at(old_runs);
     let Some(net) = Shift::between(old, new) else { return Proof::None };
-    if net.size.abs() > slack && net.chance_by_runs(0.0) < standard.false_alarm {
+    if net.size.abs() > slack && net.chance_by_runs(0.0) < standard.false_alarm / 2.0 {
         Proof::None
     } else if net.size.abs() < slack
         && net.chance_by_runs(slack.copysign(net.size)) < standard.false_pass

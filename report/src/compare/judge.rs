@@ -12,9 +12,12 @@ use super::{
 /// Rows under this part of the longest one are minor.
 pub(super) const MINOR: f64 = 0.01;
 
-/// A rebuild can take a row under this part of the work past a usual threshold. With more than twice
-/// `MINOR`, a main row could be slower by twice the threshold and still pass.
-const SMALL: f64 = 0.02;
+/// Two builds lay out the same code differently, which makes a section up to about this much faster
+/// or slower. That is *drift*, and more runs do not average it out.
+const DRIFT: f64 = 0.1;
+
+/// A row under this part of the work can drift further.
+const SMALL: f64 = 0.04;
 
 /// Each median is known only to within 2%, so a smaller difference between two may come from the
 /// edge of a histogram's bucket.
@@ -39,6 +42,11 @@ pub(super) struct Standard {
 }
 
 impl Standard {
+    /// The greatest change that is taken for drift.
+    pub fn drift(&self) -> f64 {
+        self.threshold.min(DRIFT)
+    }
+
     /// Whether a change in logarithms passes the threshold by more than a rounding error.
     fn counts(&self, size: f64) -> bool {
         size.exp_m1().abs() > self.threshold + 1e-9
@@ -61,14 +69,14 @@ pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
         RowEvidence { series, old, new, weight, level, means, median_calls, standard }.change()
     };
     let mut rows: Vec<_> = lineup.series.iter().enumerate().map(change).collect();
-    mark_negligible(&mut rows, &shares::of_work(lineup), standard.threshold);
+    mark_negligible(&mut rows, &shares::of_work(lineup), standard);
     rows
 }
 
 /// Where the linker puts a few instructions can change their time by tens of percent, in every run
 /// of a build. So a small row must double or halve, or else change by as much time as the least
 /// row that is not small would have to.
-fn mark_negligible(rows: &mut [Change], shares_of_work: &[f64], threshold: f64) {
+fn mark_negligible(rows: &mut [Change], shares_of_work: &[f64], standard: Standard) {
     let mut slight = Vec::new();
     for (row, &share) in rows.iter_mut().zip(shares_of_work) {
         let ratio = 1.0 + row.change.unwrap_or(0.0);
@@ -79,14 +87,14 @@ fn mark_negligible(rows: &mut [Change], shares_of_work: &[f64], threshold: f64) 
             && !row.scope.is_whole()
             && share < SMALL
             && ratio.max(1.0 / ratio) < BEYOND_NOISE
-            && gain.abs() < threshold * SMALL
+            && gain.abs() < standard.drift() * SMALL
         {
             slight.push((row, gain));
         }
     }
     // Drift goes both ways, so it does not add up over many sections.
     let sections = slight.iter().filter(|(row, _)| row.scope == Scope::Section);
-    if sections.map(|(_, gain)| gain).sum::<f64>() <= threshold {
+    if sections.map(|(_, gain)| gain).sum::<f64>() <= standard.threshold {
         for (row, _) in slight {
             (row.verdict, row.is_regression) = (Verdict::Negligible, false);
         }
@@ -180,10 +188,17 @@ impl RowEvidence<'_> {
         self.centres(figure).map(|(old, new)| log(new) - log(old))
     }
 
+    /// The change, in logarithms, that a slowdown must be shown to exceed. A section may have drifted
+    /// part of the way to the threshold, and noise would then often do the rest.
+    fn origin(&self) -> f64 {
+        if self.series.scope.is_whole() { 0.0 } else { (self.standard.drift() / 2.0).ln_1p() }
+    }
+
     fn shifts_confirm(&self, shifts: Shifts, size: f64) -> bool {
+        let origin = if size > 0.0 { self.origin() } else { 0.0 };
         let paced = shifts.paced.filter(|shift| self.standard.counts(shift.size));
         let mut shifts = shifts.plain.into_iter().chain(paced);
-        shifts.any(|shift| shift.size * size > 0.0 && shift.chance(0.0) < self.level)
+        shifts.any(|shift| (shift.size - origin) * size > 0.0 && shift.chance(origin) < self.level)
     }
 
     fn mean_confirms(&self, size: f64) -> bool {
@@ -246,7 +261,8 @@ impl RowEvidence<'_> {
         // to stay there. So the forecast assumes a clearer one.
         let forecast = |mut shift: Shift| {
             shift.size = if is_over { shift.size.max(bound) } else { shift.size.min(bound / 2.0) };
-            let (origin, level) = if is_over { (0.0, self.level) } else { (bound, false_pass) };
+            let (origin, level) =
+                if is_over { (self.origin(), self.level) } else { (bound, false_pass) };
             shift.runs_to_tell_from(origin, level)
         };
         self.means.each().map(forecast).min()

@@ -60,6 +60,16 @@ fn drift_does_not_pay_for_what_a_renamed_section_gained() {
 }
 
 #[test]
+fn a_loss_that_noise_took_past_the_limit_may_still_be_drift() {
+    let verdict = |lengths: [u64; 2]| {
+        let run = |big, small| serial(&[("big", 1, big), ("small", 1, small)]).0;
+        let new: Vec<_> = (0..20).map(|at| run(lengths[at % 2], 70)).collect();
+        row(&Diff::new(&vec![run(1000, 50); 20], &new, GATE).unwrap(), "small").verdict
+    };
+    assert_eq!([[850, 930], [885, 895]].map(verdict), [Verdict::Slower, Verdict::Moved]);
+}
+
+#[test]
 fn fewer_calls_are_no_drift() {
     let verdict = |new| row(&beside(&[("big", 50, 20)], &[new], GATE), "small").verdict;
     assert_eq!([("big", 50, 19), ("big", 47, 20)].map(verdict), [Verdict::Slower, Verdict::Moved]);
@@ -138,7 +148,7 @@ fn a_tiny_section_must_change_by_more_than_a_rebuild_explains() {
     assert_eq!([((10, 10), (10, 15)), ((10, 15), (10, 10))].map(verdict), [Negligible; 2]);
     assert_eq!([((10, 4), (10, 9)), ((10, 9), (10, 4))].map(verdict), [Slower, Faster]);
     assert_eq!(verdict(((10, 10), (12, 10))), Slower, "it has more calls");
-    assert_eq!([((10, 150), (10, 168)), ((10, 150), (10, 172))].map(verdict), [Negligible, Slower]);
+    assert_eq!([((10, 150), (10, 188)), ((10, 150), (10, 192))].map(verdict), [Negligible, Slower]);
 }
 
 #[test]
@@ -243,6 +253,21 @@ fn raced(rng: &mut Rng, gain: f64, drift: f64) -> Decision {
             return diff.decision();
         }
     }
+}
+
+#[test]
+fn noise_on_top_of_drift_rarely_fails() {
+    let mut rng = Rng::with_seed(1);
+    let mut side = |us: f64| {
+        let mut run = |_| {
+            let ns = (1000.0 * us * (0.85 + 0.3 * rng.f64())) as u64;
+            stepping(1, &[("rest", 1, 6 * MS), ("part", 1, ns)])
+        };
+        (0..40).map(&mut run).collect::<Vec<_>>()
+    };
+    let mut fails = |us| !Diff::new(&side(1000.0), &side(us), GATE).unwrap().passes();
+    let [drifted, slowed] = [1060.0, 1200.0].map(|us| (0..100).filter(|_| fails(us)).count());
+    assert!(drifted <= 5 && slowed >= 95, "{drifted} with drift, {slowed} with a slowdown");
 }
 
 #[test]
