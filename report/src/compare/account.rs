@@ -25,6 +25,9 @@ pub(super) struct Account {
     /// How much greater the median of the new runs is than that of the old.
     pub growth: f64,
     pub proof: Proof,
+    /// Whether the medians differ by no more than drift explains.
+    pub is_slight: bool,
+    /// Whether it is slight, or is a loss that noise alone may have made more than that.
     pub may_be_drift: bool,
 }
 
@@ -35,9 +38,10 @@ impl Account {
         let [before, after] = [old, new].map(|side| median(side.iter().copied()).unwrap_or(0.0));
         let (low, high) = if after > before { (old, new) } else { (new, old) };
         let most = low.iter().copied().fold(0.0, f64::max);
+        let is_gross = high.iter().all(|&time| time > 2.0 * most);
         let shift = shift(&by_run, old_runs);
         let proof = match shift {
-            _ if high.iter().all(|&time| time > 2.0 * most) => Proof::Sure,
+            _ if is_gross => Proof::Sure,
             Some(shift) if shift.chance(0.0) < SURE * false_pass => Proof::Sure,
             Some(shift) if shift.chance(0.0) < PLAUSIBLE => Proof::Plausible,
             Some(Shift { variance: None, size, .. }) if size.abs() > threshold => Proof::Plausible,
@@ -47,10 +51,11 @@ impl Account {
         // Noise can take a loss that is only drift past the limit, so the runs must show that it is more.
         let limit = (-drift).ln_1p();
         let may_be_less = shift
-            .filter(|shift| growth < 0.0 && shift.variance.is_some())
+            .filter(|shift| growth < 0.0 && !is_gross && shift.variance.is_some())
             .is_some_and(|shift| shift.size > limit || shift.chance_by_runs(limit) >= false_pass);
-        let may_be_drift = !calls_changed && (growth.abs() < drift * before || may_be_less);
-        Self { growth, proof, may_be_drift, by_run }
+        let is_slight = growth.abs() < drift * before;
+        let may_be_drift = !calls_changed && (is_slight || may_be_less);
+        Self { growth, proof, is_slight, may_be_drift, by_run }
     }
 
     pub fn loss(&self) -> f64 {

@@ -160,7 +160,9 @@ impl Journal {
         };
         let balance = balance_of(&[gains, losses]).max(balance_of(&[gains, slight_gains, losses]));
         for (at, loss) in losses.iter_mut().filter(|(_, loss)| loss.may_be_drift) {
-            loss.proof = loss.proof.min(balance);
+            // A greater loss may well be real, so it leaves the question open until more runs tell.
+            let least = if loss.is_slight { Proof::None } else { Proof::Plausible };
+            loss.proof = loss.proof.min(balance.max(least));
             postings[*at].lost = loss.loss();
         }
         losses.retain(|(_, loss)| loss.proof > Proof::None);

@@ -66,7 +66,28 @@ fn a_loss_that_noise_took_past_the_limit_may_still_be_drift() {
         let new: Vec<_> = (0..20).map(|at| run(lengths[at % 2], 70)).collect();
         row(&Diff::new(&vec![run(1000, 50); 20], &new, GATE).unwrap(), "small").verdict
     };
-    assert_eq!([[850, 930], [885, 895]].map(verdict), [Verdict::Slower, Verdict::Moved]);
+    let verdicts = [[870, 950], [850, 930], [885, 895]].map(verdict);
+    assert_eq!(verdicts, [Verdict::Slower, Verdict::Unclear, Verdict::Moved]);
+}
+
+#[test]
+fn a_move_that_saves_time_does_not_fail_for_want_of_runs() {
+    let decision = |rounds| {
+        let run = |big, small| serial(&[("big", 1, big), ("small", 1, small)]).0;
+        let [old, new] = [([972, 1000, 1028], 50), ([832, 860, 888], 110)]
+            .map(|(big, small)| Vec::from_iter((0..rounds).map(|at| run(big[at % 3], small))));
+        Diff::new(&old, &new, GATE).unwrap().decision()
+    };
+    assert!(matches!(decision(3), Decision::Undecided { .. }), "{:?}", decision(3));
+    assert_eq!(decision(12), Decision::NotSlower);
+}
+
+#[test]
+fn a_section_that_is_all_but_emptied_has_not_drifted() {
+    let run =
+        |donor, taker| serial(&[("rest", 1, 500), ("donor", 1, donor), ("taker", 1, taker)]).0;
+    let new = [0, 2, 2].map(|donor| run(donor, 110));
+    assert_passes(&Diff::new(&vec![run(100, 50); 3], &new, GATE).unwrap());
 }
 
 #[test]
