@@ -3,7 +3,7 @@
 use std::{borrow::Cow, str::FromStr};
 
 use super::{
-    Change, Scope,
+    Change, Scope, Verdict,
     conditions::Conditions,
     judge::{Standard, judge},
     lineup::Lineup,
@@ -27,8 +27,8 @@ const FALSE_PASS: f64 = 0.05;
 /// The runs a side at which the first early look is taken.
 const FIRST_LOOK: usize = 3;
 
-/// A race that has found a slowdown goes on for up to this many rounds, while other sections may
-/// still prove slower too.
+/// A race that could be decided goes on for up to this many rounds, while further sections or paths
+/// may still prove slower.
 const ROUNDS_TO_NAME_ALL: usize = 20;
 
 /// A section's slowdown shows sooner than the slight loss of a larger section from which the time
@@ -152,10 +152,10 @@ impl Diff {
         // Each round gets a share of the chances for early looks. Summed over all rounds from the
         // first look on, the shares come to one.
         let share = FIRST_LOOK as f64 / (rounds * (rounds + 1)) as f64;
-        let is_suspect = |row: &Change| {
-            row.scope == Scope::Section
-                && row.more_runs.is_some()
-                && row.change > Some(threshold / 2.0)
+        let is_suspect = |row: &Change| match row.scope {
+            Scope::Section => row.more_runs.is_some() && row.change > Some(threshold / 2.0),
+            Scope::Path => row.verdict == Verdict::Unclear && row.has_grown() && !row.is_minor(),
+            Scope::Run | Scope::Step => false,
         };
         let fails_whole = changes.iter().any(|row| row.is_regression && row.scope.is_whole());
         let may_be_a_move = decision == Decision::Slower && !fails_whole;

@@ -292,6 +292,25 @@ fn noise_on_top_of_drift_rarely_fails() {
 }
 
 #[test]
+fn a_race_waits_for_a_path_that_may_be_slower() {
+    let raced = |rounds, slow_us: u64| {
+        let [old, new] = [10_000, slow_us].map(|first_us| {
+            let mut run = serial(&[]);
+            for key in 0..20 {
+                let ns = 1000 * if key == 0 { first_us } else { 10_000 };
+                run.calls(None, "layer", Some(key.into()), &[ns]);
+                run.0.wall_ns += ns;
+            }
+            vec![run.0; rounds]
+        });
+        let diff = Diff::new(&old, &new, GATE).unwrap();
+        (diff.passes(), diff.is_settled)
+    };
+    assert_eq!([raced(3, 10_000), raced(3, 11_500)], [(true, true), (true, false)]);
+    assert_eq!(raced(10, 11_500), (false, true));
+}
+
+#[test]
 fn a_race_tells_drift_from_a_slight_move_through_noise() {
     let mut rng = Rng::with_seed(1);
     let mut failures =
