@@ -25,7 +25,7 @@ pub(super) struct Account {
     /// How much greater the median of the new runs is than that of the old.
     pub growth: f64,
     pub proof: Proof,
-    /// Whether the medians differ by no more than drift explains.
+    /// Whether the medians, or for a loss the means, differ by no more than drift explains.
     pub is_slight: bool,
     /// Whether it is slight, or is a loss that noise alone may have made more than that.
     pub may_be_drift: bool,
@@ -50,10 +50,9 @@ impl Account {
         let (growth, drift) = (after - before, standard.drift());
         // Noise can take a loss that is only drift past the limit, so the runs must show that it is more.
         let limit = (-drift).ln_1p();
-        let may_be_less = shift
-            .filter(|shift| growth < 0.0 && !is_gross && shift.variance.is_some())
-            .is_some_and(|shift| shift.size > limit || shift.chance_by_runs(limit) >= false_pass);
-        let is_slight = growth.abs() < drift * before;
+        let loss = shift.filter(|shift| growth < 0.0 && !is_gross && shift.variance.is_some());
+        let is_slight = growth.abs() < drift * before || loss.is_some_and(|loss| loss.size > limit);
+        let may_be_less = loss.is_some_and(|loss| loss.chance_by_runs(limit) >= false_pass);
         let may_be_drift = !calls_changed && (is_slight || may_be_less);
         Self { growth, proof, is_slight, may_be_drift, by_run }
     }

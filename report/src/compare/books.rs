@@ -57,7 +57,8 @@ pub(super) struct Posting {
 /// The gains and losses of all the sections of one measure.
 pub(super) struct Books {
     pub postings: Vec<Posting>,
-    /// Whether most of what pays for the gains is losses that noise could explain.
+    /// Whether most of what pays for the gains is losses that noise could explain, or some of it is a
+    /// large loss that may be drift.
     pub is_doubtful: bool,
     /// Whether the sections that gained or lost take longer in sum than before, beyond noise.
     pub has_net_gain: bool,
@@ -187,7 +188,12 @@ impl Journal {
             .is_some_and(|shift| {
                 shift.size > 0.0 && shift.chance(0.0) < NET_TEST * standard.false_alarm
             });
-        let is_doubtful = covered_by(Proof::Sure) < covered / 2.0;
+        // A large loss that may yet prove to be drift must not make up what the sure ones lack.
+        let is_open =
+            |loss: &Account| loss.may_be_drift && !loss.is_slight && loss.proof < Proof::Sure;
+        let needed =
+            if losses.iter().any(|(_, loss)| is_open(loss)) { covered } else { covered / 2.0 };
+        let is_doubtful = covered_by(Proof::Sure) < needed;
         Books { postings, is_doubtful, has_net_gain }
     }
 }

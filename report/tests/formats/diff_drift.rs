@@ -91,6 +91,20 @@ fn a_section_that_is_all_but_emptied_has_not_drifted() {
 }
 
 #[test]
+fn a_loss_near_the_limit_neither_tops_up_a_move_nor_stays_open_for_ever() {
+    let verdict = |lengths: &[u64], donor_ms| {
+        let run = |big, donor, small| {
+            serial(&[("big", 1, big), ("donor", 1, donor), ("small", 1, small)]).0
+        };
+        let new: Vec<_> =
+            lengths.iter().cycle().take(24).map(|&ms| run(ms, donor_ms, 100)).collect();
+        row(&Diff::new(&vec![run(1000, 50, 50); 24], &new, GATE).unwrap(), "small").verdict
+    };
+    assert_eq!([50, 24].map(|donor| verdict(&[890, 890, 980], donor)), [Verdict::Slower; 2]);
+    assert_eq!(verdict(&[848, 948], 24), Verdict::Unclear);
+}
+
+#[test]
 fn fewer_calls_are_no_drift() {
     let verdict = |new| row(&beside(&[("big", 50, 20)], &[new], GATE), "small").verdict;
     assert_eq!([("big", 50, 19), ("big", 47, 20)].map(verdict), [Verdict::Slower, Verdict::Moved]);
