@@ -1,6 +1,7 @@
 //! One time across all the runs, and how well they show that it changed.
 
 use super::{
+    evidence::BEYOND_NOISE,
     judge::Standard,
     significance::{Shift, log, median},
 };
@@ -19,16 +20,24 @@ pub(super) enum Proof {
     Sure,
 }
 
+/// How a change compares with drift.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    /// The medians, or for a loss the means, differ by no more than drift explains.
+    Slight,
+    /// It is a greater loss, but noise alone may have made it greater.
+    Borderline,
+    /// It is more than drift, or the number of calls changed.
+    Real,
+}
+
 /// One time across all the runs, in the unit of the whole, and how it changed.
 pub(super) struct Account {
     pub by_run: Vec<f64>,
     /// How much greater the median of the new runs is than that of the old.
     pub growth: f64,
     pub proof: Proof,
-    /// Whether the medians, or for a loss the means, differ by no more than drift explains.
-    pub is_slight: bool,
-    /// Whether it is slight, or is a loss that noise alone may have made more than that.
-    pub may_be_drift: bool,
+    pub extent: Extent,
 }
 
 impl Account {
@@ -38,7 +47,7 @@ impl Account {
         let [before, after] = [old, new].map(|side| median(side.iter().copied()).unwrap_or(0.0));
         let (low, high) = if after > before { (old, new) } else { (new, old) };
         let most = low.iter().copied().fold(0.0, f64::max);
-        let is_gross = high.iter().all(|&time| time > 2.0 * most);
+        let is_gross = high.iter().all(|&time| time > BEYOND_NOISE * most);
         let shift = shift(&by_run, old_runs);
         let proof = match shift {
             _ if is_gross => Proof::Sure,
@@ -51,10 +60,18 @@ impl Account {
         // Noise can take a loss that is only drift past the limit, so the runs must show that it is more.
         let limit = (-drift).ln_1p();
         let loss = shift.filter(|shift| growth < 0.0 && !is_gross && shift.variance.is_some());
-        let is_slight = growth.abs() < drift * before || loss.is_some_and(|loss| loss.size > limit);
-        let may_be_less = loss.is_some_and(|loss| loss.chance_by_runs(limit) >= false_pass);
-        let may_be_drift = !calls_changed && (is_slight || may_be_less);
-        Self { growth, proof, is_slight, may_be_drift, by_run }
+        let extent = match loss {
+            _ if calls_changed => Extent::Real,
+            _ if growth.abs() < drift * before => Extent::Slight,
+            Some(loss) if loss.size > limit => Extent::Slight,
+            Some(loss) if loss.chance_by_runs(limit) >= false_pass => Extent::Borderline,
+            _ => Extent::Real,
+        };
+        Self { by_run, growth, proof, extent }
+    }
+
+    pub fn may_be_drift(&self) -> bool {
+        self.extent != Extent::Real
     }
 
     pub fn loss(&self) -> f64 {

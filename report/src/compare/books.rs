@@ -3,7 +3,7 @@
 
 use super::{
     Change, Scope, Verdict,
-    account::{Account, Proof, shift},
+    account::{Account, Extent, Proof, shift},
     judge::Standard,
     lineup::{Lineup, Series},
     readings::OwnTime,
@@ -23,7 +23,7 @@ type Entry = (usize, Account);
 /// By run, the sum of all the accounts.
 fn together<'a>(lineup: &Lineup, entries: impl Iterator<Item = &'a Entry> + Clone) -> Vec<f64> {
     let accounts = || entries.clone().map(|(_, account)| &account.by_run);
-    (0..lineup.walls.len()).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
+    (0..lineup.runs()).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
 }
 
 /// How well the runs show that the sum of the gains and losses changed by less than `slack`. That
@@ -123,7 +123,7 @@ impl Journal {
         let at = self.postings.len();
         self.postings.push(Posting { kept: own.growth.max(0.0), lost, ..posting });
         if own.growth > 0.0 && (own.proof > Proof::None || is_slower) {
-            let gains = if own.may_be_drift { &mut self.slight_gains } else { &mut self.gains };
+            let gains = if own.may_be_drift() { &mut self.slight_gains } else { &mut self.gains };
             gains.push((at, own));
         } else if lost > 0.0 && awaited.is_none() {
             self.losses.push((at, own));
@@ -151,7 +151,7 @@ impl Journal {
     /// is shown to balance the books, with or without the slight gains.
     fn discount_drift(&mut self, lineup: &Lineup, standard: Standard) {
         let Self { postings, gains, slight_gains, losses } = self;
-        let slight_losses = losses.iter().filter(|(_, loss)| loss.may_be_drift);
+        let slight_losses = losses.iter().filter(|(_, loss)| loss.may_be_drift());
         let slack = BALANCE * slight_losses.map(|(_, loss)| loss.loss()).sum::<f64>();
         let balance_of = |entries: &[&[Entry]]| {
             // In a run of a fixed length, time in no section takes up whatever the sections lose.
@@ -160,9 +160,9 @@ impl Journal {
             proof_of_balance(&together(lineup, of_sections), lineup.old_runs, slack, standard)
         };
         let balance = balance_of(&[gains, losses]).max(balance_of(&[gains, slight_gains, losses]));
-        for (at, loss) in losses.iter_mut().filter(|(_, loss)| loss.may_be_drift) {
+        for (at, loss) in losses.iter_mut().filter(|(_, loss)| loss.may_be_drift()) {
             // A greater loss may well be real, so it leaves the question open until more runs tell.
-            let least = if loss.is_slight { Proof::None } else { Proof::Plausible };
+            let least = if loss.extent == Extent::Slight { Proof::None } else { Proof::Plausible };
             loss.proof = loss.proof.min(balance.max(least));
             postings[*at].lost = loss.loss();
         }
@@ -190,7 +190,7 @@ impl Journal {
             });
         // A large loss that may yet prove to be drift must not make up what the sure ones lack.
         let is_open =
-            |loss: &Account| loss.may_be_drift && !loss.is_slight && loss.proof < Proof::Sure;
+            |loss: &Account| loss.extent == Extent::Borderline && loss.proof < Proof::Sure;
         let needed =
             if losses.iter().any(|(_, loss)| is_open(loss)) { covered } else { covered / 2.0 };
         let is_doubtful = covered_by(Proof::Sure) < needed;

@@ -3,11 +3,12 @@
 use std::{borrow::Cow, str::FromStr};
 
 use super::{
-    Change, Scope, Verdict,
+    Change, Scope,
     conditions::Conditions,
     judge::{Standard, judge},
     lineup::Lineup,
     moves,
+    shares::Shares,
 };
 use crate::{InputError, Profile};
 
@@ -84,7 +85,7 @@ pub struct DiffOptions {
 pub enum Decision {
     /// Something is slower by more than the threshold.
     Slower,
-    /// The whole and the main sections are within the threshold.
+    /// The whole and the main sections are within the threshold, and no main path seems past it.
     NotSlower,
     /// Neither can be told from noise.
     Undecided {
@@ -140,9 +141,10 @@ impl Diff {
             Lineup::new(&Vec::from_iter(alike.iter().map(Cow::as_ref)), old.len(), &options);
         let conditions = Conditions::new(&runs, old.len(), &options);
         let (threshold, is_unfair) = (options.threshold(), conditions.is_unfair());
+        let shares = Shares::new(&lineup);
         let look = |false_alarm, false_pass| {
             let standard = Standard { threshold, false_alarm, false_pass, is_unfair };
-            let mut rows = judge(&lineup, standard);
+            let mut rows = judge(&lineup, &shares, standard);
             moves::revise_verdicts(&lineup, &mut rows, standard);
             drop_needless_backstop(&lineup, &mut rows);
             rows
@@ -152,10 +154,8 @@ impl Diff {
         // Each round gets a share of the chances for early looks. Summed over all rounds from the
         // first look on, the shares come to one.
         let share = FIRST_LOOK as f64 / (rounds * (rounds + 1)) as f64;
-        let is_suspect = |row: &Change| match row.scope {
-            Scope::Section => row.more_runs.is_some() && row.change > Some(threshold / 2.0),
-            Scope::Path => row.verdict == Verdict::Unclear && row.has_grown() && !row.is_minor(),
-            Scope::Run | Scope::Step => false,
+        let is_suspect = |row: &Change| {
+            !row.scope.is_whole() && row.more_runs.is_some() && row.change > Some(threshold / 2.0)
         };
         let fails_whole = changes.iter().any(|row| row.is_regression && row.scope.is_whole());
         let may_be_a_move = decision == Decision::Slower && !fails_whole;

@@ -54,7 +54,7 @@ impl Shifts {
 
 /// The shifts of every row. `main` holds the rows that set the pace.
 pub(super) fn shifts(lineup: &Lineup, main: &[&Series], figure: Yardstick) -> Vec<Shifts> {
-    let (old_runs, runs) = (lineup.old_runs, lineup.unannotated.len());
+    let (old_runs, runs) = (lineup.old_runs, lineup.runs());
     let shift = |series: &Series, paces: &[f64]| {
         let value = |run: usize| Some(log(figure(series.readings[run].as_ref()?)) - paces[run]);
         let [old, new] =

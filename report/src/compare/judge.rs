@@ -5,7 +5,7 @@ use super::{
     evidence::{self, BEYOND_NOISE, MEAN, MEDIAN_CALL, Shifts, Yardstick},
     lineup::{Lineup, Series},
     readings::Reading,
-    shares,
+    shares::Shares,
     significance::{Shift, log, median},
 };
 
@@ -54,10 +54,10 @@ impl Standard {
 }
 
 /// Judges each series, and returns their rows in the same order.
-pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
-    let weights = shares::weights(lineup);
-    let levels = levels(&lineup.series, &weights, standard.false_alarm);
-    let main = lineup.series.iter().zip(&weights).filter(|(_, weight)| **weight >= MINOR);
+pub(super) fn judge(lineup: &Lineup, shares: &Shares, standard: Standard) -> Vec<Change> {
+    let Shares { weights, of_work } = shares;
+    let levels = levels(&lineup.series, weights, standard.false_alarm);
+    let main = lineup.series.iter().zip(weights).filter(|(_, weight)| **weight >= MINOR);
     let main: Vec<_> = main.map(|(series, _)| series).collect();
     let [means, median_calls] =
         [MEAN, MEDIAN_CALL].map(|figure| evidence::shifts(lineup, &main, figure));
@@ -69,7 +69,7 @@ pub(super) fn judge(lineup: &Lineup, standard: Standard) -> Vec<Change> {
         RowEvidence { series, old, new, weight, level, means, median_calls, standard }.change()
     };
     let mut rows: Vec<_> = lineup.series.iter().enumerate().map(change).collect();
-    mark_negligible(&mut rows, &shares::of_work(lineup), standard);
+    mark_negligible(&mut rows, of_work, standard);
     rows
 }
 
@@ -82,14 +82,16 @@ fn mark_negligible(rows: &mut [Change], shares_of_work: &[f64], standard: Standa
         let ratio = 1.0 + row.change.unwrap_or(0.0);
         // The share is that of the slower side.
         let gain = share * (ratio - 1.0) / ratio.max(1.0);
-        if matches!(row.verdict, Verdict::Slower | Verdict::Faster)
-            && !row.calls_changed
+        let is_slight = !row.calls_changed
             && !row.scope.is_whole()
             && share < SMALL
             && ratio.max(1.0 / ratio) < BEYOND_NOISE
-            && gain.abs() < standard.drift() * SMALL
-        {
-            slight.push((row, gain));
+            && gain.abs() < standard.drift() * SMALL;
+        match row.verdict {
+            Verdict::Slower | Verdict::Faster if is_slight => slight.push((row, gain)),
+            // More runs would only show such a path to be negligible.
+            Verdict::Unclear if is_slight && row.scope == Scope::Path => row.more_runs = None,
+            _ => {}
         }
     }
     // Drift goes both ways, so it does not add up over many sections.
@@ -246,15 +248,15 @@ impl RowEvidence<'_> {
     /// For a main row that is not yet known to be on one side of the threshold, about how many more
     /// runs a side would settle it.
     fn more_runs(&self, size: f64) -> Option<usize> {
-        let is_main = self.series.scope != Scope::Path && self.weight >= MINOR;
-        if !is_main || self.series.readings.iter().any(Option::is_none) {
+        if self.weight < MINOR || self.series.readings.iter().any(Option::is_none) {
             return None;
         }
         let Standard { threshold, false_pass, .. } = self.standard;
         let bound = threshold.max(FINEST_BOUND).max(TRIFLE / self.weight).ln_1p();
         let is_over = size > 0.0 && self.standard.counts(size);
         let is_within = |shift: Shift| shift.size < bound && shift.chance(bound) < false_pass;
-        if !is_over && self.means.each().any(is_within) {
+        // Paths are too many for each to be shown within the bound, so one that seems so passes.
+        if !is_over && (self.series.scope == Scope::Path || self.means.each().any(is_within)) {
             return None;
         }
         // An estimate close to the threshold would forecast endless runs, although it is unlikely

@@ -96,6 +96,11 @@ impl Lineup {
         Self { series, old_runs, whole, walls, unannotated, steps, calls }
     }
 
+    /// The number of runs on both sides together.
+    pub fn runs(&self) -> usize {
+        self.walls.len()
+    }
+
     /// The factor that brings a time of this basis to the unit of the whole. A time per call has
     /// none.
     pub fn scale(&self, basis: Basis) -> Option<f64> {

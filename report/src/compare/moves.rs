@@ -215,12 +215,15 @@ impl<'a> Reviser<'a> {
         role.is_some_and(|role| self.vacated.contains(&role))
     }
 
-    /// Marks a row as unclear. There is no single test to forecast from, so it asks for as many
-    /// runs again.
+    /// Marks a row as unclear, and keeps the comparison undecided if the row may yet fail. There is
+    /// no single test to forecast from, so it asks for as many runs again.
     fn leave_open(&self, row: &mut Change) {
+        let may_fail = match row.old {
+            Some(_) => row.is_regression || row.more_runs.is_some(),
+            None => row.scope == Scope::Section && !row.is_minor(),
+        };
         excuse(row, Verdict::Unclear);
-        let is_main = row.scope == Scope::Section && !row.is_minor();
-        row.more_runs = is_main.then_some(self.lineup.old_runs.max(2));
+        row.more_runs = may_fail.then_some(self.lineup.old_runs.max(2));
     }
 
     /// Whether added work fails the gate. It has no old time to be compared with, so it is judged

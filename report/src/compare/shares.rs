@@ -10,17 +10,29 @@ use super::{
 };
 use crate::analysis::arithmetic::divide;
 
-/// Each row's time as a share of the longest row of its measure. The whole run does not count as
-/// the longest, since a server's may be nearly all idle time.
-pub(super) fn weights(lineup: &Lineup) -> Vec<f64> {
+/// The size of each row, in the order of the series.
+pub(super) struct Shares {
+    /// Its time as a share of the longest row of its measure. The whole run does not count as the
+    /// longest, since a server's may be nearly all idle time.
+    pub weights: Vec<f64>,
+    /// Its time as a share of the most work in any section of its measure and basis. Unlike a
+    /// weight, it is not dwarfed by a long wait, by many threads, nor inside steps by a long start.
+    pub of_work: Vec<f64>,
+}
+
+impl Shares {
+    pub fn new(lineup: &Lineup) -> Self {
+        Self { weights: weights(lineup), of_work: of_work(lineup) }
+    }
+}
+
+fn weights(lineup: &Lineup) -> Vec<f64> {
     let length =
         |scope, reading: &Reading, _| if scope == Scope::Run { 0.0 } else { reading.total };
     shares(lineup, |series| series.measure, length)
 }
 
-/// Each row's time as a share of the most work in any section of its measure and basis. Unlike a
-/// weight, it is not dwarfed by a long wait, by many threads, nor inside steps by a long start.
-pub(super) fn of_work(lineup: &Lineup) -> Vec<f64> {
+fn of_work(lineup: &Lineup) -> Vec<f64> {
     let work = |scope, reading: &Reading, run: usize| {
         // Time that is not split, like that of a step or a device, may be one long wait.
         let [cpu, ..] = reading.kinds;
@@ -40,7 +52,7 @@ fn shares<F: Eq + Hash>(
     family: fn(&Series) -> F,
     size: impl Fn(Scope, &Reading, usize) -> f64,
 ) -> Vec<f64> {
-    let runs = lineup.walls.len();
+    let runs = lineup.runs();
     let mut greatest = HashMap::new();
     for series in &lineup.series {
         let by_run = greatest.entry(family(series)).or_insert_with(|| vec![1.0; runs]);
