@@ -12,6 +12,9 @@ const SURE: f64 = 0.1;
 /// A gain or a loss is plausible if noise would cause it less often than this.
 const PLAUSIBLE: f64 = 0.05;
 
+/// Gains and losses balance if what is left over is under this part of the change in question.
+pub(super) const BALANCE: f64 = 0.2;
+
 /// How well the runs show a change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Proof {
@@ -44,7 +47,7 @@ impl Account {
     pub fn new(by_run: Vec<f64>, old_runs: usize, standard: Standard, calls_changed: bool) -> Self {
         let Standard { threshold, false_pass, .. } = standard;
         let (old, new) = by_run.split_at(old_runs);
-        let [before, after] = [old, new].map(|side| median(side.iter().copied()).unwrap_or(0.0));
+        let [before, after] = medians(&by_run, old_runs);
         let (low, high) = if after > before { (old, new) } else { (new, old) };
         let most = low.iter().copied().fold(0.0, f64::max);
         let is_gross = high.iter().all(|&time| time > BEYOND_NOISE * most);
@@ -79,7 +82,34 @@ impl Account {
     }
 }
 
+/// How well the runs show that the sum of the gains and losses changed by less than `slack`. That
+/// stays plausible until they show a change.
+pub(super) fn proof_of_balance(
+    together: &[f64],
+    old_runs: usize,
+    slack: f64,
+    standard: Standard,
+) -> Proof {
+    let (old, new) = together.split_at(old_runs);
+    let Some(net) = Shift::between(old, new) else { return Proof::None };
+    if net.size.abs() > slack && net.chance_by_runs(0.0) < standard.false_alarm / 2.0 {
+        Proof::None
+    } else if net.size.abs() < slack
+        && net.chance_by_runs(slack.copysign(net.size)) < standard.false_pass
+    {
+        Proof::Sure
+    } else {
+        Proof::Plausible
+    }
+}
+
 pub(super) fn shift(by_run: &[f64], old_runs: usize) -> Option<Shift> {
     let logs: Vec<_> = by_run.iter().map(|&time| log(time)).collect();
     Shift::between(&logs[..old_runs], &logs[old_runs..])
+}
+
+/// The median of the old runs, and that of the new.
+pub(super) fn medians(by_run: &[f64], old_runs: usize) -> [f64; 2] {
+    let sides = [&by_run[..old_runs], &by_run[old_runs..]];
+    sides.map(|side| median(side.iter().copied()).unwrap_or(0.0))
 }

@@ -2,20 +2,18 @@
 //! gains. Time that one section gained and another lost has only moved.
 
 use super::{
-    Change, Scope, Verdict,
-    account::{Account, Extent, Proof, shift},
+    Change, Verdict,
+    account::{Account, BALANCE, Extent, Proof, proof_of_balance, shift},
     judge::Standard,
-    lineup::{Lineup, Series},
+    lineup::Lineup,
+    own_times::OwnTimes,
+    padding::mark_padding,
     readings::OwnTime,
-    significance::{Shift, median},
 };
 use crate::analysis::Measure;
 
 /// The part of the chance of a false alarm that the test of all gains against all losses may take.
 const NET_TEST: f64 = 0.05;
-
-/// The gains and losses balance if what is left over is under this part of the slight losses.
-const BALANCE: f64 = 0.2;
 
 /// A gain or a loss, with the position of its posting.
 type Entry = (usize, Account);
@@ -24,22 +22,6 @@ type Entry = (usize, Account);
 fn together<'a>(lineup: &Lineup, entries: impl Iterator<Item = &'a Entry> + Clone) -> Vec<f64> {
     let accounts = || entries.clone().map(|(_, account)| &account.by_run);
     (0..lineup.runs()).map(|run| accounts().map(|by_run| by_run[run]).sum()).collect()
-}
-
-/// How well the runs show that the sum of the gains and losses changed by less than `slack`. That
-/// stays plausible until they show a change.
-fn proof_of_balance(together: &[f64], old_runs: usize, slack: f64, standard: Standard) -> Proof {
-    let (old, new) = together.split_at(old_runs);
-    let Some(net) = Shift::between(old, new) else { return Proof::None };
-    if net.size.abs() > slack && net.chance_by_runs(0.0) < standard.false_alarm / 2.0 {
-        Proof::None
-    } else if net.size.abs() < slack
-        && net.chance_by_runs(slack.copysign(net.size)) < standard.false_pass
-    {
-        Proof::Sure
-    } else {
-        Proof::Plausible
-    }
 }
 
 /// What became of the own time of one section, or of the time in no section.
@@ -77,14 +59,13 @@ impl Books {
             unannotated.growth = unannotated.growth.max(0.0);
             journal.enter(blank(None), unannotated, None, false);
         }
-        for (at, series) in lineup.series.iter().enumerate() {
-            let is_member = series.scope == Scope::Section && series.measure == measure;
-            let Some(scale) = lineup.scale(series.basis).filter(|_| is_member) else { continue };
+        let mut sections = OwnTimes::of_sections(lineup, measure);
+        mark_padding(&mut sections, lineup.old_runs, standard);
+        for section in &sections {
+            let OwnTimes { row: at, is_foreground, .. } = *section;
             let of = |time: &dyn Fn(OwnTime) -> f64| {
-                let own = series.readings.iter().map(|run| run.unwrap_or_default().own);
-                account(own.map(|own| time(own) * scale).collect(), rows[at].calls_changed)
+                account(section.by_run(time), rows[at].calls_changed)
             };
-            let is_foreground = usually(series, lineup.old_runs, |own| own.is_foreground);
             let unawaited = |own: OwnTime| match own.is_idle {
                 true => own.working + own.waiting,
                 false if is_foreground => 0.0,
@@ -196,12 +177,4 @@ impl Journal {
         let is_doubtful = covered_by(Proof::Sure) < needed;
         Books { postings, is_doubtful, has_net_gain }
     }
-}
-
-/// Whether something holds in at least half of the new runs of a section, or else of its old ones.
-pub(super) fn usually(series: &Series, old_runs: usize, holds: fn(OwnTime) -> bool) -> bool {
-    let (old, new) = series.readings.split_at(old_runs);
-    let side = if new.iter().any(Option::is_some) { new } else { old };
-    let votes = side.iter().flatten().map(|reading| f64::from(holds(reading.own)));
-    median(votes).is_some_and(|share| share > 0.0)
 }

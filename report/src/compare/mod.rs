@@ -13,6 +13,8 @@ mod judge;
 mod lineup;
 mod merge;
 mod moves;
+mod own_times;
+mod padding;
 mod paths;
 mod readings;
 mod report;

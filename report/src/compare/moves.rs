@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
     Basis, Change, Reason, Scope, Verdict,
-    books::{Books, Posting, usually},
+    books::{Books, Posting},
     judge::Standard,
     lineup::{Lineup, Series},
+    own_times::usually,
 };
 use crate::analysis::Measure;
 

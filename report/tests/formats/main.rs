@@ -7,6 +7,7 @@ mod diff;
 mod diff_drift;
 mod diff_gross;
 mod diff_noise;
+mod diff_padding;
 mod diff_verdicts;
 mod json;
 mod merge;
