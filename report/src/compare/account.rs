@@ -28,7 +28,7 @@ pub(super) enum Proof {
 pub(super) enum Extent {
     /// The medians, or for a loss the means, differ by no more than drift explains.
     Slight,
-    /// It is a greater loss, but noise alone may have made it greater.
+    /// It is a greater loss, but noise or crowding alone may have made it greater.
     Borderline,
     /// It is more than drift, or the number of calls changed.
     Real,
@@ -71,6 +71,14 @@ impl Account {
             _ => Extent::Real,
         };
         Self { by_run, growth, proof, extent }
+    }
+
+    /// Leaves it to more runs whether a loss is real.
+    pub fn put_in_doubt(&mut self) {
+        self.proof = self.proof.min(Proof::Plausible);
+        if self.extent == Extent::Real {
+            self.extent = Extent::Borderline;
+        }
     }
 
     pub fn may_be_drift(&self) -> bool {

@@ -40,10 +40,12 @@ pub(super) struct Posting {
 pub(super) struct Books {
     pub postings: Vec<Posting>,
     /// Whether most of what pays for the gains is losses that noise could explain, or some of it is a
-    /// large loss that may be drift.
+    /// large loss that may be drift or a pause.
     pub is_doubtful: bool,
     /// Whether the sections that gained or lost take longer in sum than before, beyond noise.
     pub has_net_gain: bool,
+    /// How much shorter the idle sections are in sum, or zero.
+    pub idle_lost: f64,
 }
 
 impl Books {
@@ -61,10 +63,15 @@ impl Books {
         }
         let mut sections = OwnTimes::of_sections(lineup, measure);
         mark_padding(&mut sections, lineup.old_runs, standard);
+        let mut idle_growth = 0.0;
         for section in &sections {
             let OwnTimes { row: at, is_foreground, .. } = *section;
             let of = |time: &dyn Fn(OwnTime) -> f64| {
-                account(section.by_run(time), rows[at].calls_changed)
+                let mut account = account(section.by_run(time), rows[at].calls_changed);
+                if section.may_be_pause {
+                    account.put_in_doubt();
+                }
+                account
             };
             let unawaited = |own: OwnTime| match own.is_idle {
                 true => own.working + own.waiting,
@@ -72,6 +79,7 @@ impl Books {
                 false => own.waiting,
             };
             let unawaited_gain = of(&unawaited).growth.max(0.0);
+            idle_growth += of(&|own| if own.is_idle { unawaited(own) } else { 0.0 }).growth;
             journal.enter(
                 Posting { unawaited: unawaited_gain, is_foreground, ..blank(Some(at)) },
                 of(&|own| own.working + own.waiting - unawaited(own)),
@@ -83,7 +91,7 @@ impl Books {
         }
         journal.pay_for_new_sections(annotated, rows, lineup.old_runs);
         journal.discount_drift(lineup, standard);
-        journal.close(lineup, standard)
+        journal.close(lineup, standard, (-idle_growth).max(0.0))
     }
 }
 
@@ -150,31 +158,33 @@ impl Journal {
         losses.retain(|(_, loss)| loss.proof > Proof::None);
     }
 
-    fn close(self, lineup: &Lineup, standard: Standard) -> Books {
+    fn close(self, lineup: &Lineup, standard: Standard, idle_lost: f64) -> Books {
         let Self { mut postings, gains, slight_gains, losses } = self;
         let [gained, slightly_gained] = [&gains, &slight_gains]
             .map(|gains| gains.iter().map(|(_, gain)| gain.growth).sum::<f64>());
-        let lost_by = |proof| {
-            let shown = losses.iter().filter(|(_, loss)| loss.proof >= proof);
-            shown.map(|(_, loss)| loss.loss()).sum::<f64>()
+        let lost_without = |is_left_out: fn(&Account) -> bool| {
+            let counted = losses.iter().filter(|(_, loss)| !is_left_out(loss));
+            counted.map(|(_, loss)| loss.loss()).sum::<f64>()
         };
         let part = |paid: f64, gained: f64| (paid / gained.max(1e-9)).clamp(0.0, 1.0);
-        let covered_by = |proof| part(lost_by(proof), gained);
-        let covered = covered_by(Proof::Plausible);
+        let lost = lost_without(|_| false);
+        let covered = part(lost, gained);
         gains.iter().for_each(|&(at, _)| postings[at].kept *= 1.0 - covered);
         // A slight gain may lie all in one path, so what is left of the losses pays for those.
-        let slightly_covered = part(lost_by(Proof::Plausible) - gained, slightly_gained);
+        let slightly_covered = part(lost - gained, slightly_gained);
         slight_gains.iter().for_each(|&(at, _)| postings[at].kept *= 1.0 - slightly_covered);
         let has_net_gain = shift(&together(lineup, gains.iter().chain(&losses)), lineup.old_runs)
             .is_some_and(|shift| {
                 shift.size > 0.0 && shift.chance(0.0) < NET_TEST * standard.false_alarm
             });
-        // A large loss that may yet prove to be drift must not make up what the sure ones lack.
+        let rests_on = |is_left_out: fn(&Account) -> bool, share: f64| {
+            part(lost_without(is_left_out), gained) < covered * (1.0 - share)
+        };
+        // A loss that may yet prove to be drift or a pause must not make up what the others lack.
         let is_open =
             |loss: &Account| loss.extent == Extent::Borderline && loss.proof < Proof::Sure;
-        let needed =
-            if losses.iter().any(|(_, loss)| is_open(loss)) { covered } else { covered / 2.0 };
-        let is_doubtful = covered_by(Proof::Sure) < needed;
-        Books { postings, is_doubtful, has_net_gain }
+        let is_doubtful = rests_on(is_open, standard.drift() / 2.0)
+            || rests_on(|loss| loss.proof < Proof::Sure, 0.5);
+        Books { postings, is_doubtful, has_net_gain, idle_lost }
     }
 }

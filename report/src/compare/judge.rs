@@ -29,6 +29,10 @@ const FINEST_BOUND: f64 = 0.02;
 /// A row also passes once its slowdown is shown to be under this part of the longest row.
 const TRIFLE: f64 = 0.005;
 
+/// With this many runs a side, a path is in doubt only if noise would rarely make it seem so slow.
+const RUNS_TO_SIFT_PATHS: usize = 20;
+const RARELY: f64 = 0.01;
+
 /// The threshold, and the chances of error that one look at the runs may take.
 #[derive(Clone, Copy)]
 pub(super) struct Standard {
@@ -220,8 +224,13 @@ impl RowEvidence<'_> {
     fn crowding_explains(&self, size: f64) -> bool {
         let growth = |figure| self.centres(figure).map_or(0.0, |(old, new)| new - old);
         let limit = self.standard.threshold * self.centres(MEAN).map_or(0.0, |(old, _)| old);
-        // A thread that waits for a preempted one waits longer.
-        let held_up = growth(|of| of.asleep).min(growth(|of| of.preempted_elsewhere));
+        let (asleep, elsewhere) = (growth(|of| of.asleep), growth(|of| of.preempted_elsewhere));
+        // A thread waits longer if it waits for a preempted one, or if it was preempted less itself
+        // and so came to its wait sooner.
+        let held_up = asleep.min(elsewhere.max(-growth(|of| of.preempted)));
+        // For a section, that preemption lies in the sections before it.
+        let came_sooner =
+            !self.series.scope.is_whole() && asleep.min(-elsewhere) > growth(MEAN) / 2.0;
         // If the elapsed time is unchanged, the slowdown comes only from taking less preemption
         // off. That happens to a run of a fixed length.
         let is_as_long =
@@ -231,7 +240,7 @@ impl RowEvidence<'_> {
         let is_colder = self.standard.is_unfair
             && self.reason(size) == Reason::SlowerCalls
             && size < BEYOND_NOISE.ln();
-        is_as_long || is_colder || held_up > 0.0 && growth(MEAN) - held_up <= limit
+        is_as_long || is_colder || came_sooner || held_up > 0.0 && growth(MEAN) - held_up <= limit
     }
 
     fn reason(&self, size: f64) -> Reason {
@@ -248,15 +257,17 @@ impl RowEvidence<'_> {
     /// For a main row that is not yet known to be on one side of the threshold, about how many more
     /// runs a side would settle it.
     fn more_runs(&self, size: f64) -> Option<usize> {
-        if self.weight < MINOR || self.series.readings.iter().any(Option::is_none) {
-            return None;
-        }
         let Standard { threshold, false_pass, .. } = self.standard;
         let bound = threshold.max(FINEST_BOUND).max(TRIFLE / self.weight).ln_1p();
         let is_over = size > 0.0 && self.standard.counts(size);
         let is_within = |shift: Shift| shift.size < bound && shift.chance(bound) < false_pass;
-        // Paths are too many for each to be shown within the bound, so one that seems so passes.
-        if !is_over && (self.series.scope == Scope::Path || self.means.each().any(is_within)) {
+        let is_in_doubt = || match self.series.scope {
+            // Paths are too many for each to be shown within the bound.
+            Scope::Path => is_over && self.stands_out(),
+            _ if self.series.readings.iter().any(Option::is_none) => false,
+            _ => is_over || !self.means.each().any(is_within),
+        };
+        if self.weight < MINOR || !is_in_doubt() {
             return None;
         }
         // An estimate close to the threshold would forecast endless runs, although it is unlikely
@@ -268,6 +279,13 @@ impl RowEvidence<'_> {
             shift.runs_to_tell_from(origin, level)
         };
         self.means.each().map(forecast).min()
+    }
+
+    /// Whether a path that seems slower is worth more runs. Among many noisy ones, some always seem so.
+    fn stands_out(&self) -> bool {
+        let origin = self.origin();
+        let is_rare = |shift: Shift| shift.size > origin && shift.chance(origin) < RARELY;
+        self.series.readings.len() < 2 * RUNS_TO_SIFT_PATHS || self.means.each().any(is_rare)
     }
 }
 

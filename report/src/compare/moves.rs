@@ -25,14 +25,20 @@ pub(super) fn revise_verdicts(lineup: &Lineup, rows: &mut [Change], standard: St
         let reviser = Reviser::new(lineup, rows, books, measure, standard.threshold);
         let mut sums = HashMap::new();
         for (row, series) in rows.iter_mut().zip(&lineup.series) {
-            if row.measure != measure || !row.has_grown() {
+            if row.measure != measure {
+                continue;
+            }
+            let is_idle = || usually(series, lineup.old_runs, |own| own.is_idle);
+            // An idle section cannot fail, so its noise leaves nothing undecided.
+            row.more_runs = row.more_runs.filter(|_| !is_idle());
+            if !row.has_grown() {
                 continue;
             }
             if let Some(scale) = lineup.scale(row.basis) {
                 let under = (sums.entry((series.section, row.basis)))
                     .or_insert_with(|| reviser.sum_under(series.section, row));
                 reviser.revise(row, series, scale, under);
-            } else if usually(series, lineup.old_runs, |own| own.is_idle) {
+            } else if is_idle() {
                 excuse(row, Verdict::Background);
             }
         }
@@ -195,7 +201,11 @@ impl<'a> Reviser<'a> {
             row.is_regression =
                 is_regular && under.is_foreground && self.is_costly_addition(row, rest);
         } else if rest > self.threshold * (before + moved) {
-            if is_mostly_moved && !self.books.has_net_gain {
+            let may_be_all_moved = is_mostly_moved && !self.books.has_net_gain;
+            if may_be_all_moved && row.scope == Scope::Path && !self.books.is_doubtful {
+                // The rest may be the drift of its section's other paths, which more runs keep.
+                excuse(row, Verdict::Unclear);
+            } else if may_be_all_moved {
                 self.leave_open(row);
             } else if is_successor {
                 row.is_regression = is_regular && row.scope == Scope::Section && !row.is_minor();
@@ -231,14 +241,15 @@ impl<'a> Reviser<'a> {
     /// against the time of the whole.
     ///
     /// It may be old work with a new annotation, so if it is part of the whole, the whole must have
-    /// grown too. Time from `record!` or a device does not count.
+    /// grown too, or a pause in it shrunk. Time from `record!` or a device does not count.
     fn is_costly_addition(&self, row: &Change, time: f64) -> bool {
         let Some(whole) = self.lineup.whole else { return false };
         let limit = self.threshold * whole.before;
         (row.scope, row.measure) == (Scope::Section, Measure::Guard)
             && !row.is_minor()
             && time > limit
-            && (whole.basis != row.basis || whole.after - whole.before > limit)
+            && (whole.basis != row.basis
+                || whole.after - whole.before + self.books.idle_lost > limit)
     }
 
     /// Guesses where moved time came from: the section or path whose loss is nearest to it in size.

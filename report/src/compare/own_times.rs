@@ -1,7 +1,7 @@
 //! The own time of each section across all the runs.
 
 use super::{
-    Scope,
+    Basis, Scope,
     lineup::{Lineup, Series},
     readings::OwnTime,
     significance::median,
@@ -12,8 +12,11 @@ use crate::analysis::Measure;
 pub(super) struct OwnTimes {
     /// The section's position among the rows.
     pub row: usize,
+    pub basis: Basis,
     /// Whether someone usually waits for it.
     pub is_foreground: bool,
+    /// Whether its loss may be that of a pause, which the runs are too unevenly crowded to tell.
+    pub may_be_pause: bool,
     runs: Vec<OwnTime>,
     /// The factor that brings its times to the unit of the whole.
     scale: f64,
@@ -27,7 +30,7 @@ impl OwnTimes {
             let scale = lineup.scale(series.basis).filter(|_| is_member)?;
             let runs = series.readings.iter().map(|run| run.unwrap_or_default().own).collect();
             let is_foreground = usually(series, lineup.old_runs, |own| own.is_foreground);
-            Some(Self { row, is_foreground, runs, scale })
+            Some(Self { row, basis: series.basis, is_foreground, may_be_pause: false, runs, scale })
         };
         lineup.series.iter().enumerate().filter_map(of_section).collect()
     }

@@ -2,44 +2,64 @@
 //! They take up whatever the work gains or loses, so their changes say nothing of a move.
 
 use super::{
+    Basis,
     account::{BALANCE, Proof, medians, proof_of_balance},
     judge::Standard,
     own_times::OwnTimes,
+    readings::OwnTime,
 };
+
+/// A frame that a pause fills keeps its length to within this part.
+const STEADY: f64 = 0.02;
 
 /// Marks as idle the sections whose sleep only made up for a change in the work.
 pub(super) fn mark_padding(sections: &mut [OwnTimes], old_runs: usize, standard: Standard) {
-    let growth = |by_run: &[f64]| {
-        let [before, after] = medians(by_run, old_runs);
-        after - before
-    };
-    // Either side will do, since a pause that the work has used up holds nothing up.
-    let is_awaited = |section: &&mut OwnTimes| {
-        medians(&section.by_run(|own| f64::from(own.is_foreground)), old_runs) != [0.0; 2]
-    };
-    let (mut total, mut changes) = (Vec::new(), Vec::new());
-    for section in sections.iter_mut().filter(is_awaited) {
-        let working = section.by_run(|own| if own.is_idle { 0.0 } else { own.working });
-        let waiting = section.by_run(|own| if own.is_idle { 0.0 } else { own.waiting });
-        total.resize(working.len(), 0.0);
-        (0..total.len()).for_each(|run| total[run] += working[run] + waiting[run]);
-        changes.push((section, growth(&working), growth(&waiting)));
+    // The steps come first and alone, since a changed start would hide that they keep their length.
+    mark_among(sections.iter_mut().filter(|of| of.basis == Basis::Step), old_runs, standard);
+    mark_among(sections.iter_mut(), old_runs, standard);
+}
+
+fn mark_among<'a>(
+    sections: impl Iterator<Item = &'a mut OwnTimes>,
+    old_runs: usize,
+    standard: Standard,
+) {
+    let (mut total, mut sleepers) = (Vec::new(), Vec::new());
+    // The changes in all the sleep and preemption, and in the work that did more than drift.
+    let (mut net_sleep, mut net_preempted, mut net_work) = (0.0, 0.0, 0.0);
+    for section in sections {
+        let awaited = |time: fn(OwnTime) -> f64| {
+            section.by_run(|own| if own.is_foreground && !own.is_idle { time(own) } else { 0.0 })
+        };
+        let change = |time| {
+            let [before, after] = medians(&awaited(time), old_runs);
+            (before, after - before)
+        };
+        // A pause takes up preemption too, so it is the elapsed time that stays the same.
+        let elapsed = awaited(|own| own.working + own.waiting + own.preempted);
+        total.resize(elapsed.len(), 0.0);
+        total.iter_mut().zip(elapsed).for_each(|(sum, time)| *sum += time);
+        let ((worked, work), (_, sleep)) = (change(|own| own.working), change(|own| own.waiting));
+        net_sleep += sleep;
+        net_preempted += change(|own| own.preempted).1;
+        net_work += if work.abs() < standard.drift() * worked { 0.0 } else { work };
+        if sleep.abs() > work.abs() {
+            sleepers.push((section, sleep));
+        }
     }
-    let net_sleep: f64 = changes.iter().map(|(_, _, sleep)| sleep).sum();
-    changes.retain(|(_, work, sleep)| sleep * net_sleep > 0.0 && sleep.abs() > work.abs());
-    let their_sleep: f64 = changes.iter().map(|(_, _, sleep)| sleep.abs()).sum();
-    // Otherwise most of that sleep only moved from one section to another.
-    if changes.is_empty() || net_sleep.abs() < their_sleep / 2.0 {
+    sleepers.retain(|(_, sleep)| sleep * net_sleep > 0.0);
+    // What they changed by beyond the net is sleep that moved from one section to another.
+    let moved = sleepers.iter().map(|(_, sleep)| sleep.abs()).sum::<f64>() - net_sleep.abs();
+    if sleepers.is_empty() || moved > BALANCE * net_sleep.abs() {
         return;
     }
-    let slack = BALANCE * net_sleep.abs();
-    let is_padding = if net_sleep < 0.0 {
-        // Work may take the place of a wait, as when data is compressed. But then it saves time.
-        growth(&total) > -slack
-    } else {
-        proof_of_balance(&total, old_runs, slack, standard) == Proof::Sure
-    };
-    if is_padding {
-        changes.into_iter().for_each(|(section, ..)| section.mark_idle());
+    let slack = (BALANCE * net_sleep.abs()).min(STEADY * medians(&total, old_runs)[0]);
+    // Work may take the place of a wait, as when data is compressed. But then it saves time.
+    let saves_nothing = |spent: f64| net_sleep < 0.0 && net_sleep + spent > -slack;
+    if saves_nothing(net_work) || proof_of_balance(&total, old_runs, slack, standard) == Proof::Sure
+    {
+        sleepers.into_iter().for_each(|(section, _)| section.mark_idle());
+    } else if saves_nothing(net_work + net_preempted) {
+        sleepers.into_iter().for_each(|(section, _)| section.may_be_pause = true);
     }
 }

@@ -33,6 +33,8 @@ pub(super) struct Reading {
     /// For the run or the step, an estimate of the preemption in its time outside sections, at the
     /// rate of the time inside them.
     pub unsplit_preemption: f64,
+    /// For the run or the step, the part of `total` that lies in sections.
+    pub in_sections: f64,
     /// Calls a step under [`Basis::Step`], and otherwise calls a run.
     pub calls: f64,
     /// All its time in the run.
@@ -52,14 +54,15 @@ pub(super) struct Reading {
 
 impl Reading {
     /// Joins the run's readings from the work inside steps and the work outside them. Each covers
-    /// all of the wall time, less only its own preemption.
+    /// all of the wall time, less only its own preemption. The two may have been preempted at once,
+    /// so no more is taken off than leaves room for the sections of either.
     pub fn of_both(self, other: Self, units: f64) -> Self {
-        let total = (self.time - other.preempted).max(0.0);
+        let total = (self.time - other.preempted).max(self.in_sections).max(other.in_sections);
         let sum = |of: fn(&Self) -> f64| (of(&self) + of(&other)) / units;
         Self {
             time: total / units,
             total,
-            preempted: sum(|of| of.preempted),
+            preempted: (self.time + self.preempted - total) / units,
             asleep: sum(|of| of.asleep),
             preempted_elsewhere: sum(|of| of.preempted_elsewhere),
             unsplit_preemption: self.unsplit_preemption.max(other.unsplit_preemption) / units,
@@ -74,6 +77,7 @@ pub(super) struct OwnTime {
     /// On a core, or not known to be off it.
     pub working: f64,
     pub waiting: f64,
+    pub preempted: f64,
     /// Its part of the time that the user waits for, as in the report's `causes`.
     pub awaited: f64,
     /// Whether someone waits for it: it is among the causes, or is a future that completes.
@@ -152,16 +156,23 @@ pub(super) struct Gauge<'a> {
     sections: HashMap<(usize, Measure), SectionSums>,
     /// The sum of the causes.
     awaited: Span,
+    /// The sleep in idle sections, which are no causes.
+    idle: f64,
 }
 
 impl<'a> Gauge<'a> {
     pub fn new(analysis: &'a Analysis<'a>, basis: Basis) -> Self {
         let (mut sections, mut awaited) = (HashMap::<_, SectionSums>::new(), Span::default());
+        let mut idle = 0.0;
         for (node, span) in analysis.tree.nodes.iter().zip(Span::inclusive(&analysis.tree)) {
             let sums = sections.entry((node.section, node.measure)).or_default();
             sums.inclusive.add(span, 1.0);
-            sums.own.add(Span::own(node), 1.0);
-            sums.is_active |= !analysis.is_idle(node.path);
+            let own = Span::own(node);
+            sums.own.add(own, 1.0);
+            match analysis.is_idle(node.path) {
+                true => idle += own.asleep,
+                false => sums.is_active = true,
+            }
         }
         for cause in analysis.causes.iter().flat_map(|causes| &causes.rows) {
             awaited.add(Span::of_cause(cause), 1.0);
@@ -170,7 +181,7 @@ impl<'a> Gauge<'a> {
                 sums.awaited = real_ns(cause.time) - real_ns(cause.time_in(State::Preempted));
             }
         }
-        Self { analysis, basis, sections, awaited }
+        Self { analysis, basis, sections, awaited, idle }
     }
 
     /// The time of the steps, or else of the run, that lies in no section.
@@ -199,11 +210,13 @@ impl<'a> Gauge<'a> {
         let summary = &self.analysis.summary;
         let (cpu, all_preempted) = (summary.cpu.map_or(0.0, real_ns), real_ns(summary.preempted));
         let preempted = span.preempted.min(elapsed - cpu / cores as f64).max(0.0);
+        let asleep = span.asleep + self.idle.min(elapsed - span.elapsed);
         let reading =
-            self.reading(timing, Span { elapsed, preempted, ..span }, basis, timing.calls)?;
+            self.reading(timing, Span { elapsed, preempted, asleep }, basis, timing.calls)?;
         let rate = divide(all_preempted, cpu + all_preempted).unwrap_or(0.0);
         let unsplit = (elapsed - span.elapsed) / units(timing, basis, timing.calls);
-        Some(Reading { unsplit_preemption: unsplit * rate, ..reading })
+        let in_sections = span.elapsed - preempted;
+        Some(Reading { unsplit_preemption: unsplit * rate, in_sections, ..reading })
     }
 
     pub fn section(&self, hotspot: &Hotspot) -> Option<Reading> {
@@ -215,6 +228,7 @@ impl<'a> Gauge<'a> {
         let own = OwnTime {
             working: (sums.own.elapsed - sums.own.preempted - sums.own.asleep) / units,
             waiting: sums.own.asleep / units,
+            preempted: sums.own.preempted / units,
             awaited: sums.awaited / units,
             is_foreground: sums.awaited > 0.0 || completes,
             is_idle: !sums.is_active,
@@ -262,6 +276,7 @@ impl<'a> Gauge<'a> {
             asleep,
             preempted_elsewhere: (all_preempted - preempted).max(0.0),
             unsplit_preemption: 0.0,
+            in_sections: 0.0,
             calls: if basis == Basis::Step { calls / units } else { calls },
             total: (elapsed - preempted) * units,
             landmarks,

@@ -305,63 +305,6 @@ fn noise_on_top_of_drift_rarely_fails() {
     assert!(drifted <= 5 && slowed >= 95, "{drifted} with drift, {slowed} with a slowdown");
 }
 
-/// A run of `big` and of 20 keys of `layer`, all but the first of which take 50 ms.
-fn layers(big_ms: u64, first_ms: u64) -> Profile {
-    let mut run = serial(&[("big", 1, big_ms)]);
-    for key in 0..20 {
-        let ns = MS * if key == 0 { first_ms } else { 50 };
-        run.calls(None, "layer", Some(key.into()), &[ns]);
-        run.0.wall_ns += ns;
-    }
-    run.0
-}
-
-/// The rows that keep a comparison undecided.
-fn in_doubt(old: &[Profile], new: &[Profile]) -> Vec<String> {
-    let diff = Diff::new(old, new, GATE).unwrap();
-    let open = diff.changes.iter().filter(|row| row.more_runs.is_some());
-    let open: Vec<_> = open.map(|row| row.name.clone()).collect();
-    assert_eq!(diff.decision() == Decision::NotSlower, open.is_empty(), "{}", text(&diff));
-    open
-}
-
-#[test]
-fn a_race_waits_for_a_path_that_may_be_slower() {
-    let raced = |rounds, first_ms| {
-        let [old, new] = [50, first_ms].map(|ms| vec![layers(1000, ms); rounds]);
-        let diff = Diff::new(&old, &new, GATE).unwrap();
-        (diff.passes(), diff.is_settled)
-    };
-    assert_eq!([raced(3, 50), raced(3, 57)], [(true, true), (true, false)]);
-    assert_eq!(raced(10, 57), (false, true));
-}
-
-#[test]
-fn a_path_that_seems_slower_does_not_pass() {
-    let beside = |big_ms, firsts: [u64; 3]| {
-        let [old, new] = [[35, 50, 65], firsts].map(|side| side.map(|ms| layers(big_ms, ms)));
-        in_doubt(&old, &new)
-    };
-    assert_eq!(beside(1000, [50, 58, 85]), ["layer [0]"]);
-    assert!(beside(1000, [35, 54, 85]).is_empty(), "it seems within the threshold");
-    assert!(beside(3000, [50, 58, 85]).is_empty(), "it would be negligible");
-}
-
-#[test]
-fn a_slower_path_does_not_pass_on_a_doubtful_move() {
-    for rounds in [6, 30] {
-        let new = Vec::from_iter((0..rounds).map(|at| layers([850, 930][at % 2], 90)));
-        assert_eq!(in_doubt(&vec![layers(1000, 50); rounds], &new), ["layer [0]"]);
-    }
-}
-
-#[test]
-fn a_minor_section_that_is_slower_does_not_pass_on_a_doubtful_move() {
-    let run = |big, tiny| serial(&[("big", 1, big), ("tiny", 1, tiny)]).0;
-    let new = Vec::from_iter((0..20).map(|at| run([850, 930][at % 2], 7)));
-    assert_eq!(in_doubt(&vec![run(1000, 1); 20], &new), ["tiny"]);
-}
-
 #[test]
 fn a_race_tells_drift_from_a_slight_move_through_noise() {
     let mut rng = Rng::with_seed(1);

@@ -2,14 +2,14 @@
 
 use phasetime_report::{
     Profile,
-    compare::{Diff, Verdict},
-    model::Split,
+    compare::{Decision, Diff, Verdict},
+    model::{Split, StepRole},
 };
 
 use crate::{
     diff::{GATE, compared, row, slower, stepping},
-    diff_verdicts::assert_passes,
-    samples::Builder,
+    diff_verdicts::{assert_passes, serial},
+    samples::{Builder, MS},
 };
 
 /// Frames that compute in the first sections and sleep in the second, for so many microseconds.
@@ -62,11 +62,61 @@ fn work_may_move_within_a_paced_frame() {
 
 #[test]
 fn work_may_take_the_place_of_a_wait_if_that_saves_time() {
-    let [old, new] = [(1000, 10_000), (5000, 2000)]
-        .map(|(work, wait)| frames(&[("unpack", work)], &[("read", wait)]));
-    let diff = compared(&old, &new, GATE);
-    assert_passes(&diff);
-    assert_eq!(row(&diff, "unpack").verdict, Verdict::Moved);
+    let verdict = |work_us| {
+        let [old, new] = [(1000, 10_000), (work_us, 2000)]
+            .map(|(work, wait)| frames(&[("unpack", work)], &[("read", wait)]));
+        row(&compared(&old, &new, GATE), "unpack").verdict
+    };
+    assert_eq!([5000, 8600, 8900].map(verdict), [Verdict::Moved, Verdict::Moved, Verdict::Slower]);
+}
+
+#[test]
+fn neither_drift_nor_a_pause_hides_that_a_wait_saved_time() {
+    let [old, new] = [(20_000, 1000, 2000), (20_600, 1400, 1200)]
+        .map(|(big, work, wait)| frames(&[("big", big), ("unpack", work)], &[("read", wait)]));
+    assert_passes(&many(old, new));
+
+    for is_marked in [false, true] {
+        let [old, new] = [(1000, 3000), (2200, 1000)].map(|(work, wait)| {
+            let sleeps = [("read", wait), ("present", 8000 - work - wait)];
+            let mut run = frames(&[("draw", 8000), ("unpack", work)], &sleeps);
+            run.sections[3].category = is_marked.then(|| "idle".into());
+            run
+        });
+        assert_passes(&many(old, new));
+    }
+}
+
+#[test]
+fn a_wait_that_goes_to_the_background_is_no_pause() {
+    let mut old = serial(&[("work", 1, 1000), ("encode", 1, 100), ("save", 1, 500)]);
+    let mut new = serial(&[("work", 1, 1000), ("encode", 1, 150)]);
+    new.on_another_thread("save", &[490 * MS]);
+    old.sleeps();
+    new.sleeps();
+    assert_passes(&many(old.0, new.0));
+}
+
+#[test]
+fn a_section_that_sleeps_less_and_computes_far_more_is_no_pause() {
+    let [old, new] = [(100, 20), (150, 15)].map(|(ms, asleep_ms)| {
+        let mut run = serial(&[("work", 1, 1000), ("save", 1, ms)]);
+        run.last().self_blocked_ns = asleep_ms * MS;
+        run.0
+    });
+    assert_eq!(slower(&many(old, new)), ["save"]);
+}
+
+#[test]
+fn a_quicker_start_hides_no_pause() {
+    let [old, new] = [(1000, 15), (2000, 13)].map(|(physics_us, load_ms)| {
+        let mut run = Builder(paced(10_000, physics_us));
+        run.root("load", &[load_ms * MS]);
+        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        run.0.wall_ns = (80 + load_ms) * MS;
+        run.0
+    });
+    assert_eq!(slower(&many(old, new)), ["physics"]);
 }
 
 #[test]
@@ -84,4 +134,84 @@ fn a_longer_wait_that_lengthens_the_frame_is_no_pause() {
     let [old, new] = [(10_000, 1000), (9800, 1600)]
         .map(|(work, wait)| frames(&[("draw", work)], &[("read", wait)]));
     assert_eq!(slower(&many(old, new)), ["read"]);
+}
+
+#[test]
+fn a_longer_wait_is_no_pause_because_noise_hides_the_longer_frame() {
+    let side = |wait| {
+        let run = |at: usize| frames(&[("draw", [9000, 11_000][at % 2])], &[("read", wait)]);
+        Vec::from_iter((0..6).map(run))
+    };
+    assert_eq!(slower(&Diff::new(&side(1000), &side(1600), GATE).unwrap()), ["read"]);
+}
+
+/// Frames in which `draw` has no core for part of its time, and `present` then sleeps.
+fn crowded(draw_us: u64, preempted_us: u64, physics_us: u64, present_us: u64) -> Profile {
+    let work = [("physics", physics_us), ("draw", draw_us + preempted_us)];
+    let mut run = frames(&work, &[("present", present_us)]);
+    run.records.iter_mut().nth_back(1).unwrap().figures.self_preempted_ns = 5000 * preempted_us;
+    run
+}
+
+#[test]
+fn a_pause_that_preemption_shortened_saves_no_time() {
+    let old = crowded(5000, 0, 1000, 10_000);
+    assert_eq!(slower(&many(old.clone(), crowded(5000, 2000, 2000, 7000))), ["physics"]);
+    let overrun = many(old, crowded(5000, 3000, 2000, 7000));
+    assert_eq!(row(&overrun, "physics").verdict, Verdict::Unclear);
+    assert!(matches!(overrun.decision(), Decision::Undecided { .. }));
+}
+
+#[test]
+fn sleep_in_the_place_of_preemption_is_no_slowdown() {
+    for is_marked in [false, true] {
+        let [mut old, mut new] = [crowded(3000, 5000, 1000, 500), crowded(2000, 2000, 1000, 3000)];
+        for run in [&mut old, &mut new] {
+            run.sections[2].category = is_marked.then(|| "idle".into());
+        }
+        assert!(many(old, new).passes(), "marked: {is_marked}");
+    }
+    let longer = many(crowded(3000, 1000, 1000, 500), crowded(3000, 500, 1000, 3000));
+    assert_eq!(slower(&longer), ["step", "present"]);
+}
+
+#[test]
+fn new_work_may_not_hide_in_a_pause() {
+    for is_marked in [false, true] {
+        let run = |work: &[(&str, u64)], present_us| {
+            let mut run = frames(work, &[("present", present_us)]);
+            run.sections[work.len()].category = is_marked.then(|| "idle".into());
+            run
+        };
+        let with_audio = |us| {
+            many(run(&[("draw", 6000)], 10_000), run(&[("draw", 6000), ("audio", us)], 10_000 - us))
+        };
+        assert_passes(&with_audio(1000));
+        assert_eq!(slower(&with_audio(3000)), ["audio"]);
+    }
+}
+
+#[test]
+fn the_noise_of_an_idle_section_leaves_nothing_undecided() {
+    let run = |at: usize| {
+        let mut run = frames(&[("draw", 15_000)], &[("present", [100, 900][at % 2])]);
+        run.sections[1].category = Some("idle".into());
+        run
+    };
+    let runs = Vec::from_iter((0..10).map(run));
+    assert_passes(&Diff::new(&runs, &runs, GATE).unwrap());
+}
+
+#[test]
+fn threads_that_are_preempted_at_once_shorten_the_run_once() {
+    let run = |preempted_us: u64| {
+        let mut run = Builder(crowded(5000, preempted_us, 1000, 4000));
+        run.0.wall_ns = 5000 * (10_000 + preempted_us);
+        run.on_another_thread("feed", &[run.0.wall_ns]);
+        run.last().self_preempted_ns = 5000 * preempted_us;
+        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        run.0.run.cores = 8;
+        run.0
+    };
+    assert_passes(&many(run(6000), run(2000)));
 }

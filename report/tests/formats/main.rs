@@ -4,6 +4,7 @@
 mod agreement;
 mod budgets;
 mod diff;
+mod diff_doubt;
 mod diff_drift;
 mod diff_gross;
 mod diff_noise;
