@@ -44,8 +44,8 @@ pub(super) struct Books {
     pub is_doubtful: bool,
     /// Whether the sections that gained or lost take longer in sum than before, beyond noise.
     pub has_net_gain: bool,
-    /// How much shorter the idle sections are in sum, or zero.
-    pub idle_lost: f64,
+    /// How much longer the whole waits in pauses that are not marked idle.
+    pub padding_growth: f64,
 }
 
 impl Books {
@@ -62,8 +62,7 @@ impl Books {
             journal.enter(blank(None), unannotated, None, false);
         }
         let mut sections = OwnTimes::of_sections(lineup, measure);
-        mark_padding(&mut sections, lineup.old_runs, standard);
-        let mut idle_growth = 0.0;
+        let padding_growth = mark_padding(&mut sections, lineup.old_runs, standard);
         for section in &sections {
             let OwnTimes { row: at, is_foreground, .. } = *section;
             let of = |time: &dyn Fn(OwnTime) -> f64| {
@@ -79,7 +78,6 @@ impl Books {
                 false => own.waiting,
             };
             let unawaited_gain = of(&unawaited).growth.max(0.0);
-            idle_growth += of(&|own| if own.is_idle { unawaited(own) } else { 0.0 }).growth;
             journal.enter(
                 Posting { unawaited: unawaited_gain, is_foreground, ..blank(Some(at)) },
                 of(&|own| own.working + own.waiting - unawaited(own)),
@@ -91,7 +89,7 @@ impl Books {
         }
         journal.pay_for_new_sections(annotated, rows, lineup.old_runs);
         journal.discount_drift(lineup, standard);
-        journal.close(lineup, standard, (-idle_growth).max(0.0))
+        journal.close(lineup, standard, padding_growth)
     }
 }
 
@@ -158,7 +156,7 @@ impl Journal {
         losses.retain(|(_, loss)| loss.proof > Proof::None);
     }
 
-    fn close(self, lineup: &Lineup, standard: Standard, idle_lost: f64) -> Books {
+    fn close(self, lineup: &Lineup, standard: Standard, padding_growth: f64) -> Books {
         let Self { mut postings, gains, slight_gains, losses } = self;
         let [gained, slightly_gained] = [&gains, &slight_gains]
             .map(|gains| gains.iter().map(|(_, gain)| gain.growth).sum::<f64>());
@@ -185,6 +183,6 @@ impl Journal {
             |loss: &Account| loss.extent == Extent::Borderline && loss.proof < Proof::Sure;
         let is_doubtful = rests_on(is_open, standard.drift() / 2.0)
             || rests_on(|loss| loss.proof < Proof::Sure, 0.5);
-        Books { postings, is_doubtful, has_net_gain, idle_lost }
+        Books { postings, is_doubtful, has_net_gain, padding_growth }
     }
 }

@@ -65,12 +65,18 @@ pub(super) fn judge(lineup: &Lineup, shares: &Shares, standard: Standard) -> Vec
     let main: Vec<_> = main.map(|(series, _)| series).collect();
     let [means, median_calls] =
         [MEAN, MEDIAN_CALL].map(|figure| evidence::shifts(lineup, &main, figure));
+    let wholes = lineup.series.iter().filter(|series| series.scope.is_whole());
+    let delays: Vec<_> = wholes
+        .map(|whole| (whole.basis, whole.growth(lineup.old_runs, |of| of.time + of.preempted)))
+        .collect();
     let change = |(at, series): (usize, &Series)| {
         let (old, new) = series.readings.split_at(lineup.old_runs);
         let [old, new] = [old, new].map(|side| side.iter().flatten().collect());
         let (weight, level) = (weights[at], levels[at]);
         let (means, median_calls) = (means[at], median_calls[at]);
-        RowEvidence { series, old, new, weight, level, means, median_calls, standard }.change()
+        let delay = delays.iter().find(|(basis, _)| *basis == series.basis).map(|of| of.1);
+        RowEvidence { series, old, new, weight, level, means, median_calls, delay, standard }
+            .change()
     };
     let mut rows: Vec<_> = lineup.series.iter().enumerate().map(change).collect();
     mark_negligible(&mut rows, of_work, standard);
@@ -133,6 +139,8 @@ struct RowEvidence<'a> {
     level: f64,
     means: Shifts,
     median_calls: Shifts,
+    /// How much more time elapses in the whole of the row's basis, if there is one.
+    delay: Option<f64>,
     standard: Standard,
 }
 
@@ -228,9 +236,11 @@ impl RowEvidence<'_> {
         // A thread waits longer if it waits for a preempted one, or if it was preempted less itself
         // and so came to its wait sooner.
         let held_up = asleep.min(elsewhere.max(-growth(|of| of.preempted)));
-        // For a section, that preemption lies in the sections before it.
-        let came_sooner =
-            !self.series.scope.is_whole() && asleep.min(-elsewhere) > growth(MEAN) / 2.0;
+        // For a section, that preemption lies in the sections before it, and the whole ends no later.
+        let half = growth(MEAN) / 2.0;
+        let came_sooner = !self.series.scope.is_whole()
+            && asleep.min(-elsewhere) > half
+            && self.delay.is_some_and(|delay| delay < half);
         // If the elapsed time is unchanged, the slowdown comes only from taking less preemption
         // off. That happens to a run of a fixed length.
         let is_as_long =

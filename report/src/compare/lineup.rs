@@ -30,13 +30,28 @@ pub(super) struct Series {
     wider: Option<usize>,
 }
 
+impl Series {
+    /// The median of a figure over the old runs that have the row, and over the new.
+    fn medians(&self, old_runs: usize, figure: fn(&Reading) -> f64) -> [f64; 2] {
+        let (old, new) = self.readings.split_at(old_runs);
+        [old, new].map(|side| median(side.iter().flatten().map(figure)).unwrap_or(0.0))
+    }
+
+    /// How much greater that median is for the new runs.
+    pub fn growth(&self, old_runs: usize, figure: fn(&Reading) -> f64) -> f64 {
+        let [before, after] = self.medians(old_runs, figure);
+        after - before
+    }
+}
+
 /// The time against which added work is judged: that of a step, or else of the run. A filter does
 /// not change it.
 #[derive(Clone, Copy)]
 pub(super) struct Whole {
     pub basis: Basis,
     pub before: f64,
-    pub after: f64,
+    /// How much longer it is, less the sleep in its idle sections.
+    pub growth: f64,
 }
 
 /// Everything that the runs are compared by.
@@ -82,10 +97,9 @@ impl Lineup {
         let mut series = without_repeats(builder.series.into_values());
         mark_work_outside_steps(&mut series);
         let whole = series.iter().find(|series| series.scope.is_whole()).map(|whole| {
-            let (old, new) = whole.readings.split_at(old_runs);
-            let time = |side: &[Option<Reading>]| median(side.iter().flatten().map(|of| of.time));
-            let [before, after] = [old, new].map(|side| time(side).unwrap_or(0.0));
-            Whole { basis: whole.basis, before, after }
+            let [before, _] = whole.medians(old_runs, |of| of.time);
+            let growth = whole.growth(old_runs, |of| of.time - of.paused);
+            Whole { basis: whole.basis, before, growth }
         });
         if options.is_narrowed {
             series.retain(|series| !series.scope.is_whole());

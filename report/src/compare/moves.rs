@@ -248,8 +248,7 @@ impl<'a> Reviser<'a> {
         (row.scope, row.measure) == (Scope::Section, Measure::Guard)
             && !row.is_minor()
             && time > limit
-            && (whole.basis != row.basis
-                || whole.after - whole.before + self.books.idle_lost > limit)
+            && (whole.basis != row.basis || whole.growth - self.books.padding_growth > limit)
     }
 
     /// Guesses where moved time came from: the section or path whose loss is nearest to it in size.

@@ -12,18 +12,22 @@ use super::{
 /// A frame that a pause fills keeps its length to within this part.
 const STEADY: f64 = 0.02;
 
-/// Marks as idle the sections whose sleep only made up for a change in the work.
-pub(super) fn mark_padding(sections: &mut [OwnTimes], old_runs: usize, standard: Standard) {
+/// Marks as idle the sections whose sleep only made up for a change in the work. Returns how
+/// much longer they are waited for.
+pub(super) fn mark_padding(sections: &mut [OwnTimes], old_runs: usize, standard: Standard) -> f64 {
     // The steps come first and alone, since a changed start would hide that they keep their length.
-    mark_among(sections.iter_mut().filter(|of| of.basis == Basis::Step), old_runs, standard);
-    mark_among(sections.iter_mut(), old_runs, standard);
+    let in_steps = sections.iter_mut().filter(|of| of.basis == Basis::Step);
+    let growth = mark_among(in_steps, old_runs, standard);
+    // A pause in the steps has taken up their work, which is then no sign of another pause.
+    let rest = sections.iter_mut().filter(|of| growth == 0.0 || of.basis != Basis::Step);
+    growth + mark_among(rest, old_runs, standard)
 }
 
 fn mark_among<'a>(
     sections: impl Iterator<Item = &'a mut OwnTimes>,
     old_runs: usize,
     standard: Standard,
-) {
+) -> f64 {
     let (mut total, mut sleepers) = (Vec::new(), Vec::new());
     // The changes in all the sleep and preemption, and in the work that did more than drift.
     let (mut net_sleep, mut net_preempted, mut net_work) = (0.0, 0.0, 0.0);
@@ -51,15 +55,22 @@ fn mark_among<'a>(
     // What they changed by beyond the net is sleep that moved from one section to another.
     let moved = sleepers.iter().map(|(_, sleep)| sleep.abs()).sum::<f64>() - net_sleep.abs();
     if sleepers.is_empty() || moved > BALANCE * net_sleep.abs() {
-        return;
+        return 0.0;
     }
     let slack = (BALANCE * net_sleep.abs()).min(STEADY * medians(&total, old_runs)[0]);
     // Work may take the place of a wait, as when data is compressed. But then it saves time.
     let saves_nothing = |spent: f64| net_sleep < 0.0 && net_sleep + spent > -slack;
-    if saves_nothing(net_work) || proof_of_balance(&total, old_runs, slack, standard) == Proof::Sure
-    {
-        sleepers.into_iter().for_each(|(section, _)| section.mark_idle());
-    } else if saves_nothing(net_work + net_preempted) {
-        sleepers.into_iter().for_each(|(section, _)| section.may_be_pause = true);
+    let is_pause = saves_nothing(net_work)
+        || proof_of_balance(&total, old_runs, slack, standard) == Proof::Sure;
+    let mut growth = 0.0;
+    for (section, _) in sleepers {
+        if is_pause {
+            let [before, after] = medians(&section.by_run(|own| own.awaited), old_runs);
+            growth += after - before;
+            section.mark_idle();
+        } else {
+            section.may_be_pause |= saves_nothing(net_work + net_preempted);
+        }
     }
+    growth
 }

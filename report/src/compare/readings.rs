@@ -19,6 +19,10 @@ pub(super) static KINDS: [&Figure; 5] =
 /// Calls shorter than this fit in a time slice, so the fastest of them was not preempted.
 const BRIEF_CALL_NS: u64 = 500_000;
 
+/// Times that were spent in turns may seem to overlap by this part of the whole, since some are
+/// estimates.
+const OVERLAP: f64 = 0.02;
+
 /// One row in one run. Times are nanoseconds for each unit of its basis.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Reading {
@@ -35,6 +39,8 @@ pub(super) struct Reading {
     pub unsplit_preemption: f64,
     /// For the run or the step, the part of `total` that lies in sections.
     pub in_sections: f64,
+    /// For the run or the step, the part of `asleep` that lies in idle sections.
+    pub paused: f64,
     /// Calls a step under [`Basis::Step`], and otherwise calls a run.
     pub calls: f64,
     /// All its time in the run.
@@ -64,6 +70,7 @@ impl Reading {
             total,
             preempted: (self.time + self.preempted - total) / units,
             asleep: sum(|of| of.asleep),
+            paused: sum(|of| of.paused),
             preempted_elsewhere: sum(|of| of.preempted_elsewhere),
             unsplit_preemption: self.unsplit_preemption.max(other.unsplit_preemption) / units,
             ..self
@@ -184,11 +191,21 @@ impl<'a> Gauge<'a> {
         Self { analysis, basis, sections, awaited, idle }
     }
 
+    /// The part of the run's or the steps' time that is sleep in idle sections. If that sleep does
+    /// not fit between the causes, it is that of threads beside them, and none counts.
+    fn paused(&self, elapsed: f64) -> f64 {
+        let room = (elapsed - self.awaited.elapsed).max(0.0);
+        if self.idle <= room + OVERLAP * elapsed { self.idle.min(room) } else { 0.0 }
+    }
+
     /// The time of the steps, or else of the run, that lies in no section.
     pub fn unannotated(&self) -> f64 {
         match &self.analysis.steps {
             Some(steps) if self.basis == Basis::Step => real_ns(steps.other.time),
-            _ => (real_ns(self.analysis.summary.wall) - self.awaited.elapsed).max(0.0),
+            _ => {
+                let wall = real_ns(self.analysis.summary.wall);
+                (wall - self.awaited.elapsed - self.paused(wall)).max(0.0)
+            }
         }
     }
 
@@ -210,13 +227,15 @@ impl<'a> Gauge<'a> {
         let summary = &self.analysis.summary;
         let (cpu, all_preempted) = (summary.cpu.map_or(0.0, real_ns), real_ns(summary.preempted));
         let preempted = span.preempted.min(elapsed - cpu / cores as f64).max(0.0);
-        let asleep = span.asleep + self.idle.min(elapsed - span.elapsed);
+        let paused = self.paused(elapsed);
+        let asleep = span.asleep + paused;
         let reading =
             self.reading(timing, Span { elapsed, preempted, asleep }, basis, timing.calls)?;
         let rate = divide(all_preempted, cpu + all_preempted).unwrap_or(0.0);
-        let unsplit = (elapsed - span.elapsed) / units(timing, basis, timing.calls);
+        let units = units(timing, basis, timing.calls);
+        let (unsplit, paused) = ((elapsed - span.elapsed) / units, paused / units);
         let in_sections = span.elapsed - preempted;
-        Some(Reading { unsplit_preemption: unsplit * rate, in_sections, ..reading })
+        Some(Reading { unsplit_preemption: unsplit * rate, in_sections, paused, ..reading })
     }
 
     pub fn section(&self, hotspot: &Hotspot) -> Option<Reading> {
@@ -277,6 +296,7 @@ impl<'a> Gauge<'a> {
             preempted_elsewhere: (all_preempted - preempted).max(0.0),
             unsplit_preemption: 0.0,
             in_sections: 0.0,
+            paused: 0.0,
             calls: if basis == Basis::Step { calls / units } else { calls },
             total: (elapsed - preempted) * units,
             landmarks,

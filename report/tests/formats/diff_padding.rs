@@ -120,6 +120,21 @@ fn a_quicker_start_hides_no_pause() {
 }
 
 #[test]
+fn the_work_that_a_pause_took_up_makes_no_pause_of_a_wait_at_the_start() {
+    let [old, new] = [(1000, 10, 60), (2000, 50, 15)].map(|(physics_us, unpack_ms, read_ms)| {
+        let mut run = Builder(paced(10_000, physics_us));
+        for (label, ms) in [("unpack", unpack_ms), ("read", read_ms)] {
+            run.root(label, &[ms * MS]);
+            run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        }
+        run.sleeps();
+        run.0.wall_ns = (80 + unpack_ms + read_ms) * MS;
+        run.0
+    });
+    assert_eq!(row(&many(old, new), "unpack").verdict, Verdict::Moved);
+}
+
+#[test]
 fn a_wait_may_move_to_another_section() {
     let [old, new] = [(1000, 6000), (5900, 1000)].map(|(write, flush)| {
         frames(&[("draw", 12_000 - write - flush)], &[("write", write), ("flush", flush)])
@@ -204,14 +219,79 @@ fn the_noise_of_an_idle_section_leaves_nothing_undecided() {
 
 #[test]
 fn threads_that_are_preempted_at_once_shorten_the_run_once() {
-    let run = |preempted_us: u64| {
-        let mut run = Builder(crowded(5000, preempted_us, 1000, 4000));
-        run.0.wall_ns = 5000 * (10_000 + preempted_us);
-        run.on_another_thread("feed", &[run.0.wall_ns]);
-        run.last().self_preempted_ns = 5000 * preempted_us;
-        run.0.records.last_mut().unwrap().step = StepRole::Outside;
-        run.0.run.cores = 8;
+    // Either the steps or the other thread last for the whole run.
+    for (steps_us, feed_us) in [(10_000, 7000), (7000, 10_000)] {
+        let run = |preempted_us: u64| {
+            let mut run = Builder(crowded(steps_us - 2000, preempted_us, 1000, 1000));
+            run.on_another_thread("feed", &[5000 * (feed_us + preempted_us)]);
+            run.last().self_preempted_ns = 5000 * preempted_us;
+            run.0.records.last_mut().unwrap().step = StepRole::Outside;
+            (run.0.wall_ns, run.0.run.cores) = (5000 * (10_000 + preempted_us), 8);
+            run.0
+        };
+        assert_passes(&many(run(6000), run(0)));
+    }
+}
+
+#[test]
+fn less_preemption_elsewhere_excuses_no_sleep_that_lengthens_the_run() {
+    let [old, new] = [(30, 10), (0, 19)].map(|(preempted_ms, read_ms)| {
+        let mut run = serial(&[("draw", 1, 140), ("read", 1, read_ms)]);
+        run.sleeps();
+        run.on_another_thread("pool", &[(10 + preempted_ms) * MS]);
+        run.last().self_preempted_ns = preempted_ms * MS;
+        run.0
+    });
+    assert_eq!(slower(&many(old, new)), ["read"]);
+}
+
+/// A run without steps, which computes in these sections and sleeps in `present` until 160 ms.
+fn until_160_ms(work: &[(&str, usize, u64)], is_marked: bool) -> Profile {
+    let busy_ms: u64 = work.iter().map(|&(.., ms)| ms).sum();
+    let mut run = serial(&[work, &[("present", 1, 160 - busy_ms)]].concat());
+    run.sleeps();
+    run.0.sections[work.len()].category = is_marked.then(|| "idle".into());
+    run.0
+}
+
+#[test]
+fn a_pause_hides_nothing_in_a_run_without_steps() {
+    for is_marked in [false, true] {
+        let failures = |work: &[(&str, usize, u64)]| {
+            let [old, new] = [&[("draw", 1, 60)], work].map(|work| until_160_ms(work, is_marked));
+            slower(&many(old, new)).join(" ")
+        };
+        assert_eq!(failures(&[("draw", 1, 80)]), "draw");
+        assert_eq!(failures(&[("draw", 1, 60), ("audio", 1, 30)]), "audio");
+        assert_eq!(failures(&[("draw", 1, 40)]), "");
+    }
+}
+
+#[test]
+fn work_may_be_taken_out_of_an_idle_section() {
+    let mut old = Builder(frames(&[("draw", 4000)], &[("present", 12_000)]));
+    old.last().self_blocked_ns = 5 * 8 * MS;
+    let mut new = frames(&[("draw", 4000), ("audio", 4000)], &[("present", 8000)]);
+    for run in [&mut old.0, &mut new] {
+        run.sections.last_mut().unwrap().category = Some("idle".into());
+    }
+    assert_passes(&many(old.0, new));
+}
+
+#[test]
+fn idle_threads_are_no_pause_of_the_whole() {
+    let run = |draw_ms: u64, is_annotated: bool| {
+        let mut run = serial(&[("draw", 1, draw_ms)]);
+        run.0.wall_ns += 40 * MS;
+        if is_annotated {
+            run.root("load", &[40 * MS]);
+        }
+        for _ in 0..8 {
+            run.on_another_thread("park", &[run.0.wall_ns]);
+            run.sleeps();
+        }
+        run.0.sections.last_mut().unwrap().category = Some("idle".into());
         run.0
     };
-    assert_passes(&many(run(6000), run(2000)));
+    assert_passes(&many(run(100, false), run(95, true)));
 }
