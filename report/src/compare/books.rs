@@ -44,8 +44,6 @@ pub(super) struct Books {
     pub is_doubtful: bool,
     /// Whether the sections that gained or lost take longer in sum than before, beyond noise.
     pub has_net_gain: bool,
-    /// How much longer the whole waits in pauses that are not marked idle.
-    pub padding_growth: f64,
 }
 
 impl Books {
@@ -62,7 +60,7 @@ impl Books {
             journal.enter(blank(None), unannotated, None, false);
         }
         let mut sections = OwnTimes::of_sections(lineup, measure);
-        let padding_growth = mark_padding(&mut sections, lineup.old_runs, standard);
+        mark_padding(&mut sections, lineup.old_runs, standard);
         for section in &sections {
             let OwnTimes { row: at, is_foreground, .. } = *section;
             let of = |time: &dyn Fn(OwnTime) -> f64| {
@@ -89,7 +87,7 @@ impl Books {
         }
         journal.pay_for_new_sections(annotated, rows, lineup.old_runs);
         journal.discount_drift(lineup, standard);
-        journal.close(lineup, standard, padding_growth)
+        journal.close(lineup, standard)
     }
 }
 
@@ -156,7 +154,7 @@ impl Journal {
         losses.retain(|(_, loss)| loss.proof > Proof::None);
     }
 
-    fn close(self, lineup: &Lineup, standard: Standard, padding_growth: f64) -> Books {
+    fn close(self, lineup: &Lineup, standard: Standard) -> Books {
         let Self { mut postings, gains, slight_gains, losses } = self;
         let [gained, slightly_gained] = [&gains, &slight_gains]
             .map(|gains| gains.iter().map(|(_, gain)| gain.growth).sum::<f64>());
@@ -183,6 +181,6 @@ impl Journal {
             |loss: &Account| loss.extent == Extent::Borderline && loss.proof < Proof::Sure;
         let is_doubtful = rests_on(is_open, standard.drift() / 2.0)
             || rests_on(|loss| loss.proof < Proof::Sure, 0.5);
-        Books { postings, is_doubtful, has_net_gain, padding_growth }
+        Books { postings, is_doubtful, has_net_gain }
     }
 }

@@ -233,18 +233,19 @@ impl RowEvidence<'_> {
         let growth = |figure| self.centres(figure).map_or(0.0, |(old, new)| new - old);
         let limit = self.standard.threshold * self.centres(MEAN).map_or(0.0, |(old, _)| old);
         let (asleep, elsewhere) = (growth(|of| of.asleep), growth(|of| of.preempted_elsewhere));
+        let is_whole = self.series.scope.is_whole();
         // A thread waits longer if it waits for a preempted one, or if it was preempted less itself
         // and so came to its wait sooner.
-        let held_up = asleep.min(elsewhere.max(-growth(|of| of.preempted)));
-        // For a section, that preemption lies in the sections before it, and the whole ends no later.
+        let freed = if is_whole { -growth(|of| of.preempted) } else { 0.0 };
+        let held_up = asleep.min(elsewhere.max(freed));
+        // For a section, that preemption lies in those before it, and the whole is about as long.
         let half = growth(MEAN) / 2.0;
-        let came_sooner = !self.series.scope.is_whole()
+        let came_sooner = !is_whole
             && asleep.min(-elsewhere) > half
-            && self.delay.is_some_and(|delay| delay < half);
+            && self.delay.is_some_and(|delay| (-2.0 * half..half).contains(&delay));
         // If the elapsed time is unchanged, the slowdown comes only from taking less preemption
         // off. That happens to a run of a fixed length.
-        let is_as_long =
-            self.series.scope.is_whole() && growth(|of| of.time + of.preempted).abs() < limit / 2.0;
+        let is_as_long = is_whole && growth(|of| of.time + of.preempted).abs() < limit / 2.0;
         // A crowded machine's cold caches can make calls slower, by less than double, but never
         // more numerous.
         let is_colder = self.standard.is_unfair

@@ -50,7 +50,7 @@ impl Series {
 pub(super) struct Whole {
     pub basis: Basis,
     pub before: f64,
-    /// How much longer it is, less the sleep in its idle sections.
+    /// How much longer it is, with the time that work took from the idle sections of steps.
     pub growth: f64,
 }
 
@@ -98,8 +98,10 @@ impl Lineup {
         mark_work_outside_steps(&mut series);
         let whole = series.iter().find(|series| series.scope.is_whole()).map(|whole| {
             let [before, _] = whole.medians(old_runs, |of| of.time);
-            let growth = whole.growth(old_runs, |of| of.time - of.paused);
-            Whole { basis: whole.basis, before, growth }
+            let growth = |figure| whole.growth(old_runs, figure);
+            // Sleep that only went from an idle section to another has not turned into work.
+            let from_pause = (-growth(|of| of.paused)).min(-growth(|of| of.asleep)).max(0.0);
+            Whole { basis: whole.basis, before, growth: growth(|of| of.time) + from_pause }
         });
         if options.is_narrowed {
             series.retain(|series| !series.scope.is_whole());

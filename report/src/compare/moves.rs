@@ -241,14 +241,14 @@ impl<'a> Reviser<'a> {
     /// against the time of the whole.
     ///
     /// It may be old work with a new annotation, so if it is part of the whole, the whole must have
-    /// grown too, or a pause in it shrunk. Time from `record!` or a device does not count.
+    /// grown too, or paused less. Time from `record!` or a device does not count.
     fn is_costly_addition(&self, row: &Change, time: f64) -> bool {
         let Some(whole) = self.lineup.whole else { return false };
         let limit = self.threshold * whole.before;
         (row.scope, row.measure) == (Scope::Section, Measure::Guard)
             && !row.is_minor()
             && time > limit
-            && (whole.basis != row.basis || whole.growth - self.books.padding_growth > limit)
+            && (whole.basis != row.basis || whole.growth > limit)
     }
 
     /// Guesses where moved time came from: the section or path whose loss is nearest to it in size.

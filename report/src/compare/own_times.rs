@@ -40,6 +40,11 @@ impl OwnTimes {
         self.runs.iter().map(|&own| time(own) * self.scale).collect()
     }
 
+    /// Whether, in any run, some of its children ran on other threads.
+    pub fn has_attached_children(&self) -> bool {
+        self.runs.iter().any(|own| own.has_attached_children)
+    }
+
     /// Treats it as if it had the category `idle`.
     pub fn mark_idle(&mut self) {
         self.runs.iter_mut().for_each(|own| (own.is_idle, own.awaited) = (true, 0.0));

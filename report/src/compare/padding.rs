@@ -12,22 +12,18 @@ use super::{
 /// A frame that a pause fills keeps its length to within this part.
 const STEADY: f64 = 0.02;
 
-/// Marks as idle the sections whose sleep only made up for a change in the work. Returns how
-/// much longer they are waited for.
-pub(super) fn mark_padding(sections: &mut [OwnTimes], old_runs: usize, standard: Standard) -> f64 {
-    // The steps come first and alone, since a changed start would hide that they keep their length.
-    let in_steps = sections.iter_mut().filter(|of| of.basis == Basis::Step);
-    let growth = mark_among(in_steps, old_runs, standard);
-    // A pause in the steps has taken up their work, which is then no sign of another pause.
-    let rest = sections.iter_mut().filter(|of| growth == 0.0 || of.basis != Basis::Step);
-    growth + mark_among(rest, old_runs, standard)
+/// Marks as idle the sections whose sleep only made up for a change in the work.
+pub(super) fn mark_padding(sections: &mut [OwnTimes], old_runs: usize, standard: Standard) {
+    mark_among(sections.iter_mut(), old_runs, standard);
+    // The steps are also taken alone, since a changed start would hide that they keep their length.
+    mark_among(sections.iter_mut().filter(|of| of.basis == Basis::Step), old_runs, standard);
 }
 
 fn mark_among<'a>(
     sections: impl Iterator<Item = &'a mut OwnTimes>,
     old_runs: usize,
     standard: Standard,
-) -> f64 {
+) {
     let (mut total, mut sleepers) = (Vec::new(), Vec::new());
     // The changes in all the sleep and preemption, and in the work that did more than drift.
     let (mut net_sleep, mut net_preempted, mut net_work) = (0.0, 0.0, 0.0);
@@ -47,7 +43,10 @@ fn mark_among<'a>(
         net_sleep += sleep;
         net_preempted += change(|own| own.preempted).1;
         net_work += if work.abs() < standard.drift() * worked { 0.0 } else { work };
-        if sleep.abs() > work.abs() {
+        // Annotating another thread's work takes the wait for it off the books, yet it lasts as long.
+        let [slept, sleeps] = medians(&section.by_run(|own| own.waiting), old_runs);
+        let is_real = (sleeps - slept) / sleep > 0.5 && !section.has_attached_children();
+        if is_real && sleep.abs() > work.abs() {
             sleepers.push((section, sleep));
         }
     }
@@ -55,22 +54,18 @@ fn mark_among<'a>(
     // What they changed by beyond the net is sleep that moved from one section to another.
     let moved = sleepers.iter().map(|(_, sleep)| sleep.abs()).sum::<f64>() - net_sleep.abs();
     if sleepers.is_empty() || moved > BALANCE * net_sleep.abs() {
-        return 0.0;
+        return;
     }
     let slack = (BALANCE * net_sleep.abs()).min(STEADY * medians(&total, old_runs)[0]);
     // Work may take the place of a wait, as when data is compressed. But then it saves time.
     let saves_nothing = |spent: f64| net_sleep < 0.0 && net_sleep + spent > -slack;
     let is_pause = saves_nothing(net_work)
         || proof_of_balance(&total, old_runs, slack, standard) == Proof::Sure;
-    let mut growth = 0.0;
     for (section, _) in sleepers {
         if is_pause {
-            let [before, after] = medians(&section.by_run(|own| own.awaited), old_runs);
-            growth += after - before;
             section.mark_idle();
         } else {
             section.may_be_pause |= saves_nothing(net_work + net_preempted);
         }
     }
-    growth
 }

@@ -19,10 +19,6 @@ pub(super) static KINDS: [&Figure; 5] =
 /// Calls shorter than this fit in a time slice, so the fastest of them was not preempted.
 const BRIEF_CALL_NS: u64 = 500_000;
 
-/// Times that were spent in turns may seem to overlap by this part of the whole, since some are
-/// estimates.
-const OVERLAP: f64 = 0.02;
-
 /// One row in one run. Times are nanoseconds for each unit of its basis.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Reading {
@@ -39,7 +35,7 @@ pub(super) struct Reading {
     pub unsplit_preemption: f64,
     /// For the run or the step, the part of `total` that lies in sections.
     pub in_sections: f64,
-    /// For the run or the step, the part of `asleep` that lies in idle sections.
+    /// For the run or the step, the part of `asleep` that lies in the idle sections of steps.
     pub paused: f64,
     /// Calls a step under [`Basis::Step`], and otherwise calls a run.
     pub calls: f64,
@@ -91,6 +87,7 @@ pub(super) struct OwnTime {
     pub is_foreground: bool,
     /// Whether it is in the category `idle`.
     pub is_idle: bool,
+    pub has_attached_children: bool,
 }
 
 /// Some elapsed time, and the parts of it that were spent off the CPU.
@@ -154,6 +151,7 @@ struct SectionSums {
     awaited: f64,
     /// Whether some path of it is not idle.
     is_active: bool,
+    has_attached_children: bool,
 }
 
 /// Takes the readings of one run.
@@ -176,6 +174,7 @@ impl<'a> Gauge<'a> {
             sums.inclusive.add(span, 1.0);
             let own = Span::own(node);
             sums.own.add(own, 1.0);
+            sums.has_attached_children |= node.has_attached_children;
             match analysis.is_idle(node.path) {
                 true => idle += own.asleep,
                 false => sums.is_active = true,
@@ -191,21 +190,11 @@ impl<'a> Gauge<'a> {
         Self { analysis, basis, sections, awaited, idle }
     }
 
-    /// The part of the run's or the steps' time that is sleep in idle sections. If that sleep does
-    /// not fit between the causes, it is that of threads beside them, and none counts.
-    fn paused(&self, elapsed: f64) -> f64 {
-        let room = (elapsed - self.awaited.elapsed).max(0.0);
-        if self.idle <= room + OVERLAP * elapsed { self.idle.min(room) } else { 0.0 }
-    }
-
     /// The time of the steps, or else of the run, that lies in no section.
     pub fn unannotated(&self) -> f64 {
         match &self.analysis.steps {
             Some(steps) if self.basis == Basis::Step => real_ns(steps.other.time),
-            _ => {
-                let wall = real_ns(self.analysis.summary.wall);
-                (wall - self.awaited.elapsed - self.paused(wall)).max(0.0)
-            }
+            _ => (real_ns(self.analysis.summary.wall) - self.awaited.elapsed).max(0.0),
         }
     }
 
@@ -227,7 +216,9 @@ impl<'a> Gauge<'a> {
         let summary = &self.analysis.summary;
         let (cpu, all_preempted) = (summary.cpu.map_or(0.0, real_ns), real_ns(summary.preempted));
         let preempted = span.preempted.min(elapsed - cpu / cores as f64).max(0.0);
-        let paused = self.paused(elapsed);
+        // Outside steps, an idle section may be on a thread that the whole does not follow.
+        let paused =
+            if self.basis == Basis::Step { self.idle.min(elapsed - span.elapsed) } else { 0.0 };
         let asleep = span.asleep + paused;
         let reading =
             self.reading(timing, Span { elapsed, preempted, asleep }, basis, timing.calls)?;
@@ -251,6 +242,7 @@ impl<'a> Gauge<'a> {
             awaited: sums.awaited / units,
             is_foreground: sums.awaited > 0.0 || completes,
             is_idle: !sums.is_active,
+            has_attached_children: sums.has_attached_children,
         };
         Some(Reading { own, ..self.reading(timing, sums.inclusive, self.basis, steps)? })
     }

@@ -98,6 +98,14 @@ fn the_drift_of_other_keys_leaves_no_move_between_two_in_doubt() {
 }
 
 #[test]
+fn a_path_whose_gain_a_doubtful_loss_pays_in_part_does_not_pass() {
+    let run = |at: usize| layers([950, 995][at % 2], 90);
+    let new = Vec::from_iter((0..6).map(run));
+    let diff = Diff::new(&vec![layers(1000, 50); 6], &new, GATE).unwrap();
+    assert_ne!(diff.decision(), Decision::NotSlower, "{}", text(&diff));
+}
+
+#[test]
 fn after_many_runs_a_path_must_stand_out_from_its_noise() {
     let doubts = |rounds, firsts: [u64; 2]| {
         let [old, new] = [[35, 65], firsts]

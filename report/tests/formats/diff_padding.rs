@@ -3,7 +3,7 @@
 use phasetime_report::{
     Profile,
     compare::{Decision, Diff, Verdict},
-    model::{Split, StepRole},
+    model::{Split, StepRole, Thread},
 };
 
 use crate::{
@@ -191,19 +191,21 @@ fn sleep_in_the_place_of_preemption_is_no_slowdown() {
 }
 
 #[test]
-fn new_work_may_not_hide_in_a_pause() {
-    for is_marked in [false, true] {
-        let run = |work: &[(&str, u64)], present_us| {
-            let mut run = frames(work, &[("present", present_us)]);
-            run.sections[work.len()].category = is_marked.then(|| "idle".into());
-            run
-        };
-        let with_audio = |us| {
-            many(run(&[("draw", 6000)], 10_000), run(&[("draw", 6000), ("audio", us)], 10_000 - us))
-        };
-        assert_passes(&with_audio(1000));
-        assert_eq!(slower(&with_audio(3000)), ["audio"]);
-    }
+fn new_work_may_not_hide_in_an_idle_pause() {
+    let run = |work: &[(&str, u64)], present_us| {
+        let mut run = frames(work, &[("present", present_us)]);
+        run.sections[work.len()].category = Some("idle".into());
+        run
+    };
+    let with_audio = |us| {
+        many(run(&[("draw", 6000)], 10_000), run(&[("draw", 6000), ("audio", us)], 10_000 - us))
+    };
+    assert_passes(&with_audio(1000));
+    assert_eq!(slower(&with_audio(3000)), ["audio"]);
+
+    let mut split = frames(&[("draw", 6000)], &[("acquire", 3000), ("present", 7000)]);
+    split.sections[2].category = Some("idle".into());
+    assert_passes(&many(run(&[("draw", 6000)], 10_000), split));
 }
 
 #[test]
@@ -234,37 +236,74 @@ fn threads_that_are_preempted_at_once_shorten_the_run_once() {
 }
 
 #[test]
-fn less_preemption_elsewhere_excuses_no_sleep_that_lengthens_the_run() {
-    let [old, new] = [(30, 10), (0, 19)].map(|(preempted_ms, read_ms)| {
-        let mut run = serial(&[("draw", 1, 140), ("read", 1, read_ms)]);
+fn less_preemption_elsewhere_excuses_a_sleep_only_in_a_whole_that_is_as_long() {
+    let run = |draw_ms, preempted_ms: u64, read_ms| {
+        let mut run = serial(&[("draw", 1, draw_ms), ("read", 1, read_ms)]);
         run.sleeps();
         run.on_another_thread("pool", &[(10 + preempted_ms) * MS]);
         run.last().self_preempted_ns = preempted_ms * MS;
         run.0
-    });
-    assert_eq!(slower(&many(old, new)), ["read"]);
-}
+    };
+    assert_eq!(slower(&many(run(140, 30, 10), run(140, 0, 19))), ["read"]);
 
-/// A run without steps, which computes in these sections and sleeps in `present` until 160 ms.
-fn until_160_ms(work: &[(&str, usize, u64)], is_marked: bool) -> Profile {
-    let busy_ms: u64 = work.iter().map(|&(.., ms)| ms).sum();
-    let mut run = serial(&[work, &[("present", 1, 160 - busy_ms)]].concat());
-    run.sleeps();
-    run.0.sections[work.len()].category = is_marked.then(|| "idle".into());
-    run.0
+    let [old, new] =
+        [(4000, 500), (0, 1000)].map(|(held_us, wait)| crowded(9000, held_us, 1000, wait));
+    assert_eq!(slower(&many(old, new)), ["present"], "the frame is far shorter");
 }
 
 #[test]
-fn a_pause_hides_nothing_in_a_run_without_steps() {
-    for is_marked in [false, true] {
-        let failures = |work: &[(&str, usize, u64)]| {
-            let [old, new] = [&[("draw", 1, 60)], work].map(|work| until_160_ms(work, is_marked));
-            slower(&many(old, new)).join(" ")
-        };
-        assert_eq!(failures(&[("draw", 1, 80)]), "draw");
-        assert_eq!(failures(&[("draw", 1, 60), ("audio", 1, 30)]), "audio");
-        assert_eq!(failures(&[("draw", 1, 40)]), "");
-    }
+fn a_pause_is_recognised_in_a_run_without_steps() {
+    let run = |draw_ms: u64| {
+        let mut run = serial(&[("draw", 1, draw_ms), ("present", 1, 160 - draw_ms)]);
+        run.sleeps();
+        run.0
+    };
+    assert_eq!(slower(&many(run(60), run(80))), ["draw"]);
+    assert_passes(&many(run(60), run(40)));
+}
+
+#[test]
+fn a_steady_wait_in_the_steps_hides_no_pause_between_them() {
+    let [old, new] = [(1000, 500), (1800, 480)].map(|(physics_us, read_us)| {
+        let mut run =
+            Builder(frames(&[("draw", 12_000), ("physics", physics_us)], &[("read", read_us)]));
+        run.root("present", &[1000 * (4000 - physics_us - read_us); 5]);
+        run.sleeps();
+        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        run.0.wall_ns = 80 * MS;
+        run.0
+    });
+    assert_eq!(slower(&many(old, new)), ["physics"]);
+}
+
+#[test]
+fn a_wait_that_another_thread_now_explains_is_no_pause() {
+    // The annotation is widened over more of the same work, which so becomes what is waited for.
+    let [old, new] = [40, 100].map(|worker_ms| {
+        let mut run = serial(&[("plan", 1, 12), ("join", 1, 88)]);
+        run.sleeps();
+        run.on_another_thread("worker", &[worker_ms * MS]);
+        run.calls(Some(2), "pack", None, &[30 * MS]);
+        run.0.records.last_mut().unwrap().thread = 1;
+        run.0
+    });
+    assert_passes(&many(old, new));
+}
+
+#[test]
+fn a_wait_for_attached_work_is_no_pause() {
+    // The annotation is widened over more of the same work.
+    let [old, new] = [20, 50].map(|worker_ms| {
+        let mut run = serial(&[("draw", 1, 30), ("frame", 1, 50)]);
+        run.sleeps();
+        run.calls(Some(1), "worker", None, &[worker_ms * MS]);
+        run.0.records.last_mut().unwrap().thread = 1;
+        run.0.threads.push(Thread { name: "worker".into(), count: 1 });
+        let frame = &mut run.0.records[1].figures;
+        (frame.self_ns, frame.self_blocked_ns) = (50 * MS, 50 * MS);
+        run.0
+    });
+    assert_passes(&many(old, new));
 }
 
 #[test]
@@ -280,18 +319,20 @@ fn work_may_be_taken_out_of_an_idle_section() {
 
 #[test]
 fn idle_threads_are_no_pause_of_the_whole() {
-    let run = |draw_ms: u64, is_annotated: bool| {
+    let run = |threads, draw_ms: u64, is_annotated: bool| {
         let mut run = serial(&[("draw", 1, draw_ms)]);
         run.0.wall_ns += 40 * MS;
         if is_annotated {
             run.root("load", &[40 * MS]);
         }
-        for _ in 0..8 {
+        for _ in 0..threads {
             run.on_another_thread("park", &[run.0.wall_ns]);
             run.sleeps();
         }
         run.0.sections.last_mut().unwrap().category = Some("idle".into());
         run.0
     };
-    assert_passes(&many(run(100, false), run(95, true)));
+    for threads in [1, 8] {
+        assert_passes(&many(run(threads, 100, false), run(threads, 95, true)));
+    }
 }
