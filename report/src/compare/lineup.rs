@@ -50,8 +50,9 @@ impl Series {
 pub(super) struct Whole {
     pub basis: Basis,
     pub before: f64,
-    /// How much longer it is, with the time that work took from the idle sections of steps.
     pub growth: f64,
+    /// The time that work took from the idle sections of steps.
+    pub from_pause: f64,
 }
 
 /// Everything that the runs are compared by.
@@ -101,7 +102,7 @@ impl Lineup {
             let growth = |figure| whole.growth(old_runs, figure);
             // Sleep that only went from an idle section to another has not turned into work.
             let from_pause = (-growth(|of| of.paused)).min(-growth(|of| of.asleep)).max(0.0);
-            Whole { basis: whole.basis, before, growth: growth(|of| of.time) + from_pause }
+            Whole { basis: whole.basis, before, growth: growth(|of| of.time), from_pause }
         });
         if options.is_narrowed {
             series.retain(|series| !series.scope.is_whole());

@@ -8,6 +8,7 @@ use super::{
     judge::Standard,
     lineup::{Lineup, Series},
     own_times::usually,
+    significance::Shift,
 };
 use crate::analysis::Measure;
 
@@ -22,7 +23,7 @@ const UNANNOTATED: &str = "(other)";
 pub(super) fn revise_verdicts(lineup: &Lineup, rows: &mut [Change], standard: Standard) {
     for measure in Measure::ALL {
         let books = Books::new(lineup, rows, measure, standard);
-        let reviser = Reviser::new(lineup, rows, books, measure, standard.threshold);
+        let reviser = Reviser::new(lineup, rows, books, measure, standard);
         let mut sums = HashMap::new();
         for (row, series) in rows.iter_mut().zip(&lineup.series) {
             if row.measure != measure {
@@ -66,7 +67,7 @@ struct Sums {
 struct Reviser<'a> {
     lineup: &'a Lineup,
     books: Books,
-    threshold: f64,
+    standard: Standard,
     /// The name and the loss of each section that lost time of its own, least first.
     donors: Vec<(&'a str, f64)>,
     /// The same for the paths that are faster or gone.
@@ -103,7 +104,7 @@ impl<'a> Reviser<'a> {
         rows: &[Change],
         books: Books,
         measure: Measure,
-        threshold: f64,
+        standard: Standard,
     ) -> Self {
         let name =
             |posting: &Posting| posting.row.map_or(UNANNOTATED, |at| &lineup.series[at].name);
@@ -136,7 +137,7 @@ impl<'a> Reviser<'a> {
                 postings_of.entry(section).or_default().push(at);
             }
         }
-        Self { lineup, books, threshold, donors, emptied, lost, removed, vacated, postings_of }
+        Self { lineup, books, standard, donors, emptied, lost, removed, vacated, postings_of }
     }
 
     /// The positions of the postings of a section and of those inside it, or else of all, ascending.
@@ -199,8 +200,8 @@ impl<'a> Reviser<'a> {
 
         if row.old.is_none() && !is_successor {
             row.is_regression =
-                is_regular && under.is_foreground && self.is_costly_addition(row, rest);
-        } else if rest > self.threshold * (before + moved) {
+                is_regular && under.is_foreground && self.is_costly_addition(row, rest, scale);
+        } else if rest > self.standard.threshold * (before + moved) {
             let may_be_all_moved = is_mostly_moved && !self.books.has_net_gain;
             if may_be_all_moved && row.scope == Scope::Path && !self.books.is_doubtful {
                 // The rest may be the drift of its section's other paths, which more runs keep.
@@ -240,15 +241,29 @@ impl<'a> Reviser<'a> {
     /// Whether added work fails the gate. It has no old time to be compared with, so it is judged
     /// against the time of the whole.
     ///
-    /// It may be old work with a new annotation, so if it is part of the whole, the whole must have
-    /// grown too, or paused less. Time from `record!` or a device does not count.
-    fn is_costly_addition(&self, row: &Change, time: f64) -> bool {
+    /// It may be old work with a new annotation, so the whole must have grown too, or paused less.
+    /// For work outside steps, that is the run. Time from `record!` or a device does not count.
+    fn is_costly_addition(&self, row: &Change, time: f64, scale: f64) -> bool {
         let Some(whole) = self.lineup.whole else { return false };
-        let limit = self.threshold * whole.before;
+        let limit = self.standard.threshold * whole.before;
+        let adds_to_whole = if whole.basis == row.basis {
+            whole.growth + whole.from_pause > limit
+        } else {
+            whole.from_pause > limit || !self.is_run_within(limit / scale)
+        };
         (row.scope, row.measure) == (Scope::Section, Measure::Guard)
             && !row.is_minor()
             && time > limit
-            && (whole.basis != row.basis || whole.growth > limit)
+            && adds_to_whole
+    }
+
+    /// Whether the runs show that the wall time grew by less than this. The medians would not do,
+    /// since a long start makes it noisy.
+    fn is_run_within(&self, bound: f64) -> bool {
+        let (old, new) = self.lineup.walls.split_at(self.lineup.old_runs);
+        Shift::between(old, new).is_some_and(|shift| {
+            shift.size < bound && shift.chance_by_runs(bound) < self.standard.false_pass
+        })
     }
 
     /// Guesses where moved time came from: the section or path whose loss is nearest to it in size.

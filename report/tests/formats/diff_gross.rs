@@ -101,6 +101,7 @@ fn work_that_only_some_runs_do_is_not_new() {
     let usual = stepping(20, &[("work", 1, MS)]);
     let mut rare = Builder(usual.clone());
     rare.root("retry", &[10 * MS]);
+    rare.0.wall_ns += 10 * MS;
     rare.0.records.last_mut().unwrap().step = StepRole::Outside;
     let mut new = vec![usual.clone(); 5];
     new[2] = rare.0.clone();

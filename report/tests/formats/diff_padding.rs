@@ -336,3 +336,43 @@ fn idle_threads_are_no_pause_of_the_whole() {
         assert_passes(&many(run(threads, 100, false), run(threads, 95, true)));
     }
 }
+
+#[test]
+fn new_work_between_the_steps_may_not_hide_in_their_pause() {
+    let [old, new] = [0, 3000].map(|audio_us| {
+        let mut run = Builder(frames(&[("draw", 4000)], &[("present", 6000 - audio_us)]));
+        run.0.sections[1].category = Some("idle".into());
+        if audio_us > 0 {
+            run.root("audio", &[1000 * audio_us; 5]);
+            run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        }
+        run.0.wall_ns = 50 * MS;
+        run.0
+    });
+    assert_eq!(slower(&many(old, new)), ["audio"]);
+}
+
+#[test]
+fn a_section_that_is_preempted_less_may_not_sleep_longer() {
+    let [old, new] = [(40, 10), (0, 20)].map(|(preempted_ms, asleep_ms)| {
+        let mut run = serial(&[("draw", 1, 200), ("read", 1, preempted_ms + asleep_ms)]);
+        (run.last().self_preempted_ns, run.last().self_blocked_ns) =
+            (preempted_ms * MS, asleep_ms * MS);
+        run.0
+    });
+    assert_eq!(slower(&many(old, new)), ["read"]);
+}
+
+#[test]
+fn an_idle_thread_does_not_make_sleep_of_work_in_no_section() {
+    let [old, new] = [(100, 40), (0, 100)].map(|(preempted_ms, other_ms)| {
+        let mut run = serial(&[("draw", 1, 100 + preempted_ms)]);
+        run.last().self_preempted_ns = preempted_ms * MS;
+        run.0.wall_ns += other_ms * MS;
+        run.on_another_thread("park", &[run.0.wall_ns]);
+        run.sleeps();
+        run.0.sections[1].category = Some("idle".into());
+        run.0
+    });
+    assert_eq!(slower(&many(old, new)), ["run"]);
+}

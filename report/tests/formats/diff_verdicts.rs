@@ -3,7 +3,7 @@
 use phasetime_report::{
     Profile,
     compare::{Basis, Decision, Diff, DiffOptions, Reason, Verdict},
-    model::{Figures, Split, Thread},
+    model::{Figures, Split, StepRole, Thread},
 };
 
 use crate::{
@@ -101,6 +101,27 @@ fn a_new_annotation_on_old_work_passes() {
     let diff = compared(&old.0, &serial(&[("parse", 10, 10), ("load", 1, 50)]).0, GATE);
     assert_passes(&diff);
     assert_eq!(row(&diff, "load").reason, from("(other)"));
+}
+
+#[test]
+fn new_work_beside_the_steps_passes_if_the_run_is_shown_to_be_no_longer() {
+    let side = |is_annotated: bool, walls_ms: [u64; 3]| {
+        walls_ms.map(|wall_ms| {
+            let mut run = Builder(stepping(5, &[("draw", 1, 20 * MS)]));
+            if is_annotated {
+                run.on_another_thread("loader", &[50 * MS]);
+                run.0.records.last_mut().unwrap().step = StepRole::Outside;
+            }
+            (run.0.wall_ns, run.0.split) = (wall_ms * MS, Split::Whole);
+            run.0
+        })
+    };
+    let fails = |old, new| {
+        slower(&Diff::new(&side(false, old), &side(true, new), GATE).unwrap()) == ["loader"]
+    };
+    assert!(!fails([100, 101, 102], [100, 101, 102]));
+    assert!(fails([100, 101, 102], [115, 116, 117]), "threads may share the work");
+    assert!(fails([100, 200, 300], [150, 250, 220]), "noise hides what it added");
 }
 
 #[test]
