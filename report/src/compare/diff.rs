@@ -28,8 +28,8 @@ const FALSE_PASS: f64 = 0.05;
 /// The runs a side at which the first early look is taken.
 const FIRST_LOOK: usize = 3;
 
-/// A race that could be decided goes on for up to this many rounds, while further sections or paths
-/// may still prove slower.
+/// A race that has found a slowdown goes on for up to this many rounds, while other sections or
+/// paths may still prove slower too.
 const ROUNDS_TO_NAME_ALL: usize = 20;
 
 /// A section's slowdown shows sooner than the slight loss of a larger section from which the time

@@ -59,7 +59,7 @@ impl Standard {
 
 /// Judges each series, and returns their rows in the same order.
 pub(super) fn judge(lineup: &Lineup, shares: &Shares, standard: Standard) -> Vec<Change> {
-    let Shares { weights, of_work } = shares;
+    let (Shares { weights, of_work }, old_runs) = (shares, lineup.old_runs);
     let levels = levels(&lineup.series, weights, standard.false_alarm);
     let main = lineup.series.iter().zip(weights).filter(|(_, weight)| **weight >= MINOR);
     let main: Vec<_> = main.map(|(series, _)| series).collect();
@@ -67,16 +67,27 @@ pub(super) fn judge(lineup: &Lineup, shares: &Shares, standard: Standard) -> Vec
         [MEAN, MEDIAN_CALL].map(|figure| evidence::shifts(lineup, &main, figure));
     let wholes = lineup.series.iter().filter(|series| series.scope.is_whole());
     let delays: Vec<_> = wholes
-        .map(|whole| (whole.basis, whole.growth(lineup.old_runs, |of| of.time + of.preempted)))
+        .map(|whole| (whole.basis, whole.growth(old_runs, |of| of.time + of.preempted)))
         .collect();
     let change = |(at, series): (usize, &Series)| {
-        let (old, new) = series.readings.split_at(lineup.old_runs);
+        let (old, new) = series.readings.split_at(old_runs);
         let [old, new] = [old, new].map(|side| side.iter().flatten().collect());
         let (weight, level) = (weights[at], levels[at]);
         let (means, median_calls) = (means[at], median_calls[at]);
         let delay = delays.iter().find(|(basis, _)| *basis == series.basis).map(|of| of.1);
-        RowEvidence { series, old, new, weight, level, means, median_calls, delay, standard }
-            .change()
+        RowEvidence {
+            series,
+            old_runs,
+            old,
+            new,
+            weight,
+            level,
+            means,
+            median_calls,
+            delay,
+            standard,
+        }
+        .change()
     };
     let mut rows: Vec<_> = lineup.series.iter().enumerate().map(change).collect();
     mark_negligible(&mut rows, of_work, standard);
@@ -133,6 +144,7 @@ fn levels(series: &[Series], weights: &[f64], false_alarm: f64) -> Vec<f64> {
 /// All that is known of one row.
 struct RowEvidence<'a> {
     series: &'a Series,
+    old_runs: usize,
     old: Vec<&'a Reading>,
     new: Vec<&'a Reading>,
     weight: f64,
@@ -192,14 +204,8 @@ impl RowEvidence<'_> {
         }
     }
 
-    /// The medians of a figure on both sides.
-    fn centres(&self, figure: Yardstick) -> Option<(f64, f64)> {
-        let centre = |side: &[&Reading]| median(side.iter().map(|reading| figure(reading)));
-        centre(&self.old).zip(centre(&self.new))
-    }
-
     fn size(&self, figure: Yardstick) -> Option<f64> {
-        self.centres(figure).map(|(old, new)| log(new) - log(old))
+        self.series.centres(self.old_runs, figure).map(|(old, new)| log(new) - log(old))
     }
 
     /// The change, in logarithms, that a slowdown must be shown to exceed. A section may have drifted
@@ -230,8 +236,9 @@ impl RowEvidence<'_> {
 
     /// Whether a slowdown may be only a difference in how crowded the machine was.
     fn crowding_explains(&self, size: f64) -> bool {
-        let growth = |figure| self.centres(figure).map_or(0.0, |(old, new)| new - old);
-        let limit = self.standard.threshold * self.centres(MEAN).map_or(0.0, |(old, _)| old);
+        let growth = |figure| self.series.growth(self.old_runs, figure);
+        let before = self.series.centres(self.old_runs, MEAN).map_or(0.0, |(old, _)| old);
+        let limit = self.standard.threshold * before;
         let (asleep, elsewhere) = (growth(|of| of.asleep), growth(|of| of.preempted_elsewhere));
         let is_whole = self.series.scope.is_whole();
         // A thread waits longer if it waits for a preempted one, or if it was preempted less itself

@@ -32,15 +32,15 @@ pub(super) struct Series {
 
 impl Series {
     /// The median of a figure over the old runs that have the row, and over the new.
-    fn medians(&self, old_runs: usize, figure: fn(&Reading) -> f64) -> [f64; 2] {
+    pub fn centres(&self, old_runs: usize, figure: fn(&Reading) -> f64) -> Option<(f64, f64)> {
         let (old, new) = self.readings.split_at(old_runs);
-        [old, new].map(|side| median(side.iter().flatten().map(figure)).unwrap_or(0.0))
+        let centre = |side: &[Option<Reading>]| median(side.iter().flatten().map(figure));
+        centre(old).zip(centre(new))
     }
 
     /// How much greater that median is for the new runs.
     pub fn growth(&self, old_runs: usize, figure: fn(&Reading) -> f64) -> f64 {
-        let [before, after] = self.medians(old_runs, figure);
-        after - before
+        self.centres(old_runs, figure).map_or(0.0, |(old, new)| new - old)
     }
 }
 
@@ -98,7 +98,7 @@ impl Lineup {
         let mut series = without_repeats(builder.series.into_values());
         mark_work_outside_steps(&mut series);
         let whole = series.iter().find(|series| series.scope.is_whole()).map(|whole| {
-            let [before, _] = whole.medians(old_runs, |of| of.time);
+            let before = whole.centres(old_runs, |of| of.time).map_or(0.0, |(old, _)| old);
             let growth = |figure| whole.growth(old_runs, figure);
             // Sleep that only went from an idle section to another has not turned into work.
             let from_pause = (-growth(|of| of.paused)).min(-growth(|of| of.asleep)).max(0.0);

@@ -246,15 +246,17 @@ impl<'a> Reviser<'a> {
     fn is_costly_addition(&self, row: &Change, time: f64, scale: f64) -> bool {
         let Some(whole) = self.lineup.whole else { return false };
         let limit = self.standard.threshold * whole.before;
-        let adds_to_whole = if whole.basis == row.basis {
-            whole.growth + whole.from_pause > limit
-        } else {
-            whole.from_pause > limit || !self.is_run_within(limit / scale)
+        let adds_to_whole = || {
+            if whole.basis == row.basis {
+                whole.growth + whole.from_pause > limit
+            } else {
+                whole.from_pause > limit || !self.is_run_within(limit / scale)
+            }
         };
         (row.scope, row.measure) == (Scope::Section, Measure::Guard)
             && !row.is_minor()
             && time > limit
-            && adds_to_whole
+            && adds_to_whole()
     }
 
     /// Whether the runs show that the wall time grew by less than this. The medians would not do,

@@ -1,7 +1,6 @@
 use phasetime_report::{
     Profile,
     compare::{Basis, Change, Decision, Diff, DiffOptions, Scope, Verdict},
-    model::StepRole,
 };
 
 use crate::samples::{Builder, MS, trainer};
@@ -70,7 +69,7 @@ fn work_outside_steps_is_taken_per_run_unless_the_runs_differ_in_length() {
     let run = |steps, batches| {
         let mut run = Builder(stepping(steps, &[("train", 1, MS)]));
         run.root("load", &vec![MS; batches]);
-        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        run.outside_steps();
         run.0
     };
     let longer = compared(&run(10, 10), &run(30, 30), GATE);
@@ -85,7 +84,7 @@ fn a_section_in_and_outside_steps_has_two_names() {
     let [old, new] = [(4 * MS, 10 * MS), (2 * MS, 60 * MS)].map(|(decode_ns, prefill_ns)| {
         let mut run = Builder(stepping(5, &[("gemm", 1, decode_ns)]));
         run.root("gemm", &[prefill_ns]);
-        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        run.outside_steps();
         run.0
     });
     let diff = compared(&old, &new, GATE);

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use phasetime_report::{
     Profile,
     compare::{Decision, Diff, DiffOptions, Verdict},
-    model::{Split, StepRole},
+    model::Split,
 };
 
 use crate::{
@@ -198,7 +198,7 @@ fn a_long_wait_or_a_long_start_makes_no_work_negligible() {
     let [old, new] = [10, 13].map(|ms| {
         let mut run = Builder(stepping(5, &[("draw", 1, ms * MS)]));
         run.root("load", &[100_000 * MS]);
-        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        run.outside_steps();
         (run.0.wall_ns, run.0.split) = (101_000 * MS, Split::Whole);
         run.0
     });

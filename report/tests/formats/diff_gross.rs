@@ -3,7 +3,7 @@
 use phasetime_report::{
     Profile,
     compare::{Basis, Diff, DiffOptions},
-    model::{Split, StepRole},
+    model::Split,
 };
 
 use crate::{
@@ -102,7 +102,7 @@ fn work_that_only_some_runs_do_is_not_new() {
     let mut rare = Builder(usual.clone());
     rare.root("retry", &[10 * MS]);
     rare.0.wall_ns += 10 * MS;
-    rare.0.records.last_mut().unwrap().step = StepRole::Outside;
+    rare.outside_steps();
     let mut new = vec![usual.clone(); 5];
     new[2] = rare.0.clone();
     assert_passes(&Diff::new(&vec![usual.clone(); 5], &new, GATE).unwrap());

@@ -1,9 +1,10 @@
-//! The verdicts where a sleep that is not marked `idle` fills each frame up to a set length.
+//! The verdicts where sleep changes: in a pause that fills each frame, marked `idle` or not, in a
+//! real wait, and in the place of preemption.
 
 use phasetime_report::{
     Profile,
     compare::{Decision, Diff, Verdict},
-    model::{Split, StepRole, Thread},
+    model::{Split, Thread},
 };
 
 use crate::{
@@ -112,7 +113,7 @@ fn a_quicker_start_hides_no_pause() {
     let [old, new] = [(1000, 15), (2000, 13)].map(|(physics_us, load_ms)| {
         let mut run = Builder(paced(10_000, physics_us));
         run.root("load", &[load_ms * MS]);
-        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        run.outside_steps();
         run.0.wall_ns = (80 + load_ms) * MS;
         run.0
     });
@@ -125,7 +126,7 @@ fn the_work_that_a_pause_took_up_makes_no_pause_of_a_wait_at_the_start() {
         let mut run = Builder(paced(10_000, physics_us));
         for (label, ms) in [("unpack", unpack_ms), ("read", read_ms)] {
             run.root(label, &[ms * MS]);
-            run.0.records.last_mut().unwrap().step = StepRole::Outside;
+            run.outside_steps();
         }
         run.sleeps();
         run.0.wall_ns = (80 + unpack_ms + read_ms) * MS;
@@ -227,7 +228,7 @@ fn threads_that_are_preempted_at_once_shorten_the_run_once() {
             let mut run = Builder(crowded(steps_us - 2000, preempted_us, 1000, 1000));
             run.on_another_thread("feed", &[5000 * (feed_us + preempted_us)]);
             run.last().self_preempted_ns = 5000 * preempted_us;
-            run.0.records.last_mut().unwrap().step = StepRole::Outside;
+            run.outside_steps();
             (run.0.wall_ns, run.0.run.cores) = (5000 * (10_000 + preempted_us), 8);
             run.0
         };
@@ -269,7 +270,7 @@ fn a_steady_wait_in_the_steps_hides_no_pause_between_them() {
             Builder(frames(&[("draw", 12_000), ("physics", physics_us)], &[("read", read_us)]));
         run.root("present", &[1000 * (4000 - physics_us - read_us); 5]);
         run.sleeps();
-        run.0.records.last_mut().unwrap().step = StepRole::Outside;
+        run.outside_steps();
         run.0.wall_ns = 80 * MS;
         run.0
     });
@@ -344,7 +345,7 @@ fn new_work_between_the_steps_may_not_hide_in_their_pause() {
         run.0.sections[1].category = Some("idle".into());
         if audio_us > 0 {
             run.root("audio", &[1000 * audio_us; 5]);
-            run.0.records.last_mut().unwrap().step = StepRole::Outside;
+            run.outside_steps();
         }
         run.0.wall_ns = 50 * MS;
         run.0

@@ -35,6 +35,10 @@ impl Builder {
         self.last().self_blocked_ns = self.last().self_ns;
     }
 
+    pub fn outside_steps(&mut self) {
+        self.0.records.last_mut().unwrap().step = StepRole::Outside;
+    }
+
     pub fn on_another_thread(&mut self, label: &str, ns: &[u64]) {
         self.root(label, ns);
         self.0.records.last_mut().unwrap().thread = self.0.threads.len();
@@ -110,7 +114,7 @@ fn new_work_beside_the_steps_passes_if_the_run_is_shown_to_be_no_longer() {
             let mut run = Builder(stepping(5, &[("draw", 1, 20 * MS)]));
             if is_annotated {
                 run.on_another_thread("loader", &[50 * MS]);
-                run.0.records.last_mut().unwrap().step = StepRole::Outside;
+                run.outside_steps();
             }
             (run.0.wall_ns, run.0.split) = (wall_ms * MS, Split::Whole);
             run.0
